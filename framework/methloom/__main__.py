@@ -1,0 +1,3 @@
+from methloom.cli import main
+
+main()

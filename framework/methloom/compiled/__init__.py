@@ -1,0 +1,1 @@
+"""Compiling Python with numba. Importing from here imports numba, so plugins do it on first use."""

@@ -1,0 +1,51 @@
+"""The one way to compile a function: cached, without the GIL, and with IEEE division."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.errors import NumbaError
+
+from methloom.compiled.cache import cache_folder_of
+from methloom.core.errors import PluginError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
+
+
+def jit(function: F) -> F:
+    """Compile a function that Python calls."""
+    with cache_folder_of(function.__module__):
+        return cast(
+            F, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+        )
+
+
+def inner(function: F) -> F:
+    """Compile a function that only compiled code calls. It may not allocate arrays.
+
+    That frees it from reference counting, which costs more than a short loop does.
+    """
+    return _internal(function)
+
+
+def inline(function: F) -> F:
+    """Like `inner`, and merged into each caller, so that vectors stay in registers."""
+    return _internal(function, forceinline=True)
+
+
+def _internal(function: F, **options: bool) -> F:
+    no_wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(_nrt=False, **no_wrappers, **OPTIONS, **options)(function))
+
+
+def compile_plugin_function(plugin: str, function: Callable[..., Any], signature: Any) -> Any:
+    """A plugin's plain function as a `cfunc`, which cached code can call without recompiling."""
+    has_file = Path(function.__code__.co_filename).is_file()  # not so in a notebook
+    try:
+        with cache_folder_of(function.__module__):
+            return numba.cfunc(signature, cache=has_file, **OPTIONS)(function)
+    except (NumbaError, TypeError) as error:
+        raise PluginError(plugin, f"numba cannot compile {function.__name__}: {error}") from error

@@ -1,0 +1,33 @@
+"""The errors that reach users as a message, never as a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+
+class MethloomError(Exception):
+    """Something that the user can put right."""
+
+
+class InputError(MethloomError):
+    """Bad input or configuration. The message gives the cause and, where it can, the remedy."""
+
+    def __init__(self, cause: str, path: Path | None = None, line: int | None = None) -> None:
+        place = f"{path}, line {line}" if path and line else path
+        super().__init__(f"{place}: {cause}" if place else cause)
+
+
+class PluginError(MethloomError):
+    """A plugin broke its interface."""
+
+    def __init__(self, plugin: str, cause: str) -> None:
+        super().__init__(f"plugin '{plugin}': {cause}")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The sentence that follows 'unknown name': the nearest known name, or else the first few."""
+    by_folded = {choice.casefold(): choice for choice in known}
+    if nearest := get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean '{by_folded[nearest[0]]}'?"
+    choices = list(by_folded.values())
+    return f"Known: {', '.join(choices[:15]) or 'none'}{', ...' if len(choices) > 15 else '.'}"
