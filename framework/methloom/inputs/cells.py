@@ -1,0 +1,73 @@
+"""Cutting the lines of BED-like tables into cells, as tools and spreadsheets write them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from methloom.core.errors import InputError
+from methloom.inputs.text import lines
+
+MAX_POSITION = 2**32 - 2
+REMARK = re.compile(r'\s*"?(#|(track|browser)\s)')
+GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}([, '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]\d{3})+")
+# Not 1.000, which is one to some people and a thousand to others.
+DECIMAL = re.compile(r"(?![1-9]\d{0,2}\.\d{3}$)\+?\d+(\.\d*)?([eE][+-]?\d{1,2})?")
+
+
+def rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """(line number, cells) of each line but comments, `track` lines and empty rows."""
+    for number, line in lines(path):
+        if not REMARK.match(line) and (cells := split(line)):
+            yield number, cells
+
+
+def split(line: str) -> list[str]:
+    """Cut at tabs, semicolons or commas if that separates the coordinates; else at any space."""
+    for delimiter in "\t" if "\t" in line.strip() else ";,":
+        cells = delimited(line, delimiter)
+        if not cells or (len(cells) > 1 and all(map(_is_one_value, cells[:3]))):
+            return cells
+    return [cell.strip('"') for cell in line.split()]
+
+
+def _is_one_value(cell: str) -> bool:
+    return " " not in cell or bool(GROUPED_DIGITS.fullmatch(cell))
+
+
+def delimited(line: str, delimiter: str) -> list[str]:
+    """The cells without quotes and padding, up to the last that holds anything."""
+    if '"' in line and len(line) < csv.field_size_limit():
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    else:
+        cells = line.split(delimiter)
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def whole_number(cell: str) -> int | None:
+    """The natural number that a cell spells, also as `6e+05` or `600,000`."""
+    if len(cell) > 30:
+        return None
+    if cell.isdecimal():
+        return int(cell)
+    if GROUPED_DIGITS.fullmatch(cell):
+        return int(re.sub(r"\D", "", cell))
+    if DECIMAL.fullmatch(cell) and float(cell).is_integer():
+        return int(float(cell))
+    return None
+
+
+def coordinate(cell: str, path: Path, line: int) -> int:
+    value = whole_number(cell)
+    if value is None or value > MAX_POSITION:
+        cause = f"'{cell:.40}' is not a position: a whole number from 0 to {MAX_POSITION:,}"
+        raise InputError(cause, path, line)
+    return value
+
+
+def column_key(title: str) -> str:
+    """A column's title without regard to case and spacing: `Size factor` is `size_factor`."""
+    return re.sub(r"[\s._-]+", "_", title.strip("# ").casefold())

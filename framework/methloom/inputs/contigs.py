@@ -1,0 +1,69 @@
+"""Matching chromosome names across files: `chr1` is `1`, and `chrM` is `MT`."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+from methloom.core.errors import InputError
+
+# UCSC's chr1_KI270706v1_random is Ensembl's KI270706.1.
+SCAFFOLD = re.compile(r"(?:[0-9a-z]+_)?([a-z]{2}\d{6})(?:[v.]\d+)?(?:_random|_alt|_fix)?")
+
+
+def contig_key(name: str) -> str:
+    """The same text for every usual spelling of one chromosome."""
+    key = name.casefold().removeprefix("chr")
+    if scaffold := SCAFFOLD.fullmatch(key):
+        return scaffold[1]
+    return "mt" if key == "m" else key
+
+
+def contig_order(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts chr2 before chr10, however they are spelled."""
+    parts = re.split(r"(\d{1,18})", contig_key(name))
+    return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], name
+
+
+class Contigs:
+    """One file's chromosomes, to be looked up by the names that another file uses."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = tuple(dict.fromkeys(names))
+        self.respelled: dict[str, str] = {}
+        """Names that were found under another spelling, with that spelling."""
+        self._by_name = {name: index for index, name in enumerate(self.names)}
+        self._by_key: dict[str, int | None] = {}
+        for index, key in enumerate(map(contig_key, self.names)):
+            self._by_key[key] = None if key in self._by_key else index
+
+    def find(self, name: str) -> int | None:
+        """The index in `names` of this very name, or else of its only other spelling."""
+        if name in self._by_name:
+            return self._by_name[name]
+        index = self._by_key.get(contig_key(name))
+        if index is not None:
+            self.respelled[name] = self.names[index]
+        return index
+
+    def respelling_note(self, ours: str) -> str | None:
+        """What to tell the user, if anything. `ours` says where `names` came from."""
+        if not self.respelled:
+            return None
+        name = min(self.respelled, key=contig_order)
+        return f"Chromosome names were matched to {ours}: '{name}' is '{self.respelled[name]}'."
+
+    def require_overlap(self, theirs: Iterable[str], path: Path, ours: str) -> None:
+        """Refuse the file at `path` if none of its chromosomes is here."""
+        theirs = list(theirs)
+        if all(self.find(name) is None for name in theirs):
+            raise InputError(
+                f"no chromosome in common with {ours}. This file has {_some(theirs)}; "
+                f"the other has {_some(self.names)}. Use files of one assembly.",
+                path,
+            )
+
+
+def _some(names: Iterable[str]) -> str:
+    first = list(islice(names, 6))
+    return ", ".join(first[:5]) + (", ..." if first[5:] else "") or "none"
