@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from methloom.core.errors import InputError
 
 # UCSC's chr1_KI270706v1_random is Ensembl's KI270706.1.
@@ -45,6 +48,11 @@ class Contigs:
         if index is not None:
             self.respelled[name] = self.names[index]
         return index
+
+    def indices(self, names: Iterable[str]) -> NDArray[np.int64]:
+        """`find` for each name, with -1 for none."""
+        found = map(self.find, names)
+        return np.array([-1 if index is None else index for index in found], np.int64)
 
     def respelling_note(self, ours: str) -> str | None:
         """What to tell the user, if anything. `ours` says where `names` came from."""

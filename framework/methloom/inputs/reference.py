@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 from string import ascii_letters
+from threading import Lock
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,10 @@ BASES = ascii_letters.encode() + b"-*."
 STRETCH = 1 << 22  # bases handled at a time, so that temporary arrays stay small
 
 Sequence = NDArray[np.uint8]
+Indices = NDArray[np.int64]
+
+_loading = Lock()
+_loaded: "WeakValueDictionary[object, Reference]" = WeakValueDictionary()
 
 
 def sequences(path: Path) -> Iterator[tuple[str, Sequence]]:
@@ -86,14 +92,36 @@ class Reference:
             self._cytosines.append(np.concatenate([*bits, np.zeros(1, np.uint8)]))
         self.contigs = Contigs(names)
 
-    def starts_cpg(self, contig: int, positions: NDArray[np.int64]) -> NDArray[np.bool_]:
-        cpgs = self.cpgs[contig]
-        if not len(cpgs):
-            return np.zeros(len(positions), bool)
-        nearest = np.searchsorted(cpgs, positions.astype(np.uint32))
-        return np.asarray(cpgs.take(nearest, mode="clip") == positions)
+    def starts_cpg(self, contigs: Indices, positions: Indices) -> NDArray[np.bool_]:
+        found = np.zeros(len(positions), bool)
+        for contig, rows in _rows_by_contig(contigs):
+            if len(cpgs := self.cpgs[contig]):
+                nearest = np.searchsorted(cpgs, positions[rows].astype(np.uint32))
+                found[rows] = cpgs.take(nearest, mode="clip") == positions[rows]
+        return found
 
-    def has_cytosine(self, contig: int, positions: NDArray[np.int64]) -> NDArray[np.bool_]:
+    def has_cytosine(self, contigs: Indices, positions: Indices) -> NDArray[np.bool_]:
         """Whether either strand has a C there."""
-        within = np.clip(positions, 0, self.lengths[contig])
-        return np.asarray(self._cytosines[contig][within >> 3] >> (within & 7) & 1 == 1)
+        found = np.zeros(len(positions), bool)
+        for contig, rows in _rows_by_contig(contigs):
+            within = np.clip(positions[rows], 0, self.lengths[contig])
+            found[rows] = self._cytosines[contig][within >> 3] >> (within & 7) & 1
+        return found
+
+
+def _rows_by_contig(contigs: Indices) -> Iterator[tuple[int, Indices]]:
+    """A contig of -1, which the reference lacks, is passed over."""
+    order = np.argsort(contigs, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(contigs[order])) + 1):
+        if len(rows) and contigs[rows[0]] >= 0:
+            yield contigs[rows[0]], rows
+
+
+def shared_reference(path: Path) -> Reference:
+    """The reference at `path`, read once however many samples and threads ask for it."""
+    status = path.stat() if path.exists() else None
+    with _loading:
+        key = path, status and (status.st_mtime_ns, status.st_size)
+        if (reference := _loaded.get(key)) is None:
+            reference = _loaded[key] = Reference(path)
+        return reference

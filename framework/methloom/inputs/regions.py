@@ -37,7 +37,9 @@ def read_regions(path: Path, job: Job) -> list[Region]:
             columns = _named_columns(cells) or columns
             continue
         columns = columns or (UCSC_COLUMNS if _has_bin_column(cells) else BED_COLUMNS)
-        chrom, start, end, name = (cells[i] if i in range(len(cells)) else "" for i in columns)
+        chrom, start, end, name = (
+            "" if i is None or i >= len(cells) else cells[i] for i in columns
+        )
         if not (chrom and start and end):
             raise InputError("expected BED: a chromosome, a start and an end", path, line)
         span = coordinate(start, path, line), coordinate(end, path, line)

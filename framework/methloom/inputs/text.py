@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from isal import igzip, isal_zlib
 
@@ -38,7 +38,7 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
             if start.startswith(BGZIP_END[:4]) and start[12:14] == b"BC":
                 _check_bgzip_end(file, path)
             compressed = start.startswith(GZIP_MAGIC)
-            yield cast(BinaryIO, igzip.IGzipFile(fileobj=file)) if compressed else file
+            yield igzip.open(file) if compressed else file
     except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:
         raise InputError(TRUNCATED, path) from error
     except OSError as error:

@@ -1,0 +1,135 @@
+"""The reader interface: one file format, recognised by its content.
+
+A reader only transcribes. Filtering, strand merging and name matching are done once, for all.
+"""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from methloom.core.settings import Plugin, Settings, setting
+
+FORWARD, REVERSE, UNSTRANDED = 0, 1, 2
+"""A strand is also the distance from a CpG's first base to that strand's cytosine."""
+
+
+class Reading(Settings):
+    """How reads become counts."""
+
+    modification: Literal["5mC+5hmC", "5mC"] = setting(
+        default="5mC+5hmC",
+        help="What counts as methylated in long-read data. Bisulfite cannot tell the two apart.",
+    )
+    min_mapping_quality: int | None = setting(
+        default=None,
+        minimum=0,
+        maximum=255,
+        help="Leave out reads below this; by default 10, or 0 for reads with XM tags.",
+    )
+    min_base_quality: int = setting(
+        default=5,
+        minimum=0,
+        maximum=93,
+        help="Leave out bases below this, where methylation is called against the reference.",
+    )
+    min_call_probability: float = setting(
+        default=0.7, minimum=0, maximum=1, help="Leave out MM/ML calls less certain than this."
+    )
+
+
+@dataclass(frozen=True)
+class Head:
+    """How a file begins, after decompression."""
+
+    path: Path
+    start: bytes
+    lines: tuple[tuple[int, str], ...]
+    """(line number, text) of the first lines that are not blank; none in a binary file."""
+
+
+@dataclass(frozen=True)
+class Cytosines:
+    """Some rows of one sample, in any order. Every array is (rows,).
+
+    A row that holds both strands of a CpG is `FORWARD`, at the C.
+    """
+
+    chroms: Sequence[str]
+    contigs: NDArray[np.int64]
+    """Indices into `chroms`."""
+    positions: NDArray[np.int64]
+    """0-based."""
+    strands: NDArray[np.int8]
+    methylated: NDArray[np.int64]
+    depth: NDArray[np.int64]
+    in_cpg: NDArray[np.bool_] | None = None
+    """None when the format gives no context."""
+
+    def where(self, keep: NDArray[np.bool_]) -> "Cytosines":
+        if keep.all():
+            return self
+        rows = np.flatnonzero(keep)
+        return Cytosines(
+            self.chroms,
+            self.contigs[rows],
+            self.positions[rows],
+            self.strands[rows],
+            self.methylated[rows],
+            self.depth[rows],
+            None if self.in_cpg is None else self.in_cpg[rows],
+        )
+
+
+@dataclass(frozen=True)
+class StateCalls:
+    """The states of a file's CpGs, and whatever it says of their place. Arrays are (sites,)."""
+
+    states: Mapping[str, NDArray[np.int8]]
+    """By sample, as in `CalledStates`."""
+    islands: Sequence[str] | Sequence[int] | None = None
+    """Each site's island: its name, or else its number, from 0."""
+    chroms: Sequence[str] | None = None
+    positions: NDArray[np.int64] | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file to read, and where to record what was left out or assumed."""
+
+    head: Head
+    reading: Reading
+    reference: Path | None = None
+    dropped: Counter[str] = field(default_factory=Counter)
+    notes: set[str] = field(default_factory=set)
+
+    @property
+    def path(self) -> Path:
+        return self.head.path
+
+
+class Reader(Plugin):
+    """A file format. Its name is what the sheet's `format` column takes."""
+
+    kind = "reader"
+
+    @abstractmethod
+    def recognises(self, head: Head) -> bool:
+        """Whether the file could be in this format. If two readers say so, the user is asked."""
+
+
+class CountReader(Reader):
+    @abstractmethod
+    def read(self, source: Source) -> Iterator[Cytosines]:
+        """The file in pieces of modest size, with at most one row for each cytosine."""
+
+
+class StateReader(Reader):
+    @abstractmethod
+    def read(self, source: Source, samples: Sequence[str]) -> StateCalls:
+        """The states of the samples that the sheet assigns to this file."""

@@ -1,0 +1,94 @@
+"""Many samples' rows, read side by side, to their counts at the CpGs of the regions."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
+from threading import Event
+
+import numpy as np
+
+from methloom.core.analysis import Job
+from methloom.core.data import Islands, ReadCounts
+from methloom.core.errors import InputError
+from methloom.core.readers import UNSTRANDED, Cytosines, Source
+from methloom.inputs.cytosines import cpg_rows
+from methloom.inputs.sites import Observed, Pairing, could_be_cpgs
+from methloom.inputs.windows import OUTSIDE, Windows
+
+MAX_STATES = 10**9
+
+Stream = tuple[Source, Iterable[Cytosines]]
+
+
+def check_size(sites: int, samples: int) -> None:
+    if sites * samples > MAX_STATES:
+        raise InputError(
+            f"{sites:,} CpGs in {samples:,} samples are more than the limit of {MAX_STATES:,} "
+            "states. Use fewer regions."
+        )
+
+
+def counts_in_windows(
+    streams: Sequence[Stream], windows: Windows, job: Job
+) -> tuple[Islands, list[ReadCounts]]:
+    """A site is a CpG of a window that at least one sample covers."""
+    observed = _read_all(streams, windows, job)
+    pairing = Pairing(observed)
+    if not streams[0][0].reference and not could_be_cpgs(pairing.bases):
+        raise InputError(
+            "the samples' positions do not line up as CpGs: some files seem to be off by one. "
+            "Name their dialect in the sheet's 'format' column; --reference shows which they are."
+        )
+    sites = pairing.cpgs[windows.hold(pairing.cpgs)]
+    if not len(sites):
+        cause = "no sample covers a CpG in these regions. Are they of the same assembly?"
+        raise InputError(cause, windows.path)
+    check_size(len(sites), len(streams))
+    if note := windows.contigs.respelling_note(windows.path.name):
+        job.note(note)
+    if any(UNSTRANDED in sample.strands for sample in observed):
+        job.note(_pairing_note(pairing.assumed))
+
+    counts = []
+    for source, _ in streams:
+        sample, used = pairing.counts(observed.pop(0), sites)
+        source.dropped[OUTSIDE] += int(np.count_nonzero(~used))
+        counts.append(sample)
+    return windows.islands(sites), counts
+
+
+def _pairing_note(assumed: int) -> str:
+    doubt = f" In {assumed:,} CGCG runs the first was assumed to be a C." if assumed else ""
+    return (
+        "Without --reference, rows with no strand were taken as CpGs, and neighbouring positions "
+        f"as the two strands of one.{doubt}"
+    )
+
+
+def _read_all(streams: Sequence[Stream], windows: Windows, job: Job) -> list[Observed]:
+    stopped = Event()
+
+    def read(stream: Stream) -> Observed:
+        source, pieces = stream
+        rows = cpg_rows(takewhile(lambda _: not stopped.is_set(), pieces), source)
+        sample = Observed.of(windows.near(rows, source), source.path)
+        if not source.reference and not could_be_cpgs(sample.bases()):
+            raise InputError(
+                "seems to hold cytosines outside CpGs, and does not say which. Give --reference, "
+                "so that they can be left out.",
+                source.path,
+            )
+        return sample
+
+    def with_progress(samples: Iterator[Observed]) -> Iterator[Observed]:
+        with job.display.progress("Reading samples") as advance:
+            for done, sample in enumerate(samples, start=1):
+                advance(done / len(streams))
+                yield sample
+
+    with ThreadPoolExecutor(job.threads) as pool:
+        try:
+            return list(with_progress(pool.map(read, streams)))
+        finally:  # an error or Ctrl-C should not wait for whole genomes to be read
+            stopped.set()
+            pool.shutdown(cancel_futures=True)

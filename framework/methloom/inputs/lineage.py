@@ -1,0 +1,43 @@
+"""The input settings of every lineage analysis."""
+
+from pathlib import Path
+
+from methloom.core.analysis import Job
+from methloom.core.data import Study
+from methloom.core.readers import Reading
+from methloom.core.settings import Settings, setting
+
+
+class ReadingInputs(Settings):
+    """The settings that any reader of methylation calls may need."""
+
+    reference: Path | None = setting(
+        default=None,
+        help="Genome FASTA, plain or gzipped. It settles strands and contexts, and is needed for "
+        "reads without XM or MM tags.",
+    )
+    reading: Reading = setting(default={}, help="How reads become counts.")
+
+
+class LineageInputs(ReadingInputs):
+    """The files of a lineage study."""
+
+    samples: Path = setting(
+        help="Sample sheet (CSV or TSV): sample, file; optionally node, parent, time, format."
+    )
+    regions: Path | None = setting(
+        default=None,
+        help="CpG islands (BED or UCSC cpgIslandExt). By default they are found in the reference.",
+    )
+    tree: Path | None = setting(
+        default=None, help="Rooted tree (Newick or NEXUS), unless the sheet has a parent column."
+    )
+    exclude_chromosomes: tuple[str, ...] = setting(
+        default=(), help="Chromosomes to leave out, such as chrX,chrY,chrM."
+    )
+
+    def load(self, job: Job, *, need_islands: bool = True) -> Study:
+        """Without `need_islands`, a table of states that has no islands is read as one."""
+        from methloom.inputs.study import load_study
+
+        return load_study(self, job, need_islands)

@@ -1,0 +1,186 @@
+"""The compiled loop that turns a block of a per-cytosine table into columns."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from methloom.compiled.jit import inner, jit
+from methloom.core.errors import InputError
+from methloom.inputs.text import NOT_TEXT, blocks
+
+SKIPPED, NUMBER, WORD, NAME = range(4)
+"""Kinds of column. Of a word, the first 8 bytes are kept; of a name, a hash and its place."""
+TEXT, SEPARATOR, LINE_END = range(3)
+HASH_MARK, ZERO, POINT, PLUS, MINUS, LETTER_E = b"#0.+-e"
+FNV_PRIME = 0x100000001B3
+MAX_DIGITS = 18  # so that an int64 cannot overflow
+
+
+class Block:
+    """Some rows of a table, by column title."""
+
+    def __init__(
+        self,
+        path: Path,
+        text: bytes,
+        titles: Sequence[str],
+        cells: NDArray[np.int64],
+        places: NDArray[np.int64],
+    ) -> None:
+        self.path, self._text = path, text
+        self._cells: dict[str, NDArray[np.int64]] = dict(zip(titles, cells, strict=True))
+        self._lines, self._name_starts, self._name_ends = places
+
+    def __contains__(self, title: str) -> bool:
+        return title in self._cells
+
+    def numbers(self, title: str) -> NDArray[np.float64]:
+        """NaN where a cell is no number."""
+        return self._cells[title].view(np.float64)
+
+    def whole_numbers(self, title: str, highest: int, lowest: int = 0) -> NDArray[np.int64]:
+        numbers = self.numbers(title)
+        valid = (numbers >= lowest) & (numbers <= highest) & (numbers == np.floor(numbers))
+        self.require(valid, f"'{title}' must be a whole number from {lowest} to {highest:,}")
+        return numbers.astype(np.int64)
+
+    def is_any(self, title: str, *words: str, prefix: bool = False) -> NDArray[np.bool_]:
+        cells, found = self._cells[title], np.zeros(len(self._lines), bool)
+        for word in words:
+            compared = cells & (256 ** len(word) - 1) if prefix else cells
+            found |= compared == int.from_bytes(word.encode(), "little")
+        return found
+
+    def names(self, title: str) -> tuple[list[str], NDArray[np.int64]]:
+        """The distinct names, and each row's index into them."""
+        hashes = self._cells[title]
+        runs = np.flatnonzero(np.r_[True, hashes[1:] != hashes[:-1]])
+        _, first, indices = np.unique(hashes[runs], return_index=True, return_inverse=True)
+        names = []
+        for row in runs[first]:
+            try:
+                names.append(self._text[self._name_starts[row] : self._name_ends[row]].decode())
+            except UnicodeDecodeError as error:
+                raise InputError(NOT_TEXT, self.path, int(self._lines[row])) from error
+        return names, np.repeat(indices, np.diff(runs, append=len(hashes)))
+
+    def require(self, valid: NDArray[np.bool_], cause: str) -> None:
+        """Refuse the first row that is not valid, quoting it."""
+        if not valid.all():
+            row = int(valid.argmin())
+            start = self._text.rfind(b"\n", 0, self._name_starts[row]) + 1
+            cells = self._text[start : self._text.find(b"\n", start)].decode(errors="replace")
+            quoted = f"{' '.join(cells.split()):.120}"
+            raise InputError(f"{cause}. The line is {quoted!r}.", self.path, int(self._lines[row]))
+
+
+def scan_table(
+    path: Path, titles: Sequence[str], kinds: Mapping[str, int], separators: str, first_line: int
+) -> Iterator[Block]:
+    """The rows from `first_line` on. Each has a cell for each title, and one of them is a name."""
+    classes = np.full(256, TEXT, np.uint8)
+    classes[list(separators.encode())] = SEPARATOR
+    classes[ord("\n")] = LINE_END
+    column_kinds = np.array([kinds.get(title, SKIPPED) for title in titles], np.uint8)
+    line = 1
+    for text in blocks(path):
+        capacity = len(text) // (2 * len(titles)) + 1
+        cells = np.empty((len(titles), capacity), np.int64)
+        places = np.empty((3, capacity), np.int64)
+        characters = np.frombuffer(text, np.uint8)
+        rows, line, width = _scan(
+            characters, classes, column_kinds, line, first_line, cells, cells.view("f8"), places
+        )
+        if width:
+            cause = f"{width} columns, where the first row has {len(titles)}. Is the file whole?"
+            raise InputError(cause, path, line)
+        if rows:
+            yield Block(path, text, titles, cells[:, :rows], places[:, :rows])
+
+
+@jit
+def _scan(
+    text: NDArray[np.uint8],
+    classes: NDArray[np.uint8],
+    kinds: NDArray[np.uint8],
+    line: int,
+    first_line: int,
+    cells: NDArray[np.int64],
+    numbers: NDArray[np.float64],
+    places: NDArray[np.int64],
+) -> tuple[int, int, int]:
+    """Fill `cells` (columns, rows), which `numbers` views, and `places` (3, rows).
+
+    Returns the rows read, the line reached, and that line's width if it is wrong, or else 0.
+    `text` ends in a line feed, which stops every inner loop.
+    """
+    at, row = 0, 0
+    while at < len(text):
+        if line < first_line or text[at] == HASH_MARK:
+            while classes[text[at]] != LINE_END:
+                at += 1
+        column = 0
+        while True:
+            while classes[text[at]] == SEPARATOR:
+                at += 1
+            if classes[text[at]] == LINE_END:
+                break
+            start, value = at, 0
+            kind = kinds[column] if column < len(kinds) else SKIPPED
+            if kind == NUMBER:
+                while ZERO <= text[at] <= ZERO + 9:
+                    value = 10 * value + text[at] - ZERO
+                    at += 1
+                plain = classes[text[at]] != TEXT and at - start <= MAX_DIGITS
+                numbers[column, row] = value if plain else _decimal(text, classes, start)
+            elif kind == WORD:
+                while classes[text[at]] == TEXT and at < start + 8:
+                    value |= text[at] << 8 * (at - start)
+                    at += 1
+                cells[column, row] = value
+            elif kind == NAME:
+                while classes[text[at]] == TEXT:
+                    value = (value + text[at] + 1) * FNV_PRIME
+                    at += 1
+                cells[column, row], places[1, row], places[2, row] = value, start, at
+            while classes[text[at]] == TEXT:
+                at += 1
+            column += 1
+        if column == len(kinds):
+            places[0, row] = line
+            row += 1
+        elif column:
+            return row, line, column
+        at += 1
+        line += 1
+    return row, line, 0
+
+
+@inner
+def _decimal(text: NDArray[np.uint8], classes: NDArray[np.uint8], at: int) -> float:
+    """An unsigned number such as 0.75 or 6e+05, or NaN."""
+    value, digits, exponent, in_fraction = 0.0, 0, 0, False
+    while ZERO <= text[at] <= ZERO + 9 or (text[at] == POINT and not in_fraction):
+        if text[at] == POINT:
+            in_fraction = True
+        else:
+            value = 10 * value + (text[at] - ZERO)
+            digits += 1
+            exponent -= in_fraction
+        at += 1
+    if text[at] | 0x20 == LETTER_E:
+        sign = -1 if text[at + 1] == MINUS else 1
+        at += 2 if text[at + 1] == PLUS or text[at + 1] == MINUS else 1
+        start, power = at, 0
+        while ZERO <= text[at] <= ZERO + 9 and at < start + 3:
+            power = 10 * power + text[at] - ZERO
+            at += 1
+        exponent += sign * power
+        digits *= at > start
+    if not digits or classes[text[at]] == TEXT:
+        return np.nan
+    scale = math.pow(10.0, abs(exponent))
+    return value * scale if exponent >= 0 else value / scale

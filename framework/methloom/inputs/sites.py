@@ -1,0 +1,122 @@
+"""From each sample's cytosines to the one list of CpGs that all samples share.
+
+A *key* is a chromosome and a position in one integer, so that a genome sorts as one array.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from methloom.core.data import ReadCounts
+from methloom.core.errors import InputError
+from methloom.core.readers import REVERSE, UNSTRANDED, Cytosines
+
+Keys = NDArray[np.int64]
+POSITION_BITS = 33  # one spare, so that no neighbour of a position is on another chromosome
+
+
+def keys_of(contigs: NDArray[np.int64], positions: NDArray[np.int64]) -> Keys:
+    return (contigs << POSITION_BITS) + positions
+
+
+def distinct(*arrays: Keys) -> Keys:
+    """The sorted union. A stable sort merges arrays that are already sorted in linear time."""
+    keys = np.sort(np.concatenate([np.empty(0, np.int64), *arrays]), kind="stable")
+    return keys.compress(np.diff(keys, prepend=keys[:1] - 1) != 0)
+
+
+class Observed(NamedTuple):
+    """One sample's rows, sorted by key. Counts have the smallest type that holds them."""
+
+    keys: Keys
+    strands: NDArray[np.int8]
+    methylated: NDArray[np.unsignedinteger]
+    depth: NDArray[np.unsignedinteger]
+
+    @classmethod
+    def of(cls, pieces: Iterable[Cytosines], path: Path) -> "Observed":
+        """All pieces must have the same `chroms`."""
+        parts = [(np.empty(0, np.int64), np.empty(0, np.int8), narrow(np.zeros(0, int)))]
+        methylated = [parts[0][2]]
+        for rows in pieces:
+            chroms = rows.chroms
+            parts.append((keys_of(rows.contigs, rows.positions), rows.strands, narrow(rows.depth)))
+            methylated.append(narrow(rows.methylated))
+        keys, strands, depth = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(keys, kind="stable")
+        keys = keys[order]
+        if len(repeated := keys[1:][keys[1:] == keys[:-1]]):
+            contig, position = divmod(int(repeated[0]), 1 << POSITION_BITS)
+            raise InputError(
+                f"has two rows for base {position + 1} of {chroms[contig]}. If it joins several "
+                "files, list them in the sheet as samples on one node.",
+                path,
+            )
+        return cls(keys, strands[order], np.concatenate(methylated)[order], depth[order])
+
+    def known_cpgs(self) -> Keys:
+        return distinct((self.keys - (self.strands == REVERSE))[self.strands != UNSTRANDED])
+
+    def bases(self) -> Keys:
+        """Every base that this sample shows to be part of a CpG."""
+        cpgs = self.known_cpgs()
+        return distinct(cpgs, cpgs + 1, self.keys[self.strands == UNSTRANDED])
+
+
+def narrow(counts: NDArray[np.int64]) -> NDArray[np.unsignedinteger]:
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+
+
+def _runs(bases: Keys) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The first index and the length of each run of consecutive bases."""
+    starts = np.flatnonzero(np.diff(bases, prepend=bases[:1] - 2) != 1)
+    return starts, np.diff(starts, append=len(bases))
+
+
+def could_be_cpgs(bases: Keys) -> bool:
+    """Whether these bases are spaced as CpGs are, and not as all cytosines, or shifted CpGs.
+
+    Three in a row need a CGCG with one base uncovered, which even in islands makes them about a
+    tenth as common as two in a row. Among all cytosines of one strand they are a fifth or more.
+    """
+    _, lengths = _runs(bases)
+    pairs, triples = np.count_nonzero(lengths == 2), np.count_nonzero(lengths == 3)
+    return bool(triples < max(50, 0.18 * pairs))
+
+
+class Pairing:
+    """Which CpG each cytosine of a study belongs to.
+
+    A run of consecutive covered bases alternates C, G, C, G. Any row with a strand, in any
+    sample, settles its run; a run without one is taken to start with a C.
+    """
+
+    def __init__(self, samples: Sequence[Observed]) -> None:
+        known = reduce(distinct, map(Observed.known_cpgs, samples))
+        self.bases = reduce(distinct, map(Observed.bases, samples))
+        starts, lengths = _runs(self.bases)
+        runs = np.repeat(np.arange(len(starts)), lengths)
+        settled = runs[np.searchsorted(self.bases, known)]
+        a_cytosine = self.bases[starts]
+        a_cytosine[settled] = known
+        self._cpgs = self.bases - ((self.bases - a_cytosine[runs]) & 1)
+        self.cpgs = distinct(known, self._cpgs[~np.isin(self.bases, distinct(known, known + 1))])
+        lengths[settled] = 0
+        self.assumed = int(np.count_nonzero((lengths > 2) & (lengths % 2 == 1)))
+        """Odd runs, such as CGC or GCG, where only the assumption decides the pairs."""
+
+    def counts(self, sample: Observed, sites: Keys) -> tuple[ReadCounts, NDArray[np.bool_]]:
+        """The sample's reads at `sites`, both strands together, and which rows were used."""
+        paired = self._cpgs[np.searchsorted(self.bases, sample.keys)]
+        cpgs = np.where(sample.strands == UNSTRANDED, paired, sample.keys - sample.strands)
+        index = np.searchsorted(sites, cpgs)
+        used = sites.take(index, mode="clip") == cpgs
+        methylated, depth = (
+            np.bincount(index[used], reads[used], len(sites)).astype(np.uint32)
+            for reads in (sample.methylated, sample.depth)
+        )
+        return ReadCounts(methylated, depth), used

@@ -1,0 +1,172 @@
+"""Putting a lineage study together: the sheet, the tree, and every sample's calls."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from methloom.core.analysis import Job
+from methloom.core.data import CalledStates, Islands, ReadCounts, Sample, Study, Tree
+from methloom.core.errors import InputError, suggestion
+from methloom.core.readers import CountReader, Reader, Source, StateCalls, StateReader
+from methloom.inputs.contigs import contig_key
+from methloom.inputs.counts import counts_in_windows
+from methloom.inputs.lineage import LineageInputs
+from methloom.inputs.recognition import choose_reader, read_head
+from methloom.inputs.reference import shared_reference
+from methloom.inputs.regions import read_regions
+from methloom.inputs.sheet import Row, Sheet, name_key, read_sheet
+from methloom.inputs.states import states_by_island, states_in_windows
+from methloom.inputs.trees import node_of, read_tree, stated_parents, tree_from_parents
+from methloom.inputs.windows import Windows
+
+Opened = Mapping[str, tuple[Source, Reader]]
+"""By sample."""
+
+
+def load_study(inputs: LineageInputs, job: Job, need_islands: bool) -> Study:
+    """The small files come first, so that a slip in one is reported before the long read."""
+    optional = ["file", "node", "parent", "time", "format"]
+    sheet = read_sheet(inputs.samples, job, optional=optional)
+    # With a parent column, a row without a file places an unobserved node.
+    rows = [row for row in sheet.rows if row["file"] or "parent" not in sheet.columns]
+    if "file" not in sheet.columns or not rows:
+        raise InputError("needs a column 'file' with each sample's calls or reads", sheet.path)
+    tree = _tree(inputs.tree, sheet, job)
+    nodes = _nodes(rows, tree, job)
+    times = [row.number("time") for row in rows]
+    opened = _open(rows, inputs, job)
+
+    calls: Sequence[ReadCounts | CalledStates]
+    if inputs.reference:
+        job.inputs.append(inputs.reference)
+    if all(isinstance(reader, StateReader) for _, reader in opened.values()):
+        islands, calls = _states(opened, inputs, job, need_islands)
+    else:
+        islands, calls = _counts(opened, inputs, job)
+    _report(opened, calls, job)
+    return Study(tree, islands, tuple(map(Sample, opened, nodes, calls, times)))
+
+
+def _tree(path: Path | None, sheet: Sheet, job: Job) -> Tree:
+    if path is None:
+        if "parent" not in sheet.columns:
+            raise InputError("a tree is needed: give --tree, or a 'parent' column in the sheet")
+        return tree_from_parents(sheet)
+    tree = read_tree(path, [node_of(row) for row in sheet.rows], job)
+    branches = {(tree.names[parent], tree.names[node]) for node, parent in enumerate(tree.parents)}
+    branches.discard((tree.names[-1], tree.names[0]))
+    for node, (parent, row) in stated_parents(sheet).items():
+        if (parent, node) not in branches:
+            raise row.error(f"{path.name} does not have '{parent}' as the parent of '{node}'")
+    return tree
+
+
+def _nodes(rows: Sequence[Row], tree: Tree, job: Job) -> list[int]:
+    index = {name_key(name): node for node, name in enumerate(tree.names)}
+    for row in rows:
+        if name_key(node := node_of(row)) not in index:
+            remedy = "" if row["node"] else " A 'node' column can place replicates on one node."
+            raise row.error(f"'{node}' is not in the tree. {suggestion(node, tree.names)}{remedy}")
+    nodes = [index[name_key(node_of(row))] for row in rows]
+    unobserved = [tree.names[node] for node in sorted(set(range(len(index))) - set(nodes))]
+    job.facts["unobserved_nodes"] = unobserved
+    if unobserved:
+        job.note(f"Nodes with no sample, treated as unobserved: {_listed(unobserved)}.")
+    return nodes
+
+
+def _open(rows: Sequence[Row], inputs: LineageInputs, job: Job) -> Opened:
+    opened: dict[str, tuple[Source, Reader]] = {}
+    first_user: dict[tuple[Path, str], Row] = {}
+    for row in rows:
+        path = row.file()
+        first = first_user.setdefault((path.resolve(), row["format"]), row)
+        if first is row:
+            job.inputs.append(path)
+            head = read_head(path)
+            reader = choose_reader(head, row["format"], job.registry)
+        else:
+            earlier, reader = opened[first["sample"]]
+            head = earlier.head
+            if isinstance(reader, CountReader) and node_of(first) == node_of(row):
+                raise row.error(
+                    f"line {first.line} has the same file and node: it would count twice"
+                )
+        opened[row["sample"]] = Source(head, inputs.reading, inputs.reference), reader
+    return opened
+
+
+def _counts(opened: Opened, inputs: LineageInputs, job: Job) -> tuple[Islands, list[ReadCounts]]:
+    streams = []
+    for source, reader in opened.values():
+        if not isinstance(reader, CountReader):
+            cause = "holds called states, but other samples have read counts. Use one kind."
+            raise InputError(cause, source.path)
+        streams.append((source, reader.read(source)))
+    windows = _windows(inputs, job)
+    _in_memory = inputs.reference and shared_reference(inputs.reference)  # until all are read
+    return counts_in_windows(streams, windows, job)
+
+
+def _states(
+    opened: Opened, inputs: LineageInputs, job: Job, need_islands: bool
+) -> tuple[Islands, list[CalledStates]]:
+    called: dict[str, tuple[Source, StateCalls]] = {}
+    for sample, (source, reader) in opened.items():
+        if sample not in called:
+            assert isinstance(reader, StateReader)
+            sharing = [name for name, (other, _) in opened.items() if other.head is source.head]
+            calls = reader.read(source, sharing)
+            called |= {name: (opened[name][0], calls) for name in sharing}
+    called = {sample: called[sample] for sample in opened}
+
+    placed = all(calls.positions is not None for _, calls in called.values())
+    source, calls = next(iter(called.values()))
+    if placed and (inputs.regions or (inputs.reference and not calls.islands)):
+        _in_memory = inputs.reference and shared_reference(inputs.reference)
+        return states_in_windows(called, _windows(inputs, job), job)
+    if not calls.islands and (need_islands or inputs.regions):
+        raise InputError(
+            "does not say which island each CpG is in. Add an 'island' column, or give "
+            "'chrom' and 'pos' columns and --regions.",
+            source.path,
+        )
+    regions = (inputs.regions, read_regions(inputs.regions, job)) if inputs.regions else None
+    return states_by_island(called, regions, inputs.exclude_chromosomes, job)
+
+
+def _windows(inputs: LineageInputs, job: Job) -> Windows:
+    if path := inputs.regions:
+        regions = read_regions(path, job)
+    elif path := inputs.reference:
+        from methloom.inputs.island_search import find_islands
+
+        regions = find_islands(path)
+        job.note(f"Found {len(regions):,} CpG islands in {path.name}.")
+    else:
+        raise InputError("islands are needed: give --regions, or --reference to find them in")
+    chroms = set(map(contig_key, {region.chrom for region in regions}))
+    if idle := [name for name in inputs.exclude_chromosomes if contig_key(name) not in chroms]:
+        job.note(f"Chromosomes to leave out that have no region anyway: {_listed(idle)}.")
+    return Windows(regions, path, inputs.exclude_chromosomes, job)
+
+
+def _report(opened: Opened, calls: Sequence[ReadCounts | CalledStates], job: Job) -> None:
+    job.facts["formats"] = {sample: reader.name for sample, (_, reader) in opened.items()}
+    for sample, (source, _) in opened.items():
+        job.dropped[sample].update(source.dropped)
+    formats = Counter(job.facts["formats"].values())
+    job.note(f"Samples read: {', '.join(f'{n} as {name}' for name, n in formats.items())}.")
+    for note in sorted(set().union(*(source.notes for source, _ in opened.values()))):
+        job.note(note)
+    empty = [
+        sample
+        for sample, each in zip(opened, calls, strict=True)
+        if not (each.depth.any() if isinstance(each, ReadCounts) else (each.states >= 0).any())
+    ]
+    if empty:
+        job.note(f"Samples that cover no CpG of the regions: {_listed(empty)}.")
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")

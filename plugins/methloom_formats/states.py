@@ -1,0 +1,162 @@
+"""Files of states that were called elsewhere."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
+from typing import ClassVar
+
+import numpy as np
+
+from methloom.core.data import MISSING_STATE, STATES
+from methloom.core.errors import InputError, suggestion
+from methloom.core.readers import Head, Source, StateCalls, StateReader
+from methloom.inputs.cells import column_key, coordinate, delimited
+from methloom.inputs.regions import CHROM_TITLES
+from methloom.inputs.sheet import name_key
+from methloom.inputs.text import lines
+
+MISSING = dict.fromkeys(["", "n", "na", "nan", "n/a", "?", ".", "-"], MISSING_STATE)
+NAMED = {word: state for state, name in enumerate(STATES) for word in (name, name[0])}
+PLACE_TITLES = {
+    **dict.fromkeys(CHROM_TITLES, "chrom"),
+    **dict.fromkeys(["pos", "position"], "pos"),
+    **dict.fromkeys(["start", "chromstart"], "start"),
+    **dict.fromkeys(["end", "chromend", "strand", "cpg", "site", "id", ""], "unused"),
+    **dict.fromkeys(["island", "region"], "island"),
+}
+
+
+class IweInference(StateReader):
+    """IWEinference's CPG_ISLANDS_<node>.txt: an island a line, of 0, 1, 2, N and ?."""
+
+    name = "iweinference"
+
+    def recognises(self, head: Head) -> bool:
+        return bool(head.lines and re.fullmatch(r"[\dN?]+", head.lines[0][1].strip()))
+
+    def read(self, source: Source, samples: Sequence[str]) -> StateCalls:
+        text = bytearray()
+        islands: list[int] = []
+        for island, (number, line) in enumerate(lines(source.path)):
+            line = line.strip()
+            if wrong := re.search("[^012N?]", line):
+                cause = f"{wrong[0]!r} is no state. There are three, 0, 1 and 2; N or ? is missing."
+                raise InputError(cause, source.path, number)
+            text += line.encode()
+            islands += repeat(island, len(line))
+        digits = np.frombuffer(text, np.int8) - ord("0")
+        states = np.where(digits < len(STATES), digits, MISSING_STATE)
+        return StateCalls(dict.fromkeys(samples, states), islands)
+
+
+class StateTable(StateReader):
+    """A table of CpGs by samples, whose states are u, p, m or 0, 1, 2."""
+
+    name = "states"
+    first_digit: ClassVar[int] = 0
+
+    def recognises(self, head: Head) -> bool:
+        """With digits, 1 and 2 alone fit both numberings; so do 0 and 1, where 1 may be either."""
+        seen = _states_seen(head)
+        digits = seen - NAMED.keys()
+        return bool(seen) and digits <= set("012")
+
+    def read(self, source: Source, samples: Sequence[str]) -> StateCalls:
+        path, table = source.path, _table(lines(source.path))
+        header_line, titles = next(table)
+        keys = list(map(name_key, titles))
+        for sample in samples:
+            if (count := keys.count(name_key(sample))) != 1:
+                hint = "" if count else f" {suggestion(sample, titles)}"
+                raise InputError(
+                    f"has {count or 'no'} columns '{sample}'.{hint}", path, header_line
+                )
+        columns = [keys.index(name_key(sample)) for sample in samples]
+        places = {
+            PLACE_TITLES.get(column_key(title)): i
+            for i, title in enumerate(titles)
+            if i not in columns
+        }
+        chrom, island = places.get("chrom"), places.get("island")
+        position, origin = (places["pos"], 1) if "pos" in places else (places.get("start"), 0)
+
+        codes = self._codes()
+        states = bytearray()
+        chroms, positions, islands = [], [], []
+        for line, cells in table:
+            if len(cells) > len(titles):
+                raise InputError("more cells than the header has", path, line)
+            cells += [""] * (len(titles) - len(cells))
+            try:
+                states += bytes(codes[cells[column].casefold()] & 0xFF for column in columns)
+            except KeyError as error:
+                known = ", ".join(code for code, state in codes.items() if state >= 0)
+                cause = f"{error} is no state. There are three: {known}; or NA."
+                raise InputError(cause, path, line) from error
+            if any(not cells[column] for column in (chrom, island) if column is not None):
+                raise InputError("the chromosome or island is missing", path, line)
+            if island is not None:
+                islands.append(cells[island])
+            if chrom is not None and position is not None:
+                chroms.append(cells[chrom])
+                positions.append(coordinate(cells[position], path, line) - origin)
+        if not states:
+            raise InputError("has a header but no CpGs", path)
+        by_sample = np.frombuffer(states, np.int8).reshape(-1, len(samples)).T.copy()
+        return StateCalls(
+            dict(zip(samples, by_sample, strict=True)),
+            islands or None,
+            chroms or None,
+            np.array(positions, np.int64) if positions else None,
+        )
+
+    def _codes(self) -> dict[str, int]:
+        digits = {str(self.first_digit + state): state for state in range(len(STATES))}
+        return {**digits, **NAMED, **MISSING}
+
+
+class StateTableFromOne(StateTable):
+    """A table of CpGs by samples, whose states are 1, 2, 3, as in the R package lyne."""
+
+    name = "states-123"
+    first_digit = 1
+
+    def recognises(self, head: Head) -> bool:
+        seen = _states_seen(head)
+        return bool(seen) and seen <= set("123")
+
+
+class TwoStateTable(StateTable):
+    """A table of CpGs by samples, with 0 for unmethylated and 1 for methylated."""
+
+    name = "states-01"
+
+    def recognises(self, head: Head) -> bool:
+        seen = _states_seen(head)
+        return "1" in seen and seen <= set("01")
+
+    def _codes(self) -> dict[str, int]:
+        return {"0": NAMED["u"], "1": NAMED["m"], **MISSING}
+
+
+def _table(numbered: Iterable[tuple[int, str]]) -> Iterator[tuple[int, list[str]]]:
+    """The header and the rows, cut at the header's delimiter."""
+    delimiter = ""
+    for number, line in numbered:
+        if line.startswith("#") and (delimiter or not re.match(r"(?i)#chr\w*[\t,;]", line)):
+            continue
+        delimiter = delimiter or next((each for each in "\t;," if each in line), " ")
+        cells = delimited(" ".join(line.split()) if delimiter == " " else line, delimiter)
+        if cells:
+            yield number, cells
+
+
+def _states_seen(head: Head) -> set[str]:
+    """The values, other than missing, in the columns that could be samples."""
+    table = (cells for _, cells in _table(head.lines))
+    titles = next(table, [])
+    columns = [i for i, title in enumerate(titles) if column_key(title) not in PLACE_TITLES]
+    if len(columns) < 2 or [titles[i].casefold() for i in columns] == ["n", "x"]:  # that is DSS
+        return set()
+    seen = {cells[i].casefold() for cells in table for i in columns if i < len(cells)}
+    return seen - MISSING.keys()
