@@ -65,10 +65,10 @@ def build(settings: type[S], values: Layer, registry: Registry, prefix: str = ""
             raise InputError(f"'{name}' is required: {declared.help}")
         if is_a(declared.type, Settings):
             fields[key] = _build_nested(declared, given, registry, name)
-        elif given is None:
-            fields[key] = declared.default
+        elif given is None and declared.default is None:
+            fields[key] = None
         else:
-            value = _typed(given, declared.type)
+            value = _typed(declared.default if given is None else given, declared.type)
             for error in Draft202012Validator(schemas[key]).iter_errors(value):
                 cause = error.message.replace(", 'null'", "").replace(", None]", "]")
                 raise InputError(f"{name}: {cause}", *place_of(given))

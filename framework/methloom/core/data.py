@@ -3,7 +3,7 @@
 All samples of a study share one list of CpGs, the *sites*, ordered by island and then position.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,8 @@ class Tree:
     names: tuple[str, ...]
     parents: tuple[int, ...]
     """Each node's parent; -1 for the root."""
+    lengths: tuple[float | None, ...] | None = field(default=None, compare=False)
+    """As a tree file gave them. Inference does not use them."""
 
     def children(self) -> list[list[int]]:
         children: list[list[int]] = [[] for _ in self.parents]
@@ -63,6 +65,10 @@ class CalledStates:
     """One sample's states, (sites,): an index into `STATES`, or `MISSING_STATE`."""
 
     states: NDArray[np.int8]
+
+    def likelihoods(self) -> NDArray[np.float32]:
+        """(sites, 3): 1 for the called state, and for all three where the call is missing."""
+        return np.vstack([np.eye(3), np.ones(3)]).astype(np.float32)[self.states]
 
 
 @dataclass(frozen=True)

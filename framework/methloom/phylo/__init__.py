@@ -1,0 +1,1 @@
+"""Likelihoods on a lineage tree, shared by models, samplers and the simulator."""

@@ -1,0 +1,18 @@
+"""The sites' rate factors: one invariant class and three gamma categories."""
+
+import numpy as np
+from scipy.special import gammainc, gammaincinv
+
+from methloom.core.lineage import Floats
+
+QUANTILES = np.array([1 / 3, 2 / 3])
+
+
+def class_rates(shape: float) -> Floats:
+    """0, then the means of the three equally likely categories of a gamma with mean 1."""
+    low, high = gammainc(shape + 1, gammaincinv(shape, QUANTILES))
+    return 3 * np.array([0, low, high - low, 1 - high])
+
+
+def class_weights(invariant_share: float) -> Floats:
+    return np.array([invariant_share, *[(1 - invariant_share) / 3] * 3])

@@ -1,0 +1,62 @@
+"""A sampler's progress on disk: one .npz file of arrays, with a JSON header that ties them together."""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from methloom.core.errors import InputError
+from methloom.storage.outputs import whole_file
+
+CHECKPOINT_FILE = "checkpoint.npz"
+FORMAT_VERSION = 1
+ARRAY_KEY = "$array"
+START_AGAIN = "To start again, use --overwrite without --resume, or another --out."
+
+
+@dataclass(frozen=True)
+class CheckpointFile:
+    """`identity` is all that must be the same for a run to carry on, as JSON data by name."""
+
+    path: Path
+    identity: Mapping[str, Any]
+    resuming: bool
+    interval_seconds: float
+
+    def save(self, state: Any) -> None:
+        arrays: dict[str, Any] = {}
+
+        def set_aside(array: np.ndarray) -> dict[str, str]:
+            name = f"array{len(arrays)}"
+            arrays[name] = array
+            return {ARRAY_KEY: name}
+
+        header = {"format_version": FORMAT_VERSION, "identity": self.identity, "state": state}
+        arrays["header"] = np.frombuffer(json.dumps(header, default=set_aside).encode(), np.uint8)
+        with whole_file(self.path) as draft, draft.open("wb") as file:
+            np.savez(file, **arrays)
+
+    def load(self) -> Any | None:
+        if not self.resuming:
+            return None
+        try:
+            with self.path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+                header = json.loads(
+                    arrays["header"].tobytes(),
+                    object_hook=lambda item: arrays[item[ARRAY_KEY]] if ARRAY_KEY in item else item,
+                )
+        except (EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
+            raise InputError(f"is damaged, or no checkpoint. {START_AGAIN}", self.path) from error
+        if header["format_version"] > FORMAT_VERSION:
+            raise InputError("was written by a newer methloom. Upgrade to resume it.", self.path)
+        changed = [
+            key for key, value in self.identity.items() if header["identity"].get(key) != value
+        ]
+        if changed:
+            cause = f"cannot be resumed, because these have changed: {', '.join(changed)}."
+            raise InputError(f"{cause} {START_AGAIN}", self.path)
+        return header["state"]

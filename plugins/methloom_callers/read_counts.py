@@ -1,0 +1,18 @@
+"""Soft evidence from the reads themselves, so that sampling noise does not count as change."""
+
+from collections.abc import Mapping
+
+from methloom.core.analysis import Job
+from methloom.core.data import ReadCounts
+from methloom.core.lineage import Calls, StateCaller
+
+
+class ReadCountCaller(StateCaller):
+    """Weigh each CpG's reads under one beta-binomial per state, fitted to each sample."""
+
+    name = "read-counts"
+
+    def call(self, reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> Calls:
+        from methloom_callers.mixture import soft_calls
+
+        return soft_calls(reads)

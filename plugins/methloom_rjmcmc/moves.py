@@ -1,0 +1,190 @@
+"""Metropolis-Hastings moves on one island's history, given the global parameters.
+
+Each move writes an edited copy of the history to `trial` and returns an `Edit`. Events on a branch
+are a Poisson process, with positions uniform and frequencies from the Dirichlet prior.
+"""
+
+import math
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from methloom.compiled.jit import inline
+from methloom.core.lineage import Floats
+from methloom.phylo.histories import FREQUENCIES, NODE, POSITION, WIDTH, frequencies, row_count
+from methloom.phylo.kernels import Row
+from methloom.phylo.layout import PARENT, SUBTREE_END, Indices
+from methloom_rjmcmc.guides import (
+    Dirichlet,
+    Proposal,
+    draw,
+    logs,
+    nearby,
+    prior_over_proposal,
+    proposal,
+)
+
+
+class Edit(NamedTuple):
+    """The two branches that changed, and the ratio of priors times the Hastings ratio."""
+
+    first: int
+    second: int
+    ratio: float
+
+
+class Landscape(NamedTuple):
+    """What the moves know of the tree and the prior."""
+
+    nodes: Indices
+    first_neighbour: Indices
+    """(nodes + 1,): where each branch's entries in `neighbours` start."""
+    neighbours: Indices
+    """The branches to which an event can slide. The relation is symmetric."""
+    prior: Dirichlet
+
+
+@inline
+def copy_history(history: Floats, target: Floats) -> int:
+    """Returns the rows written, the closing one included."""
+    rows = row_count(history) + 1
+    for row in range(rows):
+        for column in range(WIDTH):
+            target[row, column] = history[row, column]
+    return rows
+
+
+@inline
+def _set_frequencies(history: Floats, row: int, values: Row) -> None:
+    for state in range(3):
+        history[row, FREQUENCIES + state] = values[state]
+
+
+@inline
+def _remove(history: Floats, removed: int) -> None:
+    for row in range(removed, row_count(history)):
+        for column in range(WIDTH):
+            history[row, column] = history[row + 1, column]
+
+
+@inline
+def _insert(history: Floats, node: int, position: float, values: Row) -> None:
+    row = row_count(history) + 1
+    while history[row - 1, NODE] > node or (
+        history[row - 1, NODE] == node and history[row - 1, POSITION] > position
+    ):
+        for column in range(WIDTH):
+            history[row, column] = history[row - 1, column]
+        row -= 1
+    history[row, NODE], history[row, POSITION] = node, position
+    _set_frequencies(history, row, values)
+
+
+@inline
+def events_on(history: Floats, node: int) -> range:
+    start = 1
+    while history[start, NODE] < node:
+        start += 1
+    stop = start
+    while history[stop, NODE] == node:
+        stop += 1
+    return range(start, stop)
+
+
+@inline
+def row_before(nodes: Indices, history: Floats, node: int, position: float) -> int:
+    """The row whose frequencies hold just before a point on a branch."""
+    found, row = 0, 1
+    while history[row, NODE] < node or (
+        history[row, NODE] == node and history[row, POSITION] < position
+    ):
+        if node < nodes[int(history[row, NODE]), SUBTREE_END]:
+            found = row
+        row += 1
+    return found
+
+
+@inline
+def _proposal_at(
+    land: Landscape, guides: Floats, history: Floats, node: int, position: float
+) -> Proposal:
+    before = frequencies(history, row_before(land.nodes, history, node, position))
+    return proposal(land.prior, before, guides[land.nodes[node, PARENT]], guides[node])
+
+
+@inline
+def birth(
+    land: Landscape,
+    guides: Floats,
+    history: Floats,
+    trial: Floats,
+    node: int,
+    odds: float,
+    rng: Generator,
+) -> Edit:
+    """Add an event. `odds` is its prior odds times the chance of trying a death over a birth."""
+    position = rng.random()
+    mixture = _proposal_at(land, guides, history, node, position)
+    values = draw(mixture, rng)
+    copy_history(history, trial)
+    _insert(trial, node, position, values)
+    return Edit(node, node, odds * prior_over_proposal(mixture, values))
+
+
+@inline
+def death(
+    land: Landscape, guides: Floats, history: Floats, trial: Floats, row: int, odds: float
+) -> Edit:
+    """The reverse of `birth`."""
+    node = int(history[row, NODE])
+    mixture = _proposal_at(land, guides, history, node, history[row, POSITION])
+    copy_history(history, trial)
+    _remove(trial, row)
+    return Edit(node, node, 1 / (odds * prior_over_proposal(mixture, frequencies(history, row))))
+
+
+@inline
+def nudge(
+    land: Landscape, guides: Floats, history: Floats, trial: Floats, row: int, rng: Generator
+) -> Edit:
+    """Move the frequencies of the root or of an event a little."""
+    node = int(history[row, NODE])
+    old = frequencies(history, row)
+    new = nearby(old, guides[node, 3], rng)
+    copy_history(history, trial)
+    _set_frequencies(trial, row, new)
+    a, log_old, log_new = land.prior.concentration, logs(old), logs(new)
+    log_ratio = 0.0
+    for state in range(3):
+        log_ratio += (a[state] - 0.5) * (log_new[state] - log_old[state])
+    return Edit(node, node, math.exp(log_ratio))
+
+
+@inline
+def slide(
+    land: Landscape, lengths: Floats, history: Floats, trial: Floats, row: int, rng: Generator
+) -> Edit:
+    """Move an event to a new place on a neighbouring branch, or on its own.
+
+    Across a root with two children, an event swaps frequencies with the root: if the root is
+    unobserved, A turning into B on one side fits as well as B turning into A on the other.
+    """
+    source = int(history[row, NODE])
+    choices = _neighbour_count(land, source)
+    target = land.neighbours[land.first_neighbour[source] + int(choices * rng.random())]
+    values = frequencies(history, row)
+    ratio = lengths[target] / lengths[source] * choices / _neighbour_count(land, target)
+    copy_history(history, trial)
+    _remove(trial, row)
+    crosses_root = target != source and land.nodes[source, PARENT] == land.nodes[target, PARENT]
+    if crosses_root:
+        _insert(trial, target, rng.random(), frequencies(history, 0))
+        _set_frequencies(trial, 0, values)
+        return Edit(-1, -1, ratio)
+    _insert(trial, target, rng.random(), values)
+    return Edit(source, target, ratio)
+
+
+@inline
+def _neighbour_count(land: Landscape, node: int) -> int:
+    return land.first_neighbour[node + 1] - land.first_neighbour[node]  # type: ignore[no-any-return]

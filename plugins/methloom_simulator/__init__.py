@@ -1,0 +1,11 @@
+"""Simulated lineage studies with known truth, and the demo that runs on simulated data."""
+
+from methloom import hookimpl
+from methloom.core.settings import Plugin
+from methloom_simulator.demo import Demo
+from methloom_simulator.lineage import SimulateLineage
+
+
+@hookimpl
+def methloom_plugins() -> list[type[Plugin]]:
+    return [SimulateLineage, Demo]
