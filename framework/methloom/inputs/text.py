@@ -39,7 +39,7 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
                 _check_bgzip_end(file, path)
             compressed = start.startswith(GZIP_MAGIC)
             yield igzip.open(file) if compressed else file
-    except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:
+    except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
         raise InputError(TRUNCATED, path) from error
     except OSError as error:
         if error.filename != str(path):

@@ -3,8 +3,11 @@
 import hashlib
 import json
 import platform
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from methloom.core.analysis import Analysis, Job
 
@@ -14,13 +17,27 @@ NUMERICAL_PACKAGES = ("methloom", "numba", "numpy", "scipy")
 
 
 def sha256(path: Path) -> str:
+    """A file is read only once, so long as it stays the same."""
+    status = path.stat()
+    return _sha256(path.resolve(), (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=1 << 17)
+def _sha256(path: Path, stamp: object) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_run_file(folder: Path, analysis: Analysis, job: Job) -> None:
+def input_hashes(job: Job) -> dict[str, str]:
+    """By path, for every file that the job has read so far."""
+    paths = sorted(set(job.inputs))
+    with ThreadPoolExecutor(job.threads) as pool:
+        return dict(zip(map(str, paths), pool.map(sha256, paths), strict=True))
+
+
+def run_record(analysis: Analysis, job: Job) -> dict[str, Any]:
     configuration = analysis.resolved()
-    record = {
+    return {
         "format_version": FORMAT_VERSION,
         "configuration": {"analysis": configuration.pop("name"), **configuration},
         "seed": analysis.seed,
@@ -28,11 +45,25 @@ def write_run_file(folder: Path, analysis: Analysis, job: Job) -> None:
             "python": platform.python_version(),
             **{package: version(package) for package in NUMERICAL_PACKAGES},
         },
-        "inputs": {str(path): sha256(path) for path in sorted(set(job.inputs))},
+        "inputs": input_hashes(job),
         "dropped": {source: dict(+reasons) for source, reasons in sorted(job.dropped.items())},
         "notes": job.notes,
         **job.facts,
-        "outputs": sorted(str(path.relative_to(folder)) for path in folder.rglob("*")),
     }
-    text = json.dumps(record, indent=2, ensure_ascii=False)
-    (folder / RUN_FILE).write_text(text + "\n", encoding="utf-8")
+
+
+def write_run_file(folder: Path, analysis: Analysis, job: Job) -> None:
+    outputs = sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
+    text = json.dumps(
+        {**run_record(analysis, job), "outputs": outputs}, indent=2, ensure_ascii=False
+    )
+    (folder / RUN_FILE).write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+
+
+def recorded_outputs(run_file: Path) -> list[str] | None:
+    """The outputs that a run.json lists; None if there is no such file, or it is not methloom's."""
+    try:
+        record = json.loads(run_file.read_bytes())
+        return list(map(str, record["outputs"])) if "methloom" in record["versions"] else None
+    except (FileNotFoundError, IsADirectoryError, ValueError, LookupError, TypeError):
+        return None
