@@ -2,12 +2,15 @@
 
 from methloom.core.registry import hookimpl
 from methloom.core.settings import Plugin
-from methloom_formats import states, tables
+from methloom_formats import count_file, importing, reads, states, tables
 
 
 @hookimpl
 def methloom_plugins() -> list[type[Plugin]]:
     return [
+        importing.Import,
+        count_file.CountFile,
+        reads.Alignments,
         tables.Allc,
         tables.Biscuit,
         tables.BismarkCoverage,
@@ -21,6 +24,7 @@ def methloom_plugins() -> list[type[Plugin]]:
         tables.Epp,
         tables.MethylDackel,
         tables.MethylKit,
+        tables.MethylKitTabix,
         tables.Modkit,
         tables.ZeroBasedCytosineReport,
         states.IweInference,

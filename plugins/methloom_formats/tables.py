@@ -139,20 +139,31 @@ class EncodeBedMethyl(CallTable):
     origin = 0
 
 
+class MethylKitTabix(CallTable):
+    """The tabix files of methylKit, with numCs and numTs."""
+
+    name = "methylkit-tabix"
+    layouts = ("chrom position number strand number methylated unmethylated",)
+    origin = 1
+
+    def is_dialect(self, preview: Preview) -> bool:
+        """methylKit's text has the same kinds of column, but starts with chr.base."""
+        first, second, third, *_ = next(preview.rows())
+        return second == third and first != f"{second}.{third}"
+
+
 class MethylKit(CallTable):
-    """methylKit's text files, with freqC and freqT, and its tabix files, with counts."""
+    """The text files of methylKit, with freqC and freqT."""
 
     name = "methylkit"
-    layouts = (
-        "text chrom position strand depth percent percent_unmethylated",
-        "chrom position number strand number methylated unmethylated",
-    )
+    layouts = ("text chrom position strand depth percent percent_unmethylated",)
     origin = 1
-    merged = True
+
+    def is_dialect(self, preview: Preview) -> bool:
+        first, second, *_ = next(preview.rows())
+        return first.startswith(second) and not MethylKitTabix().is_dialect(preview)
 
     def counts(self, block: "Block", source: Source) -> Counts:
-        if "percent" not in block:
-            return super().counts(block, source)
         # The two levels add up to the whole, less any reads of other bases, which gives the scale.
         whole = np.where(
             block.numbers("percent") + block.numbers("percent_unmethylated") < 1.1, 1, 100

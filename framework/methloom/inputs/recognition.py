@@ -41,7 +41,7 @@ def choose_reader(head: Head, name: str | None, registry: Registry) -> Reader:
 
 def _diagnosis(head: Head) -> str:
     if not head.lines:
-        return NOT_TEXT
+        return f"is neither BAM nor CRAM, and {NOT_TEXT}"
     first, preview = head.lines[0][1], Preview(head)
     row, widths = next(preview.rows(), []), [width for _, _, width in preview.spans()]
     if first.startswith("Bismark methylation extractor"):

@@ -67,7 +67,7 @@ class Observed(NamedTuple):
         return distinct(cpgs, cpgs + 1, self.keys[self.strands == UNSTRANDED])
 
 
-def narrow(counts: NDArray[np.int64]) -> NDArray[np.unsignedinteger]:
+def narrow(counts: NDArray[np.integer]) -> NDArray[np.unsignedinteger]:
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
 
 

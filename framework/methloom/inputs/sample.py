@@ -1,0 +1,43 @@
+"""One sample's counts as a table, for looking at what a file holds."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from methloom.core.errors import InputError
+from methloom.core.readers import CountReader, Cytosines, Source
+from methloom.core.registry import Registry
+from methloom.inputs.contigs import contig_order
+from methloom.inputs.cytosines import cpg_rows
+from methloom.inputs.lineage import ReadingInputs
+from methloom.inputs.recognition import choose_reader, read_head
+from methloom.inputs.sites import POSITION_BITS, Observed, Pairing
+
+
+def counts_table(
+    path: Path, format: str | None, inputs: ReadingInputs, registry: Registry
+) -> pl.DataFrame:
+    """A row for each covered CpG: chrom, position (0-based, of its C), methylated and depth."""
+    source = Source(read_head(path), inputs.reading, inputs.reference)
+    reader = choose_reader(source.head, format, registry)
+    if not isinstance(reader, CountReader):
+        raise InputError("holds called states, not read counts", path)
+    index: dict[str, int] = {}
+    chroms: list[str] = []
+
+    def renumbered(rows: Cytosines) -> Cytosines:
+        for chrom in rows.chroms:
+            if index.setdefault(chrom, len(chroms)) == len(chroms):
+                chroms.append(chrom)
+        contigs = np.array([index[chrom] for chrom in rows.chroms])[rows.contigs]
+        return replace(rows, chroms=chroms, contigs=contigs)
+
+    sample = Observed.of(map(renumbered, cpg_rows(reader.read(source), source)), path)
+    pairing = Pairing([sample])
+    counts, _ = pairing.counts(sample, pairing.cpgs)
+    contigs, positions = np.divmod(pairing.cpgs, 1 << POSITION_BITS)
+    names = pl.Series(chroms, dtype=pl.Enum(sorted(chroms, key=contig_order)))
+    table = pl.DataFrame({"chrom": names.gather(contigs), "position": positions, **vars(counts)})
+    return table.sort("chrom", "position")

@@ -1,0 +1,79 @@
+"""`methloom import`: the slow part of reading a sample, done once and apart from the others."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from methloom.core.analysis import Analysis, Job, Result
+from methloom.core.errors import InputError
+from methloom.core.readers import CountReader, Cytosines, Source
+from methloom.core.settings import setting
+from methloom.inputs.cytosines import cpg_rows
+from methloom.inputs.lineage import ReadingInputs
+from methloom.inputs.recognition import choose_reader, read_head
+from methloom.inputs.text import open_bytes
+from methloom.storage.outputs import whole_file
+from methloom.storage.provenance import run_record
+from methloom_formats.count_file import MAGIC, write_count_file
+
+
+class Import(Analysis, ReadingInputs):
+    """Turn one sample's methylation calls or reads into compact CpG counts for `lineage`."""
+
+    name = "import"
+
+    file: Path = setting(help="One sample's per-cytosine table, BAM or CRAM.")
+    out: Path = setting(help="The file to write, such as sample.cpg.")
+    format: str | None = setting(
+        default=None, help="A reader from `methloom plugins`; by default, told by the content."
+    )
+
+    def run(self, job: Job) -> Result:
+        job.inputs += filter(None, [self.file, self.reference])
+        source = Source(read_head(self.file), self.reading, self.reference)
+        reader = choose_reader(source.head, self.format, job.registry)
+        if not isinstance(reader, CountReader):
+            raise InputError("holds called states. Give it to `lineage` as it is.", self.file)
+        self._check_out(job)
+        totals = job.facts
+        totals.update(format=reader.name, rows=0, calls=0, methylated_calls=0)
+
+        def counted(pieces: Iterable[Cytosines]) -> Iterator[Cytosines]:
+            for rows in pieces:
+                totals["rows"] += len(rows.depth)
+                totals["calls"] += int(rows.depth.sum())
+                totals["methylated_calls"] += int(rows.methylated.sum())
+                yield rows
+
+        def closing() -> dict[str, Any]:
+            for note in sorted(source.notes):
+                job.note(note)
+            return {**run_record(self, job), "dropped": +source.dropped}
+
+        with whole_file(self.out) as draft:
+            write_count_file(draft, counted(cpg_rows(reader.read(source), source)), closing)
+            self._check_out(job)
+        level = totals["methylated_calls"] / totals["calls"]
+        lines = [
+            f"Read {self.file.name} as {reader.name}: {totals['rows']:,} rows with "
+            f"{totals['calls']:,} CpG calls, {level:.1%} methylated.",
+            *(f"Left out, {reason}: {rows:,}" for reason, rows in (+source.dropped).most_common()),
+            f"Wrote {self.out}",
+        ]
+        return Result(self.out, "\n".join(lines))
+
+    def _check_out(self, job: Job) -> None:
+        if not self.out.exists():
+            return
+        if not self.out.is_file():
+            raise InputError("is not a file. Give a name such as sample.cpg as --out.", self.out)
+        if any(path.exists() and self.out.samefile(path) for path in job.inputs):
+            raise InputError("is an input. Choose another --out.", self.out)
+        if self.out.stat().st_size:  # workflow engines create their outputs empty
+            if not self.overwrite:
+                raise InputError("exists. Choose another --out, or add --overwrite.", self.out)
+            with open_bytes(self.out) as file:
+                if file.read(len(MAGIC)) != MAGIC:
+                    raise InputError(
+                        "is not an earlier import, so it will not be replaced", self.out
+                    )
