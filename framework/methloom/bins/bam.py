@@ -1,0 +1,98 @@
+"""A scanner of the fixed fields of BAM records (SAM specification, section 4.2).
+
+A Python loop over pysam's reads costs several times as much as decompressing them.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from methloom.bins.fragments import (
+    CONTIG,
+    END,
+    FIELDS,
+    FLAG,
+    MAPQ,
+    MATE_START,
+    NAME,
+    START,
+    TEMPLATE_LENGTH,
+)
+from methloom.compiled.jit import inline, jit
+from methloom.core.errors import InputError
+from methloom.inputs.text import TRUNCATED, open_bytes
+from methloom.intervals.runs import Integers
+
+Bytes = NDArray[np.uint8]
+
+CHUNK_BYTES = 1 << 18
+MAX_RECORD = 1 << 26
+FIXED_BYTES = 36  # of a record, with its leading size
+CONSUMES_REFERENCE = 0b110001101  # a bit for each CIGAR operation: M, D, N, = and X
+FNV_PRIME = 0x100000001B3
+DAMAGED = -1
+
+
+def bam_reads(path: Path) -> Iterator[Integers]:
+    """Batches of reads, from a file whose header pysam has accepted."""
+    with open_bytes(path) as stream:
+
+        def integer() -> int:
+            return int.from_bytes(stream.read(4), "little")
+
+        stream.read(4)
+        stream.read(integer())
+        for _ in range(integer()):
+            stream.read(integer() + 4)
+        rest = b""
+        while chunk := stream.read(max(CHUNK_BYTES, len(rest))):
+            data = rest + chunk
+            reads = np.empty((len(data) // FIXED_BYTES, FIELDS), np.int64)
+            count, used = scan(np.frombuffer(data, np.uint8), reads)
+            if count == DAMAGED:
+                raise InputError(TRUNCATED, path)
+            yield reads[:count]
+            rest = data[used:]
+        if rest:
+            raise InputError(TRUNCATED, path)
+
+
+@jit
+def scan(data: Bytes, reads: Integers) -> tuple[int, int]:
+    """Fill `reads` from the whole records in `data`. Returns how many, and the bytes they took."""
+    count, at = 0, 0
+    while at + FIXED_BYTES <= len(data):
+        size, name_bytes, operations = _int32(data, at), data[at + 12], _uint16(data, at + 16)
+        cigar = at + FIXED_BYTES + name_bytes
+        following = at + 4 + size
+        if size > MAX_RECORD or following < cigar + 4 * operations:
+            return DAMAGED, at
+        if following > len(data):
+            break
+        read = reads[count]
+        read[CONTIG], read[START] = _int32(data, at + 4), _int32(data, at + 8)
+        read[MAPQ], read[FLAG] = data[at + 13], _uint16(data, at + 18)
+        read[MATE_START], read[TEMPLATE_LENGTH] = _int32(data, at + 28), _int32(data, at + 32)
+        span = 0
+        for place in range(cigar, cigar + 4 * operations, 4):
+            operation = _int32(data, place) & 0xFFFFFFFF
+            span += (operation >> 4) * (CONSUMES_REFERENCE >> (operation & 15) & 1)
+        read[END] = read[START] + max(span, 1)
+        name = 0
+        for place in range(at + FIXED_BYTES, cigar):
+            name = (name ^ data[place]) * FNV_PRIME
+        read[NAME] = (name ^ name >> 32) * FNV_PRIME
+        count, at = count + 1, following
+    return count, at
+
+
+@inline
+def _uint16(data: Bytes, at: int) -> int:
+    return int(np.int64(data[at]) | np.int64(data[at + 1]) << 8)
+
+
+@inline
+def _int32(data: Bytes, at: int) -> int:
+    return ((_uint16(data, at) | _uint16(data, at + 2) << 16) ^ 0x80000000) - 0x80000000

@@ -1,0 +1,23 @@
+"""Reading one sample's file, whose format is told by its content."""
+
+from pathlib import Path
+
+from methloom.bins.alignments import count_alignments
+from methloom.bins.bed import read_bed
+from methloom.bins.count_file import MAGIC, read_count_file
+from methloom.bins.rules import CountingRules
+from methloom.bins.sample import BinCounts
+from methloom.inputs.text import open_bytes
+
+ALIGNMENT_MAGICS = (b"BAM\x01", b"CRAM", b"@HD\t", b"@SQ\t")
+
+
+def read_sample(path: Path, rules: CountingRules) -> BinCounts:
+    """Reads are counted by the rules; counts are taken as they are."""
+    with open_bytes(path) as stream:
+        magic = stream.read(4)
+    if magic == MAGIC:
+        return read_count_file(path)
+    if magic in ALIGNMENT_MAGICS:
+        return count_alignments(path, rules, is_cram=magic == b"CRAM")
+    return read_bed(path, rules)

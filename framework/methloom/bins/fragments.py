@@ -1,0 +1,113 @@
+"""The one counting function: each fragment adds 1 to the bin of its midpoint."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from methloom.bins.grid import Grid
+from methloom.bins.packed import PackedCounts
+from methloom.bins.rules import CountingRules
+from methloom.bins.sample import BinCounts
+from methloom.compiled.jit import inner, jit
+from methloom.core.errors import InputError
+from methloom.intervals.runs import Integers
+
+# A batch of reads is an array of (reads, FIELDS). NAME is any hash of the read's name.
+FIELDS = 8
+CONTIG, START, END, FLAG, MAPQ, MATE_START, TEMPLATE_LENGTH, NAME = range(FIELDS)
+PAIRED, PROPER, UNMAPPED, MATE_UNMAPPED, REVERSE = 0x1, 0x2, 0x4, 0x8, 0x10
+SECOND_MATE, SECONDARY, FAILED, DUPLICATE, SUPPLEMENTARY = 0x80, 0x100, 0x200, 0x400, 0x800
+
+REASONS = (
+    "unmapped",
+    "secondary or supplementary",
+    "failed quality checks",
+    "duplicate",
+    "low mapping quality",
+    "second read of a fragment",
+)
+COUNTED = len(REASONS)
+WAITING_SHAPE = (1 << 18, 8)
+"""Buckets of the names of pairs that have shown one mate so far."""
+
+
+def count_fragments(
+    batches: Iterable[Integers], lengths: dict[str, int], rules: CountingRules, path: Path
+) -> BinCounts:
+    """CONTIG is an index into `lengths`, and reads may come in any order."""
+    grid = Grid.covering(lengths, rules.bin_size)
+    first_bins = dict(zip(grid.contigs, grid.contig_bounds.tolist(), strict=False))
+    contigs = np.array([(first_bins.get(name, 0), length) for name, length in lengths.items()])
+    counts, fates = np.zeros(len(grid), np.uint32), np.zeros(COUNTED + 1, np.int64)
+    waiting = np.zeros(WAITING_SHAPE, np.int64)
+    settings = rules.bin_size, rules.fragment_length, rules.min_mapq, rules.keep_duplicates
+    for reads in batches if len(grid) else ():
+        _count(reads, contigs, *settings, waiting, counts, fates)
+    dropped = +Counter(dict(zip(REASONS, fates.tolist(), strict=False)))
+    if not fates[COUNTED]:
+        why = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+        raise InputError(f"has no aligned read to count{f' ({why})' if why else ''}", path)
+    return BinCounts(grid, PackedCounts.of(counts), dropped)
+
+
+@jit
+def _count(
+    reads: Integers,
+    contigs: Integers,
+    bin_size: int,
+    fragment_length: int,
+    min_mapq: int,
+    keep_duplicates: bool,
+    waiting: Integers,
+    counts: NDArray[np.uint32],
+    fates: Integers,
+) -> None:
+    for index in range(len(reads)):
+        read = reads[index]
+        flag, contig = read[FLAG], read[CONTIG]
+        is_proper = flag & (PAIRED | PROPER | MATE_UNMAPPED) == PAIRED | PROPER
+        is_proper &= read[TEMPLATE_LENGTH] != 0
+        has_mate = flag & (PAIRED | MATE_UNMAPPED) == PAIRED
+        faults = (  # in the order of REASONS
+            flag & UNMAPPED != 0 or not (0 <= contig < len(contigs) and contigs[contig, 1] > 0),
+            flag & (SECONDARY | SUPPLEMENTARY) != 0,
+            flag & FAILED != 0,
+            flag & DUPLICATE != 0 and not keep_duplicates,
+            read[MAPQ] < min_mapq,
+            has_mate and not is_proper and flag & SECOND_MATE != 0,
+        )
+        fate = 0
+        while fate < COUNTED and not faults[fate]:
+            fate += 1
+        # Either mate of a proper pair locates it, so the first to pass counts and the other not.
+        if fate == COUNTED and is_proper and _meets_its_mate(read[NAME], waiting):
+            fate = COUNTED - 1
+        fates[fate] += 1
+        if fate == COUNTED:
+            if is_proper:
+                middle = min(read[START], read[MATE_START]) + abs(read[TEMPLATE_LENGTH]) // 2
+            elif flag & REVERSE:
+                middle = read[END] - 1 - fragment_length // 2
+            else:
+                middle = read[START] + fragment_length // 2
+            middle = min(max(middle, 0), contigs[contig, 1] - 1)
+            counts[contigs[contig, 0] + middle // bin_size] += 1
+
+
+@inner
+def _meets_its_mate(name: int, waiting: Integers) -> bool:
+    """Strike the name from its bucket, or else add it; a full bucket forgets its oldest."""
+    bucket, name = waiting[(name >> 20) & (WAITING_SHAPE[0] - 1)], name | 1
+    for slot in range(WAITING_SHAPE[1]):
+        if bucket[slot] == name:
+            for later in range(slot + 1, WAITING_SHAPE[1]):
+                bucket[later - 1] = bucket[later]
+            bucket[-1] = 0
+            return True
+    for slot in range(WAITING_SHAPE[1] - 1, 0, -1):
+        bucket[slot] = bucket[slot - 1]
+    bucket[0] = name
+    return False

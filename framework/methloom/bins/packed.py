@@ -1,0 +1,48 @@
+"""One sample's counts, compressed in fixed blocks so that a whole study fits in memory."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from isal import isal_zlib
+from numpy.typing import NDArray
+
+Counts = NDArray[np.unsignedinteger[Any]]
+
+BLOCK_BINS = 1 << 17
+
+
+def blocks_of(bins: int) -> list[slice]:
+    return [slice(first, min(first + BLOCK_BINS, bins)) for first in range(0, bins, BLOCK_BINS)]
+
+
+def pack_block(counts: NDArray[np.integer[Any]]) -> bytes:
+    """One byte that gives the size of an item, then the little-endian items, deflated."""
+    size = np.min_scalar_type(counts.max()).itemsize
+    return bytes([size]) + isal_zlib.compress(counts.astype(f"<u{size}").data, level=1)
+
+
+@dataclass(frozen=True)
+class PackedCounts:
+    blocks: tuple[bytes, ...]
+
+    @classmethod
+    def of(cls, counts: NDArray[np.integer[Any]]) -> "PackedCounts":
+        return cls(tuple(pack_block(counts[bins]) for bins in blocks_of(len(counts))))
+
+    def block(self, bins: slice) -> Counts:
+        """The counts in one of `blocks_of`."""
+        return _unpack(self.blocks[bins.start // BLOCK_BINS])
+
+    def whole(self) -> Counts:
+        return np.concatenate([_unpack(block) for block in self.blocks])
+
+
+def stacked(samples: Iterable[PackedCounts], bins: slice) -> Counts:
+    """(samples, bins) in one block."""
+    return np.stack([sample.block(bins) for sample in samples])
+
+
+def _unpack(block: bytes) -> Counts:
+    return np.frombuffer(isal_zlib.decompress(memoryview(block)[1:]), f"<u{block[0]}")

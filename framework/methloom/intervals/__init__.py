@@ -1,0 +1,1 @@
+"""Arithmetic on half-open intervals."""

@@ -1,0 +1,46 @@
+"""Between intervals of bins and per-bin arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[np.int64]
+
+
+def runs_of(mask: NDArray[np.bool_], bounds: Integers) -> tuple[Integers, Integers]:
+    """The first and stop index of each run of true values. No run crosses one of the `bounds`."""
+    joined = np.zeros(len(mask) + 1, bool)  # to the bin before
+    joined[1:-1] = mask[1:] & mask[:-1]
+    joined[bounds] = False
+    return np.flatnonzero(mask & ~joined[:-1]), np.flatnonzero(mask & ~joined[1:]) + 1
+
+
+def covered(first: Integers, stop: Integers, size: int) -> NDArray[np.bool_]:
+    """The mask of indices that lie in any interval."""
+    depth = np.zeros(size + 1, np.int32)
+    np.add.at(depth, first, 1)
+    np.subtract.at(depth, stop, 1)
+    return np.cumsum(depth[:-1], out=depth[:-1]) > 0
+
+
+def members(first: Integers, stop: Integers) -> tuple[Integers, Integers]:
+    """Every index in each interval in turn, and where in that list each interval begins."""
+    lengths = stop - first
+    offsets = np.cumsum(lengths) - lengths
+    return np.arange(lengths.sum()) + np.repeat(first - offsets, lengths), offsets
+
+
+def sums_over(values: NDArray[Any], first: Integers, stop: Integers) -> NDArray[np.float64]:
+    """The sum along the last axis over each interval, none of which may be empty."""
+    indices, offsets = members(first, stop)
+    return np.add.reduceat(values.take(indices, axis=-1), offsets, axis=-1, dtype=np.float64)
+
+
+def moving_sum(values: NDArray[Any], reach: int) -> NDArray[Any]:
+    """The sum of each value and the `reach` values on either side."""
+    padded = np.pad(values, reach)
+    total = padded[: len(values)].copy()
+    for shift in range(1, 2 * reach + 1):
+        total += padded[shift : shift + len(values)]
+    return total

@@ -1,0 +1,72 @@
+"""Fitting both layers, and decoding the joint chain."""
+
+from dataclasses import fields
+
+import numpy as np
+
+from methloom.bins.study import Calls, CaptureSample, Regions
+from methloom.core.emissions import EmissionFamily, Floats
+from methloom.hmm.chain import Chain
+from methloom.intervals.runs import runs_of, sums_over
+from methloom_bimmer.em import Em
+from methloom_bimmer.first_layer import FirstLayer, fit_first_layer
+from methloom_bimmer.joint import C, D, JointModel, N, joint_evidence
+
+FIRST_CHAIN = Chain(np.array([0.9, 0.1]), np.array([[0.95, 0.05], [0.2, 0.8]]))
+PRIOR_COUNT = 0.5
+
+
+def call_regions(em: Em, family: EmissionFamily, starting_weight: float) -> Calls:
+    study = em.study
+    for column in (each.name for each in fields(CaptureSample) if each.default is None):
+        if any(getattr(sample, column) for sample in study.samples):
+            em.job.note(f"The published BIMMER has no use for the sheet's '{column}' column.")
+    control, case = (fit_first_layer(em, is_case, family) for is_case in (False, True))
+    probability = np.empty(len(study.grid), np.float32)
+
+    def evidence(bins: slice) -> Floats:
+        return joint_evidence(case.evidence(bins), control.evidence(bins))
+
+    def step(model: JointModel) -> tuple[JointModel, float]:
+        seen = em.expect(model.chain(), evidence, probability)
+        return model.maximised(seen), seen.log_likelihood
+
+    start = JointModel(FIRST_CHAIN, case.chain, control.chain, starting_weight)
+    model = em.converge("the differential layer", start, step)
+    paths = em.map_chains(
+        lambda bins: model.chain().decode(evidence(bins), study.bounds_within(bins))
+    )
+    path = np.concatenate(list(paths))
+    differs, in_case, in_control = ((states == 1)[path] & study.usable for states in (D, C, N))
+
+    first, stop = runs_of(differs, np.union1d(study.bounds, np.flatnonzero(np.diff(in_case)) + 1))
+    signal = np.stack([control.signal, case.signal])
+    reads = sums_over(signal, first, stop) + PRIOR_COUNT
+    mean_probability = sums_over(probability, first, stop) / (stop - first)
+    no_q_values = np.full(len(first), np.nan)
+    regions = Regions(
+        first, stop, in_case[first], np.log2(reads[1] / reads[0]), mean_probability, no_q_values
+    )
+    parameters = {
+        "alpha": model.weight,
+        **_chain_parameters("differential", model.differential),
+        **_layer_parameters("control", control),
+        **_layer_parameters("case", case),
+    }
+    return Calls(regions, signal, probability, parameters, {}, np.stack([in_control, in_case]))
+
+
+def _chain_parameters(name: str, chain: Chain) -> dict[str, float]:
+    return {
+        f"{name}.initial": chain.initial[1],
+        f"{name}.entry": chain.transition[0, 1],
+        f"{name}.stay": chain.transition[1, 1],
+    }
+
+
+def _layer_parameters(name: str, layer: FirstLayer) -> dict[str, float]:
+    parameters = _chain_parameters(name, layer.chain)
+    for state, emission in zip(("unmethylated", "methylated"), layer.emissions, strict=True):
+        values = {"mean": emission.mean, **emission.parameters}
+        parameters |= {f"{name}.{state}.{key}": value for key, value in values.items()}
+    return parameters

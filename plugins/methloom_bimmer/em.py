@@ -1,0 +1,66 @@
+"""What both layers' fits share: the E-step over the whole genome, and the stopping rule."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from methloom.bins.packed import BLOCK_BINS
+from methloom.bins.study import CaptureStudy, Track, in_threads
+from methloom.core.analysis import Job
+from methloom.core.emissions import Floats
+from methloom.hmm.chain import Chain, Expectations
+
+M = TypeVar("M")
+R = TypeVar("R")
+BYTES_PER_BIN = 200
+
+
+@dataclass(frozen=True)
+class Em:
+    study: CaptureStudy
+    job: Job
+    max_iterations: int
+    tolerance: float
+
+    def map_chains(self, work: Callable[[slice], R]) -> Iterator[R]:
+        """The result of `work` on each of some stretches that hold whole chains, in order."""
+        bounds = self.study.bounds
+        cuts = np.union1d(bounds[np.unique(bounds // BLOCK_BINS, return_index=True)[1]], bounds[-1])
+        stretches = [slice(first, stop) for first, stop in pairwise(cuts.tolist())]
+        return in_threads(work, stretches, self.job, int(np.diff(cuts).max()) * BYTES_PER_BIN)
+
+    def expect(
+        self, chain: Chain, evidence: Callable[[slice], Floats], upper_half: Track
+    ) -> Expectations:
+        """Also fills `upper_half` with each bin's probability of the later half of the states."""
+
+        def work(bins: slice) -> Expectations:
+            posterior, seen = chain.posterior(evidence(bins), self.study.bounds_within(bins))
+            upper_half[bins] = sum(posterior.T[len(chain.initial) // 2 :])
+            return seen
+
+        return Expectations(*map(sum, zip(*self.map_chains(work), strict=True)))
+
+    def converge(self, name: str, model: M, step: Callable[[M], tuple[M, float]]) -> M:
+        """`step` gives the next model and the log-likelihood of this one.
+
+        The model returned is the last that `step` was given, so what that filled in belongs to it.
+        """
+        trace = self.job.facts.setdefault("log_likelihoods", {})[name] = []
+        with self.job.display.progress(f"Fitting {name}") as advance:
+            while True:
+                following, log_likelihood = step(model)
+                gain = log_likelihood - trace[-1] if trace else np.inf
+                trace.append(log_likelihood)
+                advance(len(trace) / self.max_iterations)
+                if gain < self.tolerance * len(self.study.grid):
+                    return model
+                if len(trace) == self.max_iterations:
+                    self.job.note(
+                        f"The fit of {name} was still improving after {len(trace)} steps."
+                    )
+                    return model
+                model = following

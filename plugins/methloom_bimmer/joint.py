@@ -1,0 +1,56 @@
+"""The second layer: one chain over the differential state d and the groups' states c and n.
+
+P(d', c', n' | d, c, n) = A_d[d, d'] A_c[c, c'] (alpha A_n[n, n'] + (1 - alpha) [n' = c' xor d'])
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from methloom.core.emissions import Floats
+from methloom.hmm.chain import Chain, Expectations, normalised
+
+D, C, N = np.unravel_index(np.arange(8), (2, 2, 2))
+"""Each joint state's differential, case and control (normal) state."""
+CONSISTENT = N == C ^ D
+
+
+@dataclass(frozen=True)
+class JointModel:
+    differential: Chain
+    case: Chain
+    control: Chain
+    weight: float
+    """alpha: how often the control state follows its own chain, not the other two."""
+
+    def chain(self) -> Chain:
+        rows = _rows(self.differential, D) * _rows(self.case, C) * self._control_mixture()
+        return Chain(rows[-1], rows[:-1])
+
+    def maximised(self, seen: Expectations) -> "JointModel":
+        """The M-step. The paper's Newton-Raphson for alpha has the same fixed point."""
+        moves = np.vstack([seen.steps, seen.starts])
+        own_chain = self.weight * _rows(self.control, N) / self._control_mixture().clip(min=1e-300)
+        starts = seen.starts.reshape(2, 4).sum(axis=1)
+        steps = seen.steps.reshape(2, 4, 2, 4).sum(axis=(1, 3))
+        return replace(
+            self,
+            differential=Chain(normalised(starts), normalised(steps)),
+            weight=float(np.average(own_chain, weights=moves)),
+        )
+
+    def _control_mixture(self) -> Floats:
+        return self.weight * _rows(self.control, N) + (1 - self.weight) * CONSISTENT
+
+
+def joint_evidence(case: Floats, control: Floats) -> Floats:
+    """(bins, 8) from each group's (bins, 2)."""
+    evidence = np.empty((len(case), 2, 4))
+    for state in range(4):
+        evidence[:, 0, state] = evidence[:, 1, state] = case[:, C[state]] * control[:, N[state]]
+    return evidence.reshape(-1, 8)
+
+
+def _rows(chain: Chain, states: np.ndarray) -> Floats:
+    """(9, 8): a two-state chain's transitions between joint states, and then its start."""
+    return np.vstack([chain.transition[np.ix_(states, states)], chain.initial[states]])

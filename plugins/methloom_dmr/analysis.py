@@ -1,0 +1,57 @@
+"""`methloom dmr`: its settings, and its steps."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from methloom.bins.rules import CountingRules
+from methloom.bins.study import DmrCaller
+from methloom.core.analysis import Analysis, Job, Result
+from methloom.core.emissions import EmissionFamily
+from methloom.core.settings import setting
+
+
+class Comparison(CountingRules):
+    """What is to be compared."""
+
+    samples: Path = setting(
+        help="Sheet with sample, group and file; optionally block, input and size_factor."
+    )
+    control: str = setting(help="The group that the other is compared with.")
+    case: str | None = setting(default=None, help="The other group, if the sheet has over two.")
+    counts: Path | None = setting(
+        default=None, help="Table of chrom, start, end and a column per sample, in place of files."
+    )
+    blacklist: Path | None = setting(default=None, help="BED of regions to leave out.")
+    genes: Path | None = setting(default=None, help="GTF, GFF3, BED12 or refGene, for annotation.")
+    islands: Path | None = setting(default=None, help="BED of CpG islands, for annotation.")
+
+
+class Dmr(Comparison, Analysis):
+    """Find regions that differ between two groups of MBD-seq or MeDIP-seq samples."""
+
+    name = "dmr"
+    paper_preset: ClassVar[Mapping[str, Any]] = {"caller": "bimmer", "emission": "categorical"}
+
+    fdr: float = setting(
+        default=0.05, above=0, maximum=1, help="Report regions up to this q-value."
+    )
+    caller: DmrCaller = setting(default="fold-hmm", help="The method.")
+    emission: EmissionFamily = setting(default="negative-binomial", help="Distribution of counts.")
+    permutations: int = setting(
+        default=9999, minimum=19, maximum=1_000_000, help="Permutations in the test of each gene."
+    )
+    tracks: bool = setting(default=True, help="Write bigWig tracks.")
+
+    def run(self, job: Job) -> Result:
+        from methloom.storage.outputs import result_folder
+        from methloom_dmr.annotation import read_annotation
+        from methloom_dmr.loading import load_study
+        from methloom_dmr.results import summary, write_results
+
+        with result_folder(self, job) as folder:
+            study = load_study(self, job)
+            annotation = read_annotation(self.genes, self.islands, study.grid, job)
+            calls = self.caller.call(study, self.emission, self.fdr, self.seed, job)
+            write_results(self, study, calls, annotation, folder, job)
+        return Result(self.out, summary(self, study, calls))

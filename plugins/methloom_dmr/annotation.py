@@ -1,0 +1,139 @@
+"""Genes and CpG islands as stretches of bins, and what they say about each region."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from methloom.bins.grid import Grid
+from methloom.bins.study import Regions
+from methloom.core.analysis import Job
+from methloom.inputs.genes import read_genes
+from methloom.inputs.regions import read_regions
+from methloom.intervals.runs import Integers, members
+from methloom_dmr.placing import placed
+
+PROMOTER_REACH, DOWNSTREAM_REACH = 2_000, 100_000
+CONTIG_STRIDE = 1 << 40
+
+
+class Spans(NamedTuple):
+    first: Integers
+    stop: Integers
+
+    def overlaps(self, regions: Regions) -> tuple[Integers, Integers]:
+        """The index of the span and of the region, for each pair that shares a bin."""
+        low = np.searchsorted(regions.stop, self.first, side="right")
+        high = np.where(self.stop > self.first, np.searchsorted(regions.first, self.stop), low)
+        return np.repeat(np.arange(len(low)), high - low), members(low, high)[0]
+
+
+@dataclass(frozen=True)
+class Genes:
+    table: pl.DataFrame
+    """gene, chrom, start, end and strand."""
+    contigs: Integers
+    tss: Integers
+    classes: dict[str, Spans]
+    """promoter, exon, gene_body and downstream. All but the exons have one span for each gene."""
+    extent: Spans
+    """Each gene with its promoter."""
+
+
+@dataclass(frozen=True)
+class Islands:
+    names: pl.Series
+    spans: Spans
+
+
+class Annotation(NamedTuple):
+    genes: Genes | None
+    islands: Islands | None
+
+
+def read_annotation(genes: Path | None, islands: Path | None, grid: Grid, job: Job) -> Annotation:
+    return Annotation(
+        _genes(genes, grid, job) if genes else None,
+        _islands(islands, grid, job) if islands else None,
+    )
+
+
+def _genes(path: Path, grid: Grid, job: Job) -> Genes:
+    everywhere = read_genes(path, job)
+    indices, contigs, starts, ends = placed(everywhere, grid, path, job)
+    genes = [everywhere[index] for index in indices]
+    table = pl.DataFrame(
+        {
+            "gene": [gene.name for gene in genes],
+            "chrom": pl.Series(grid.contigs).gather(contigs),
+            "start": starts,
+            "end": ends,
+            "strand": [gene.strand for gene in genes],
+        }
+    )
+    reverse = (table["strand"] == "-").to_numpy()
+    tss = np.where(reverse, ends, starts)
+    after = np.where(reverse, starts - DOWNSTREAM_REACH, ends)
+    exons = np.array([exon for gene in genes for exon in gene.exons]).T
+    intervals = {
+        "promoter": (contigs, tss - PROMOTER_REACH, tss + PROMOTER_REACH),
+        "exon": (np.repeat(contigs, [len(gene.exons) for gene in genes]), *exons),
+        "gene_body": (contigs, starts, ends),
+        "downstream": (contigs, after, after + DOWNSTREAM_REACH),
+    }
+    classes = {name: Spans(*grid.overlapping(*each)) for name, each in intervals.items()}
+    promoter, body = classes["promoter"], classes["gene_body"]
+    extent = Spans(np.minimum(promoter.first, body.first), np.maximum(promoter.stop, body.stop))
+    return Genes(table, contigs, tss, classes, extent)
+
+
+def _islands(path: Path, grid: Grid, job: Job) -> Islands:
+    islands = read_regions(path, job)
+    indices, *intervals = placed(islands, grid, path, job)
+    names = [island.name for island in islands]
+    if not all(names) or len(set(names)) < len(names):
+        names = [f"{island.chrom}:{island.start}-{island.end}" for island in islands]
+    return Islands(pl.Series(names).gather(indices), Spans(*grid.overlapping(*intervals)))
+
+
+def annotated(regions: Regions, annotation: Annotation, grid: Grid) -> list[pl.Series]:
+    """Further columns of the table of regions."""
+    columns = []
+    if genes := annotation.genes:
+        feature = np.full(len(regions.first), "intergenic")
+        for name, label in ("gene_body", "intron"), ("exon", "exon"), ("promoter", "promoter"):
+            feature[genes.classes[name].overlaps(regions)[1]] = label
+        columns += [
+            _listed(genes.table["gene"], genes.extent, regions).alias("genes"),
+            pl.Series("feature", feature, pl.String),
+            *_nearest(genes, regions, grid),
+        ]
+    if islands := annotation.islands:
+        columns.append(_listed(islands.names, islands.spans, regions).alias("islands"))
+    return columns
+
+
+def _listed(names: pl.Series, spans: Spans, regions: Regions) -> pl.Series:
+    span, region = spans.overlaps(regions)
+    pairs = pl.DataFrame({"region": region, "name": names.gather(span)})
+    lists = pairs.group_by("region").agg(pl.col("name").unique(maintain_order=True).str.join(","))
+    empty = pl.Series([None] * len(regions.first), dtype=pl.String)
+    return empty.scatter(lists["region"], lists["name"])
+
+
+def _nearest(genes: Genes, regions: Regions, grid: Grid) -> list[pl.Series]:
+    """The gene whose TSS is nearest the region's middle, and how far downstream of it that is."""
+    contigs, starts, _ = grid.locate(regions.first)
+    middles = contigs * CONTIG_STRIDE + (starts + grid.locate(regions.stop - 1)[2]) // 2
+    sites = genes.contigs * CONTIG_STRIDE + genes.tss
+    order = np.argsort(sites, kind="stable")
+    nearest = order[np.searchsorted((sites[order][1:] + sites[order][:-1]) // 2, middles)]
+    table = genes.table[nearest].with_columns(
+        offset=middles - sites[nearest], here=genes.contigs[nearest] == contigs
+    )
+    downstream = pl.when(pl.col("strand") == "-").then(-pl.col("offset")).otherwise("offset")
+    return table.select(
+        nearest_gene=pl.when("here").then("gene"), tss_distance=pl.when("here").then(downstream)
+    ).get_columns()

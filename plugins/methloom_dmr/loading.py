@@ -1,0 +1,142 @@
+"""From a sample sheet and its files to a study."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from methloom.bins.files import read_sample
+from methloom.bins.grid import Grid
+from methloom.bins.packed import PackedCounts
+from methloom.bins.sample import on_one_grid
+from methloom.bins.study import CaptureSample, CaptureStudy, in_threads
+from methloom.bins.table import read_count_table
+from methloom.core.analysis import Job
+from methloom.core.errors import InputError, suggestion
+from methloom.inputs.regions import read_regions
+from methloom.inputs.sheet import Row, Sheet, name_key, read_sheet
+from methloom.intervals.runs import covered, moving_sum
+from methloom_dmr.analysis import Comparison
+from methloom_dmr.placing import cpgs_per_bin, placed
+
+OPTIONAL = ("block", "input", "size_factor")
+LIKE_BLOCK = ("batch", "pair", "patient", "subject", "donor", "individual")
+COUNTING_BYTES = 200_000_000
+CPG_REACH = 200
+"""A captured fragment's midpoint may lie this many bases from its CpGs."""
+
+Libraries = dict[tuple[str, str], PackedCounts]
+"""By the sheet's column and the cell's text."""
+
+
+def load_study(settings: Comparison, job: Job) -> CaptureStudy:
+    required = ["group"] if settings.counts else ["group", "file"]
+    sheet = read_sheet(settings.samples, job, required, OPTIONAL)
+    control, case = _groups(sheet, settings)
+    rows = [row for row in sheet.rows if name_key(row["group"]) in (control, case)]
+    if others := len(sheet.rows) - len(rows):
+        job.note(f"Left out {others} samples of other groups.")
+    _check_design(rows)
+    source = "sample" if settings.counts else "file"
+    if settings.counts:
+        grid, libraries = _from_table(settings.counts, rows, job)
+    else:
+        grid, libraries = _from_files(settings, rows, job)
+    samples = tuple(
+        CaptureSample(
+            name=row["sample"],
+            is_case=name_key(row["group"]) == case,
+            counts=libraries[source, row[source]],
+            block=name_key(row["block"]) or None,
+            input=row["input"] or None,
+            size_factor=row.number("size_factor"),
+        )
+        for row in rows
+    )
+    inputs = {name: counts for (column, name), counts in libraries.items() if column == "input"}
+
+    usable, bounds, cpgs = np.ones(len(grid), bool), grid.bounds, None
+    if settings.blacklist:
+        listed = placed(read_regions(settings.blacklist, job), grid, settings.blacklist, job)
+        usable = ~covered(*grid.overlapping(listed.contigs, listed.starts, listed.ends), len(grid))
+        bounds = np.union1d(bounds, np.flatnonzero(np.diff(usable)) + 1)
+        job.dropped["bins"]["blacklisted"] = int(np.count_nonzero(~usable))
+    if settings.reference:
+        cpgs, known = cpgs_per_bin(settings.reference, grid, job)
+        far = known & usable & (moving_sum(cpgs.clip(max=1), -(-CPG_REACH // grid.width)) == 0)
+        usable &= ~far
+        job.dropped["bins"]["far from any CpG"] = int(np.count_nonzero(far))
+    return CaptureStudy(grid, (control, case), samples, usable, bounds, inputs, cpgs)
+
+
+def _groups(sheet: Sheet, settings: Comparison) -> tuple[str, str]:
+    groups = sorted({name_key(row["group"]) for row in sheet.rows})
+    control, case = name_key(settings.control), name_key(settings.case or "")
+    for group in [control, case] if case else [control]:
+        if group not in groups:
+            raise InputError(
+                f"there is no group '{group}'. {suggestion(group, groups)}", sheet.path
+            )
+    others = [group for group in groups if group != control and case in ("", group)]
+    if not others:
+        raise InputError(f"a group other than '{control}' is needed to compare it with", sheet.path)
+    if len(others) > 1:
+        raise InputError(f"choose one of {', '.join(others):.200} with --case", sheet.path)
+    return control, others[0]
+
+
+def _check_design(rows: list[Row]) -> None:
+    for column, value in {"block": lambda row: row["block"], "size_factor": _size_factor}.items():
+        lacking = [row for row in rows if not value(row)]
+        if 0 < len(lacking) < len(rows):
+            raise lacking[0].error(f"give a {column} for every sample, or for none")
+    if not rows[0]["block"]:
+        for column in LIKE_BLOCK:
+            sizes = Counter(row[column] for row in rows)
+            if 1 < len(sizes) < len(rows):
+                raise InputError(
+                    f"the '{column}' column groups the samples. Rename it: to 'block' to compare "
+                    "within its groups, or to something else to leave it out.",
+                    rows[0].sheet,
+                )
+
+
+def _size_factor(row: Row) -> float | None:
+    factor = row.number("size_factor")
+    if factor is not None and not 1e-12 < factor < 1e12:
+        raise row.error("a size_factor must be above 0")
+    return factor
+
+
+def _from_table(path: Path, rows: list[Row], job: Job) -> tuple[Grid, Libraries]:
+    job.inputs.append(path)
+    cells = _cells(rows, "sample")
+    grid, columns = read_count_table(path, [text for _, text in cells])
+    return grid, dict(zip(cells, columns, strict=True))
+
+
+def _from_files(settings: Comparison, rows: list[Row], job: Job) -> tuple[Grid, Libraries]:
+    users: dict[Path, Row] = {}
+    for row in rows:
+        if (first := users.setdefault(row.file().resolve(), row)) is not row:
+            raise row.error(f"this is also the file of '{first['sample']}', on line {first.line}")
+    paths = {cell: row.file(cell[0]) for cell, row in _cells(rows, "file").items()}
+    job.inputs += paths.values()
+    distinct, samples = list(dict.fromkeys(paths.values())), {}
+    with job.display.progress("Counting reads") as advance:
+        counted = in_threads(
+            lambda path: read_sample(path, settings), distinct, job, COUNTING_BYTES
+        )
+        for path, sample in zip(distinct, counted, strict=True):
+            samples[path] = sample
+            job.dropped[
+                users[path.resolve()]["sample"] if path.resolve() in users else str(path)
+            ] += sample.dropped
+            advance(len(samples) / len(distinct))
+    grid, counts = on_one_grid(samples)
+    return grid, {cell: counts[path] for cell, path in paths.items()}
+
+
+def _cells(rows: list[Row], source: str) -> dict[tuple[str, str], Row]:
+    """Each cell that names a library, with a row that has it."""
+    return {(key, row[key]): row for key in (source, "input") for row in rows if row[key]}

@@ -1,0 +1,96 @@
+"""The linear model of a study: a level for each block, and the comparisons made within blocks."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from methloom.bins.study import CaptureStudy
+from methloom.core.emissions import Floats
+from methloom.core.errors import InputError
+from methloom.intervals.runs import Integers
+
+SHUFFLES = 400
+INFORMATION_TOLERANCE = 0.15  # on the log scale
+NEGLIGIBLE = 1e-9
+
+
+class Projection(NamedTuple):
+    residuals: Floats
+    leverage: Floats
+    contrast: Floats
+    """The weights that estimate the last label's coefficient from the values."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """The last of the `labels` is the comparison under test; the others are allowed for."""
+
+    blocks: tuple[Integers, ...]
+    """The samples of each block."""
+    labels: tuple[Floats, ...]
+    """Each is (samples, 1), of zeros and ones."""
+
+    @classmethod
+    def of(cls, study: CaptureStudy) -> "Design":
+        names = np.array([sample.block or "" for sample in study.samples])
+        blocks = tuple(np.flatnonzero(names == name) for name in np.unique(names))
+        design = cls(blocks, (study.is_case[:, None].astype(float),))
+        if design.information < NEGLIGIBLE:
+            raise InputError(
+                "no block holds samples of both groups, so a difference between the groups cannot "
+                "be told from one between blocks. Correct the sheet's 'block' column."
+            )
+        return design
+
+    @property
+    def residual_df(self) -> int:
+        return sum(map(len, self.blocks)) - len(self.blocks) - len(self.labels)
+
+    @property
+    def information(self) -> float:
+        """The inverse variance of the comparison, if each sample has variance 1."""
+        label = self.labels[-1]
+        return float(np.sum(self.reduced().project(label, np.ones_like(label)).residuals ** 2))
+
+    def reduced(self) -> "Design":
+        """The model in which the comparison shows no difference."""
+        return replace(self, labels=self.labels[:-1])
+
+    def project(self, values: Floats, weights: Floats) -> Projection:
+        """Weighted least squares for each column of (samples, columns), by Gram-Schmidt."""
+        leverage = np.empty_like(weights)
+        for block in self.blocks:
+            leverage[block] = weights[block] / weights[block].sum(axis=0)
+        vectors = [self._centred(each, leverage) for each in (*self.labels, values)]
+        contrast = np.zeros_like(weights)
+        while len(vectors) > 1:
+            label, *vectors = vectors
+            contrast = weights * label / np.sum(weights * label**2, axis=0)
+            vectors = [each - label * np.sum(contrast * each, axis=0) for each in vectors]
+            leverage += contrast * label
+        return Projection(vectors[0], leverage, contrast)
+
+    def _centred(self, values: Floats, shares: Floats) -> Floats:
+        centred = np.empty_like(shares)
+        for block in self.blocks:
+            centred[block] = values[block] - np.sum(shares[block] * values[block], axis=0)
+        return centred
+
+    def decoys(self, rng: np.random.Generator) -> list["Design"]:
+        """Comparisons of shuffled labels that allow for the true ones, and so hold only noise.
+
+        Those are kept whose information is nearest to the true comparison's.
+        """
+        label = self.labels[-1]
+        shuffles = {}
+        for attempt in range(SHUFFLES):
+            shuffled = label.copy()
+            for block in (np.arange(len(label)),) if attempt % 4 == 3 else self.blocks:
+                shuffled[block] = rng.permutation(label[block])
+            shuffles[(shuffled != shuffled[0]).tobytes()] = shuffled
+        decoys = [replace(self, labels=(*self.labels, each)) for each in shuffles.values()]
+        information = np.array([decoy.information for decoy in decoys])
+        mismatch = np.abs(np.log(np.maximum(information, NEGLIGIBLE) / self.information))
+        kept = (mismatch <= mismatch.min() + INFORMATION_TOLERANCE) & (information > NEGLIGIBLE)
+        return [decoys[index] for index in np.flatnonzero(kept)]

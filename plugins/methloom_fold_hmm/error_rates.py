@@ -1,0 +1,29 @@
+"""q-values of regions, from the scores of regions found in decoy comparisons."""
+
+import numpy as np
+
+from methloom.core.emissions import Floats
+
+TAIL = 30
+"""Beyond this many of the best decoys, their number is extrapolated as well as counted."""
+
+
+def q_values(scores: Floats, decoy_scores: Floats, decoy_genomes: float) -> Floats:
+    """The least false discovery rate at which each score passes.
+
+    The decoys came from scanning `decoy_genomes` times as many bins as the scores did.
+    """
+    order = np.argsort(-scores, kind="stable")
+    false = _decoys_above(scores[order], np.sort(decoy_scores)) / decoy_genomes
+    rates = false / np.arange(1, len(scores) + 1)
+    q = np.empty(len(scores))
+    q[order] = np.minimum.accumulate(rates[::-1])[::-1].clip(max=1)
+    return q
+
+
+def _decoys_above(scores: Floats, decoys: Floats) -> Floats:
+    """A log Bayes factor's tail under the null falls off as exp(-score), or slower if misfitted."""
+    counted = len(decoys) - np.searchsorted(decoys, scores)
+    tail = decoys[-TAIL:] if len(decoys) else np.zeros(1)
+    decay = max(1.0, float(np.mean(tail - tail[0])))
+    return np.maximum(counted, (len(tail) + 1) * np.exp(-(scores - tail[0]).clip(min=0) / decay))

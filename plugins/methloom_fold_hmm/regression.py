@@ -1,0 +1,49 @@
+"""Log-linear regression of many regions' counts at once. Arrays are (samples, regions)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from methloom.core.emissions import EmissionFamily, Floats, Parameters
+from methloom_fold_hmm.design import Design
+
+ITERATIONS = 4
+PRIOR_COUNT = 0.125  # keeps a fold change finite when one group has no reads
+TINY_MEAN = 1e-9
+
+
+class Fit(NamedTuple):
+    means: Floats
+    leverage: Floats
+    deviances: Floats
+    log_fold: Floats
+    """(regions,): the coefficient of the design's last label."""
+
+
+@dataclass(frozen=True)
+class Regression:
+    family: EmissionFamily
+    parameters: Parameters
+    quality: Floats
+    """(samples, 1): the weight of each sample's log-likelihood."""
+
+    def weights(self, means: Floats) -> Floats:
+        """The inverse variance of a count's logarithm."""
+        return self.quality * means**2 / self.family.variance(means, self.parameters)
+
+    def fit(self, counts: Floats, exposure: Floats, design: Design) -> Fit:
+        """Iteratively reweighted least squares, with means of `exposure * exp(linear model)`."""
+        shares = exposure / exposure.mean(axis=0)
+        padded = counts + PRIOR_COUNT * shares
+        means = (padded + shares * padded.mean(axis=0)) / 2
+        linear = np.log(means / exposure)
+        for _ in range(ITERATIONS):
+            working = linear + padded / means - 1
+            residuals, leverage, contrast = design.project(working, self.weights(means))
+            linear = linear + np.clip(working - residuals - linear, -3, 3)
+            means = exposure * np.exp(linear)
+        saturated = self.family.log_likelihood(counts, counts + TINY_MEAN, self.parameters)
+        shortfall = saturated - self.family.log_likelihood(counts, means, self.parameters)
+        deviances = 2 * self.quality * shortfall.clip(min=0)
+        return Fit(means, leverage, deviances, np.sum(contrast * working, axis=0))
