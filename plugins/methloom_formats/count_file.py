@@ -93,4 +93,5 @@ def _piece(chroms: list[str], file: BinaryIO) -> Cytosines:
     ):
         raise ValueError
     positions = (first[0] + np.cumsum(steps)) & 0xFFFFFFFF
-    return Cytosines(chroms, contigs, positions, strands.astype(np.int8), methylated, depth)
+    in_cpg = np.ones(len(depth), bool)
+    return Cytosines(chroms, contigs, positions, strands.astype(np.int8), methylated, depth, in_cpg)

@@ -11,6 +11,7 @@ from methloom.core.settings import setting
 from methloom.inputs.cytosines import cpg_rows
 from methloom.inputs.lineage import ReadingInputs
 from methloom.inputs.recognition import choose_reader, read_head
+from methloom.inputs.reference import references_shared
 from methloom.inputs.text import open_bytes
 from methloom.storage.outputs import whole_file
 from methloom.storage.provenance import run_record
@@ -28,10 +29,11 @@ class Import(Analysis, ReadingInputs):
         default=None, help="A reader from `methloom plugins`; by default, told by the content."
     )
 
+    @references_shared()
     def run(self, job: Job) -> Result:
         job.inputs += filter(None, [self.file, self.reference])
         source = Source(read_head(self.file), self.reading, self.reference)
-        reader = choose_reader(source.head, self.format, job.registry)
+        reader = choose_reader(source, self.format, job.registry)
         if not isinstance(reader, CountReader):
             raise InputError("holds called states. Give it to `lineage` as it is.", self.file)
         self._check_out(job)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from methloom.core.errors import InputError
-from methloom.core.readers import Cytosines, Source
+from methloom.core.readers import Cytosines, Head, Source
 from methloom.inputs.call_table import MAX_DEPTH, CallTable, Preview, reads_at_level
 
 if TYPE_CHECKING:
@@ -67,6 +67,9 @@ class BismarkZeroBased(CallTable):
         merged = six_decimals and _could_be_merged(preview)
         return preview.spans()[0][2] in (1, 2, 3) and not merged and "track" not in preview.header
 
+    def resembles(self, head: Head) -> bool:
+        return self.recognises(head) or BismarkMerged().recognises(head)
+
 
 class MethylDackel(CallTable):
     """MethylDackel's _CpG.bedGraph, with or without --mergeContext."""
@@ -94,15 +97,26 @@ class CytosineReport(CallTable):
     )
     origin = 1
 
+    def read(self, source: Source) -> Iterator[Cytosines]:
+        if self.origin and not source.reference:
+            source.notes.add(
+                "Cytosine reports were taken as 1-based. Those of Bismark's --zero_based look the "
+                f"same, and need --reference or the format '{ZeroBasedCytosineReport.name}'."
+            )
+        return super().read(source)
+
 
 class ZeroBasedCytosineReport(CytosineReport):
-    """A report from Bismark's --zero_based. It looks like the usual one, so it must be named."""
+    """A report from Bismark's --zero_based. Only a reference can tell it from the usual one."""
 
     name = "cytosine-report-zero-based"
     origin = 0
 
     def is_dialect(self, preview: Preview) -> bool:
         return False
+
+    def resembles(self, head: Head) -> bool:
+        return CytosineReport().recognises(head)
 
 
 class Modkit(CallTable):

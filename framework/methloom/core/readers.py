@@ -122,11 +122,15 @@ class Reader(Plugin):
     def recognises(self, head: Head) -> bool:
         """Whether the file could be in this format. If two readers say so, the user is asked."""
 
+    def resembles(self, head: Head) -> bool:
+        """Whether a reference genome might show the file to be in this format after all."""
+        return self.recognises(head)
+
 
 class CountReader(Reader):
     @abstractmethod
     def read(self, source: Source) -> Iterator[Cytosines]:
-        """The file in pieces of modest size, with at most one row for each cytosine."""
+        """The file in pieces of modest size, with at most one row for a position and strand."""
 
 
 class StateReader(Reader):

@@ -10,7 +10,7 @@ import numpy as np
 from methloom.core.analysis import Job
 from methloom.core.data import Islands, ReadCounts
 from methloom.core.errors import InputError
-from methloom.core.readers import UNSTRANDED, Cytosines, Source
+from methloom.core.readers import Cytosines, Source
 from methloom.inputs.cytosines import cpg_rows
 from methloom.inputs.sites import Observed, Pairing, could_be_cpgs
 from methloom.inputs.windows import OUTSIDE, Windows
@@ -46,8 +46,12 @@ def counts_in_windows(
     check_size(len(sites), len(streams))
     if note := windows.contigs.respelling_note(windows.path.name):
         job.note(note)
-    if any(UNSTRANDED in sample.strands for sample in observed):
-        job.note(_pairing_note(pairing.assumed))
+    if len(runs := pairing.assumed_runs):
+        job.note(
+            "Without --reference, neighbouring positions were assumed to be the C and G of one "
+            f"CpG. Of {len(runs):,} runs of them, {np.count_nonzero(runs % 2):,} have an odd "
+            "length and may start with a G."
+        )
 
     counts = []
     for source, _ in streams:
@@ -55,14 +59,6 @@ def counts_in_windows(
         source.dropped[OUTSIDE] += int(np.count_nonzero(~used))
         counts.append(sample)
     return windows.islands(sites), counts
-
-
-def _pairing_note(assumed: int) -> str:
-    doubt = f" In {assumed:,} CGCG runs the first was assumed to be a C." if assumed else ""
-    return (
-        "Without --reference, rows with no strand were taken as CpGs, and neighbouring positions "
-        f"as the two strands of one.{doubt}"
-    )
 
 
 def _read_all(streams: Sequence[Stream], windows: Windows, job: Job) -> list[Observed]:

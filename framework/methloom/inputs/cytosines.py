@@ -8,9 +8,7 @@ from numpy.typing import NDArray
 
 from methloom.core.errors import InputError
 from methloom.core.readers import FORWARD, REVERSE, Cytosines, Source
-from methloom.inputs.reference import shared_reference
-
-NOT_CPG = "not in CpG context"
+from methloom.inputs.reference import Reference, shared_reference
 
 
 def cpg_rows(pieces: Iterable[Cytosines], source: Source) -> Iterator[Cytosines]:
@@ -19,7 +17,9 @@ def cpg_rows(pieces: Iterable[Cytosines], source: Source) -> Iterator[Cytosines]
     kept = 0
     for rows in pieces:
         if rows.in_cpg is not None:
-            rows = keep(rows, rows.in_cpg, NOT_CPG, source)
+            rows = keep(rows, rows.in_cpg, "not in CpG context", source)
+        elif not check:
+            source.notes.add("Without --reference, rows that name no context were taken as CpGs.")
         rows = keep(rows, rows.depth > 0, "no reads", source)
         if check:
             rows = check.placed(rows)
@@ -39,6 +39,17 @@ def keep(rows: Cytosines, wanted: NDArray[np.bool_], otherwise: str, source: Sou
     return rows.where(wanted)
 
 
+def strands_in(
+    reference: Reference, rows: Cytosines
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Which rows are the C of a CpG, and which are its G."""
+    contigs = reference.contigs.indices(rows.chroms)[rows.contigs]
+    return (
+        reference.starts_cpg(contigs, rows.positions) & (rows.strands != REVERSE),
+        reference.starts_cpg(contigs, rows.positions - 1) & (rows.strands != FORWARD),
+    )
+
+
 class _ReferenceCheck:
     """Tells a few variants, and CHG or CHH rows, from a wrong assembly or offset.
 
@@ -56,11 +67,11 @@ class _ReferenceCheck:
         indices = self.reference.contigs.indices(rows.chroms)
         known = indices[rows.contigs] >= 0
         rows = keep(rows, known, "chromosome not in the reference", self.source)
-        contigs, positions = indices[rows.contigs], rows.positions
-        forward = self.reference.starts_cpg(contigs, positions) & (rows.strands != REVERSE)
-        reverse = self.reference.starts_cpg(contigs, positions - 1) & (rows.strands != FORWARD)
+        forward, reverse = strands_in(self.reference, rows)
         missed = ~(forward | reverse)
-        cytosine = self.reference.has_cytosine(contigs[missed], positions[missed])
+        cytosine = self.reference.has_cytosine(
+            indices[rows.contigs[missed]], rows.positions[missed]
+        )
         self.reads += rows.depth.sum()
         self.off_cpg += rows.depth[missed].sum()
         self.off_cytosine += rows.depth[missed][~cytosine].sum()

@@ -1,13 +1,18 @@
 """Choosing a file's reader by its content, and saying what a file is when none fits."""
 
 import re
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from methloom.core.errors import InputError
-from methloom.core.readers import Head, Reader
+from methloom.core.readers import CountReader, Head, Reader, Source
 from methloom.core.registry import Registry
 from methloom.inputs.call_table import Preview
+from methloom.inputs.cytosines import strands_in
+from methloom.inputs.reference import shared_reference
 from methloom.inputs.text import NOT_TEXT, lines, open_bytes
 
 HEAD_BYTES = 4096
@@ -21,22 +26,36 @@ def read_head(path: Path) -> Head:
     return Head(path, start, () if binary else tuple(islice(lines(path), HEAD_LINES)))
 
 
-def choose_reader(head: Head, name: str | None, registry: Registry) -> Reader:
-    """The reader called `name`, or else the only one that recognises the file."""
+def choose_reader(source: Source, name: str | None, registry: Registry) -> Reader:
+    """The reader called `name`, or else the one that the content, or the reference, points to."""
     if name:
         return registry.get(Reader, name.casefold())()
-    readers = [reader() for reader in registry.all(Reader).values()]
+    head, readers = source.head, [reader() for reader in registry.all(Reader).values()]
     fitting = [reader for reader in readers if reader.recognises(head)]
+    if source.reference:
+        rivals = [reader for reader in readers if reader.resembles(head)]
+        if len(rivals) > 1 and all(isinstance(reader, CountReader) for reader in rivals):
+            return max(rivals, key=lambda reader: (_fit(reader, source), reader in fitting))
     if len(fitting) > 1:
         choices = "".join(f"\n  {reader.name}: {reader.summary()}" for reader in fitting)
         raise InputError(
             "fits formats that would give different results. Name the right one in the sheet's "
-            f"'format' column, or with --format for `methloom import`:{choices}",
+            f"'format' column (--format for `methloom import`):{choices}",
             head.path,
         )
     if not fitting:
         raise InputError(_diagnosis(head), head.path)
     return fitting[0]
+
+
+def _fit(reader: Reader, source: Source) -> int:
+    """How many of the first rows, read in this way, are at a CpG of the reference."""
+    assert isinstance(reader, CountReader) and source.reference
+    reference = shared_reference(source.reference)
+    with suppress(InputError, StopIteration):
+        rows = next(reader.read(Source(source.head, source.reading, source.reference)))
+        return int(np.count_nonzero(np.logical_or(*strands_in(reference, rows))))
+    return 0
 
 
 def _diagnosis(head: Head) -> str:

@@ -1,10 +1,10 @@
 """A reference genome, from plain or gzipped FASTA. No index is needed, and none is written."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from string import ascii_letters
 from threading import Lock
-from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ Sequence = NDArray[np.uint8]
 Indices = NDArray[np.int64]
 
 _loading = Lock()
-_loaded: "WeakValueDictionary[object, Reference]" = WeakValueDictionary()
+_loaded: "dict[Path, Reference]" = {}
 
 
 def sequences(path: Path) -> Iterator[tuple[str, Sequence]]:
@@ -119,9 +119,17 @@ def _rows_by_contig(contigs: Indices) -> Iterator[tuple[int, Indices]]:
 
 def shared_reference(path: Path) -> Reference:
     """The reference at `path`, read once however many samples and threads ask for it."""
-    status = path.stat() if path.exists() else None
     with _loading:
-        key = path, status and (status.st_mtime_ns, status.st_size)
-        if (reference := _loaded.get(key)) is None:
-            reference = _loaded[key] = Reference(path)
-        return reference
+        if path not in _loaded:
+            _loaded[path] = Reference(path)
+        return _loaded[path]
+
+
+@contextmanager
+def references_shared() -> Iterator[None]:
+    """Wraps all reading, so that no genome stays in memory afterwards."""
+    try:
+        yield
+    finally:
+        with _loading:
+            _loaded.clear()

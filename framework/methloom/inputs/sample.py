@@ -13,15 +13,17 @@ from methloom.inputs.contigs import contig_order
 from methloom.inputs.cytosines import cpg_rows
 from methloom.inputs.lineage import ReadingInputs
 from methloom.inputs.recognition import choose_reader, read_head
+from methloom.inputs.reference import references_shared
 from methloom.inputs.sites import POSITION_BITS, Observed, Pairing
 
 
+@references_shared()
 def counts_table(
     path: Path, format: str | None, inputs: ReadingInputs, registry: Registry
 ) -> pl.DataFrame:
     """A row for each covered CpG: chrom, position (0-based, of its C), methylated and depth."""
     source = Source(read_head(path), inputs.reading, inputs.reference)
-    reader = choose_reader(source.head, format, registry)
+    reader = choose_reader(source, format, registry)
     if not isinstance(reader, CountReader):
         raise InputError("holds called states, not read counts", path)
     index: dict[str, int] = {}

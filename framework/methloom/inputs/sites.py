@@ -47,16 +47,16 @@ class Observed(NamedTuple):
             parts.append((keys_of(rows.contigs, rows.positions), rows.strands, narrow(rows.depth)))
             methylated.append(narrow(rows.methylated))
         keys, strands, depth = map(np.concatenate, zip(*parts, strict=True))
-        order = np.argsort(keys, kind="stable")
-        keys = keys[order]
-        if len(repeated := keys[1:][keys[1:] == keys[:-1]]):
+        order = np.argsort(4 * keys + strands, kind="stable")
+        keys, strands = keys[order], strands[order]
+        if len(repeated := keys[1:][(np.diff(keys) == 0) & (np.diff(strands) == 0)]):
             contig, position = divmod(int(repeated[0]), 1 << POSITION_BITS)
             raise InputError(
                 f"has two rows for base {position + 1} of {chroms[contig]}. If it joins several "
                 "files, list them in the sheet as samples on one node.",
                 path,
             )
-        return cls(keys, strands[order], np.concatenate(methylated)[order], depth[order])
+        return cls(keys, strands, np.concatenate(methylated)[order], depth[order])
 
     def known_cpgs(self) -> Keys:
         return distinct((self.keys - (self.strands == REVERSE))[self.strands != UNSTRANDED])
@@ -85,7 +85,7 @@ def could_be_cpgs(bases: Keys) -> bool:
     """
     _, lengths = _runs(bases)
     pairs, triples = np.count_nonzero(lengths == 2), np.count_nonzero(lengths == 3)
-    return bool(triples < max(50, 0.18 * pairs))
+    return bool(triples < 0.18 * pairs + np.sqrt(pairs) + 10)
 
 
 class Pairing:
@@ -106,8 +106,8 @@ class Pairing:
         self._cpgs = self.bases - ((self.bases - a_cytosine[runs]) & 1)
         self.cpgs = distinct(known, self._cpgs[~np.isin(self.bases, distinct(known, known + 1))])
         lengths[settled] = 0
-        self.assumed = int(np.count_nonzero((lengths > 2) & (lengths % 2 == 1)))
-        """Odd runs, such as CGC or GCG, where only the assumption decides the pairs."""
+        self.assumed_runs = lengths[lengths > 1]
+        """The length of each run that was paired by that assumption alone."""
 
     def counts(self, sample: Observed, sites: Keys) -> tuple[ReadCounts, NDArray[np.bool_]]:
         """The sample's reads at `sites`, both strands together, and which rows were used."""

@@ -12,7 +12,7 @@ from methloom.inputs.contigs import contig_key
 from methloom.inputs.counts import counts_in_windows
 from methloom.inputs.lineage import LineageInputs
 from methloom.inputs.recognition import choose_reader, read_head
-from methloom.inputs.reference import shared_reference
+from methloom.inputs.reference import references_shared
 from methloom.inputs.regions import read_regions
 from methloom.inputs.sheet import Row, Sheet, name_key, read_sheet
 from methloom.inputs.states import states_by_island, states_in_windows
@@ -34,15 +34,14 @@ def load_study(inputs: LineageInputs, job: Job, need_islands: bool) -> Study:
     tree = _tree(inputs.tree, sheet, job)
     nodes = _nodes(rows, tree, job)
     times = [row.number("time") for row in rows]
-    opened = _open(rows, inputs, job)
-
+    job.inputs += filter(None, [inputs.reference])
     calls: Sequence[ReadCounts | CalledStates]
-    if inputs.reference:
-        job.inputs.append(inputs.reference)
-    if all(isinstance(reader, StateReader) for _, reader in opened.values()):
-        islands, calls = _states(opened, inputs, job, need_islands)
-    else:
-        islands, calls = _counts(opened, inputs, job)
+    with references_shared():
+        opened = _open(rows, inputs, job)
+        if all(isinstance(reader, StateReader) for _, reader in opened.values()):
+            islands, calls = _states(opened, inputs, job, need_islands)
+        else:
+            islands, calls = _counts(opened, inputs, job)
     _report(opened, calls, job)
     return Study(tree, islands, tuple(map(Sample, opened, nodes, calls, times)))
 
@@ -83,16 +82,16 @@ def _open(rows: Sequence[Row], inputs: LineageInputs, job: Job) -> Opened:
         first = first_user.setdefault((path.resolve(), row["format"]), row)
         if first is row:
             job.inputs.append(path)
-            head = read_head(path)
-            reader = choose_reader(head, row["format"], job.registry)
+            source = Source(read_head(path), inputs.reading, inputs.reference)
+            reader = choose_reader(source, row["format"], job.registry)
         else:
             earlier, reader = opened[first["sample"]]
-            head = earlier.head
+            source = Source(earlier.head, inputs.reading, inputs.reference)
             if isinstance(reader, CountReader) and node_of(first) == node_of(row):
                 raise row.error(
                     f"line {first.line} has the same file and node: it would count twice"
                 )
-        opened[row["sample"]] = Source(head, inputs.reading, inputs.reference), reader
+        opened[row["sample"]] = source, reader
     return opened
 
 
@@ -103,9 +102,7 @@ def _counts(opened: Opened, inputs: LineageInputs, job: Job) -> tuple[Islands, l
             cause = "holds called states, but other samples have read counts. Use one kind."
             raise InputError(cause, source.path)
         streams.append((source, reader.read(source)))
-    windows = _windows(inputs, job)
-    _in_memory = inputs.reference and shared_reference(inputs.reference)  # until all are read
-    return counts_in_windows(streams, windows, job)
+    return counts_in_windows(streams, _windows(inputs, job), job)
 
 
 def _states(
@@ -123,7 +120,6 @@ def _states(
     placed = all(calls.positions is not None for _, calls in called.values())
     source, calls = next(iter(called.values()))
     if placed and (inputs.regions or (inputs.reference and not calls.islands)):
-        _in_memory = inputs.reference and shared_reference(inputs.reference)
         return states_in_windows(called, _windows(inputs, job), job)
     if not calls.islands and (need_islands or inputs.regions):
         raise InputError(

@@ -26,7 +26,7 @@ ENOUGH_CYTOSINES = 200_000  # to judge conversion by
 # By CIGAR operation, in the order MIDNSHP=XB.
 IN_READ = np.array([1, 1, 0, 0, 1, 0, 0, 1, 1, 0, 0, 0, 0, 0, 0, 0])
 IN_GENOME = np.array([1, 0, 1, 1, 0, 0, 0, 1, 1, 0, 0, 0, 0, 0, 0, 0])
-NO_ROWS = Cytosines((), *(np.empty(0, kind) for kind in ("i8", "i8", "i1", "i8", "i8")))
+NO_ROWS = Cytosines((), *(np.empty(0, kind) for kind in ("i8", "i8", "i1", "i8", "i8", "?")))
 OTHER_ASSAY = (
     "This command needs bisulfite, enzymatic or long-read calls; MBD-seq and MeDIP-seq reads go "
     "to `methloom dmr`."
@@ -56,6 +56,8 @@ def pile_up(source: Source) -> Iterator[Cytosines]:
         context = None if caller.knows_context else _Context(file, conversion, source)
         if not caller.converted:
             source.notes.add(f"In long-read data, methylated means {source.reading.modification}.")
+            if not context:
+                source.notes.add("Without --reference, each long read's own bases gave its CpGs.")
         min_quality = source.reading.min_mapping_quality
         size = BATCH_BASES // max([50, *(read.query_length for read in first)]) + 1
         for batch in batches(

@@ -47,4 +47,5 @@ class Tally:
             keys, counts = self._buckets.pop(bucket)
             contigs, positions = np.divmod(keys, 1 << POSITION_BITS)
             strands = np.full(len(keys), FORWARD, np.int8)
-            yield Cytosines(chroms, contigs, positions, strands, *counts.astype(np.int64))
+            methylated, depth = counts.astype(np.int64)
+            yield Cytosines(chroms, contigs, positions, strands, methylated, depth, depth > 0)
