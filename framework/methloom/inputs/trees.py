@@ -42,7 +42,8 @@ def read_tree(path: Path, sampled: Collection[str], job: Job) -> Tree:
     for label, count in Counter(filter(None, labels)).items():
         if count > 1:
             raise InputError(f"{count} nodes are called '{label}'. Names must differ.", path)
-    return _checked(Tree(_all_named(labels, parents), tuple(parents)), path)
+    lengths = tuple(node.edge.length for node in parsed.preorder_node_iter())
+    return _checked(Tree(_all_named(labels, parents), tuple(parents), lengths), path)
 
 
 def _text(path: Path) -> str:
