@@ -58,19 +58,19 @@ def soft_calls(reads: Mapping[int, Mapping[str, ReadCounts]]) -> Calls:
     shared = fit(_pooled(list(histograms.values())), TYPICAL, STUDY_SD)
     likelihoods, fitted = {}, []
     for node, replicates in reads.items():
-        by_site = 0.0
+        by_site = []
         for name, counts in replicates.items():
             histogram = histograms[name]
             mixture = fit(histogram, shared.shapes, SAMPLE_SD)
             by_pair = log_likelihoods(histogram, mixture.shapes)
-            by_site = by_site + by_pair[np.searchsorted(histogram.pairs, _pairs(counts))]
+            by_site.append(by_pair[np.searchsorted(histogram.pairs, _pairs(counts))])
             fitted += _rows(name, mixture)
-        likelihoods[node] = softmax(by_site, axis=1).astype(np.float32)
+        likelihoods[node] = softmax(np.sum(by_site, axis=0), axis=1).astype(np.float32)
     return Calls(likelihoods, fitted)
 
 
 def _pairs(counts: ReadCounts) -> NDArray[np.uint64]:
-    return counts.methylated.astype(np.uint64) << 32 | counts.depth - counts.methylated
+    return counts.methylated * np.uint64(2**32) + (counts.depth - counts.methylated)
 
 
 def _histogram(counts: ReadCounts) -> Histogram:
@@ -80,7 +80,8 @@ def _histogram(counts: ReadCounts) -> Histogram:
 
 def _pooled(histograms: list[Histogram]) -> Histogram:
     pairs, place = np.unique(np.concatenate([h.pairs for h in histograms]), return_inverse=True)
-    return Histogram(pairs, np.bincount(place, np.concatenate([h.sites for h in histograms])))
+    sites = np.bincount(place, np.concatenate([h.sites for h in histograms]))
+    return Histogram(pairs, sites.astype(float))
 
 
 def _beta_parameters(shapes: Floats) -> tuple[Floats, Floats]:
@@ -95,7 +96,7 @@ def log_likelihoods(histogram: Histogram, shapes: Floats) -> Floats:
 
 
 def fit(histogram: Histogram, centre: Floats, sd: Floats) -> Mixture:
-    """The most probable mixture, under a normal prior on the shapes and Dirichlet(2) on the weights."""
+    """The most probable mixture, given normal priors on shapes and Dirichlet(2) on weights."""
     methylated, unmethylated = histogram.reads()
     sites = histogram.sites
     total = sites.sum() + 3
@@ -116,14 +117,13 @@ def fit(histogram: Histogram, centre: Floats, sd: Floats) -> Mixture:
         return -value / total, -np.append(by_shapes, by_weights) / total
 
     bounds = np.c_[np.append(LOWEST, [-20] * 3), np.append(HIGHEST, [20] * 3)]
-    options = {"ftol": 1e-3 / total / 100, "gtol": 1e-2 / total, "maxcor": 20}
     best = minimize(
         cost,
         np.append(centre, [0] * 3),
         jac=True,
         method="L-BFGS-B",
         bounds=bounds,
-        options=options,
+        options={"ftol": 1e-5 / total, "gtol": 1e-2 / total, "maxcor": 20},
     ).x
     return Mixture(best[:6].reshape(2, 3), softmax(best[6:]))
 

@@ -34,11 +34,9 @@ class Gtr(SubstitutionKernel):
         default=1.0,
         minimum=1e-4,
         maximum=1e4,
-        help="Prior median of the unmethylated-methylated exchangeability; unmethylated-partial is 1.",
+        help="Prior median of the u-m exchangeability, relative to u-p.",
     )
-    exchange_pm: float = setting(
-        default=1.0, minimum=1e-4, maximum=1e4, help="The same for partial-methylated."
-    )
+    exchange_pm: float = setting(default=1.0, minimum=1e-4, maximum=1e4, help="The same for p-m.")
     log_sd: float = setting(
         default=1.0, minimum=0, maximum=5, help="Prior SD of their logs; 0 fixes them."
     )

@@ -10,8 +10,8 @@ from methloom.core.errors import InputError
 from methloom.core.lineage import Calls, Evidence, Model, Sampler, StateCaller
 from methloom.core.settings import setting
 from methloom.inputs.lineage import LineageInputs
-from methloom.storage.checkpoints import CHECKPOINT_FILE, CheckpointFile
-from methloom.storage.outputs import result_folder
+from methloom.storage.checkpoints import CheckpointFile
+from methloom.storage.outputs import CHECKPOINT_FILE, result_folder
 
 
 class Lineage(Analysis, LineageInputs):
@@ -27,7 +27,8 @@ class Lineage(Analysis, LineageInputs):
     sampler: Sampler = setting(default="rjmcmc", help="How the model is fitted.")
     resume: bool = setting(
         default=False,
-        help="Carry on from the checkpoint in `out`, if any. With a higher sampler.target_ess, extend a finished run.",
+        help="Carry on from the checkpoint in `out`, if any. "
+        "With a higher sampler.target_ess, extend a finished run.",
     )
     checkpoint_seconds: float = setting(default=60.0, minimum=0, help="Time between checkpoints.")
 
@@ -46,7 +47,7 @@ class Lineage(Analysis, LineageInputs):
             checkpoint = CheckpointFile(
                 self.out / CHECKPOINT_FILE, self._identity(study), resuming, self.checkpoint_seconds
             )
-            calls = _calls(study, self.state_caller, job)
+            calls = calls_of(study, self.state_caller, job)
             evidence = Evidence(study.tree, study.islands, calls.likelihoods)
             del study  # the counts are as large as the evidence
             posterior = self.sampler.fit(process, evidence, self.seed, job, checkpoint)
@@ -81,7 +82,7 @@ class Lineage(Analysis, LineageInputs):
         }
 
 
-def _calls(study: Study, caller: StateCaller, job: Job) -> Calls:
+def calls_of(study: Study, caller: StateCaller, job: Job) -> Calls:
     """Reads go through the caller. States that were called elsewhere are evidence as they are."""
     reads: dict[int, dict[str, ReadCounts]] = {}
     for sample in study.samples:
@@ -101,7 +102,7 @@ def _calls(study: Study, caller: StateCaller, job: Job) -> Calls:
     informative = [node for node, each in likelihoods.items() if (each != each[:, :1]).any()]
     if len(informative) < 2:
         raise InputError(
-            f"only {len(informative)} of the tree's nodes have any called CpG, and change needs two. "
+            f"only {len(informative)} of the nodes have any called CpG, and change needs two. "
             "Check the sheet's `node` column, and any minimum depth of the state caller."
         )
     return Calls(likelihoods, calls.fitted)

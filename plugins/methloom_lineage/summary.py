@@ -12,16 +12,18 @@ MOST_NAMES = 8
 
 
 def summary(evidence: Evidence, posterior: Posterior, out: Path) -> str:
-    islands = evidence.islands
+    islands, nodes = evidence.islands, len(evidence.tree.names)
+    totals = {name: _with_interval(each.sum(axis=1)) for name, each in posterior.by_branch.items()}
     lines = [
-        f"{len(islands.names):,} islands, {islands.offsets[-1]:,} CpGs, {len(evidence.tree.names):,} nodes.",
+        f"{len(islands.names):,} islands, {islands.offsets[-1]:,} CpGs, {nodes:,} nodes.",
         f"Tree length: {_with_interval(_tree_length(evidence, posterior))}.",
-        f"Single-site changes of state per CpG: {_with_interval(posterior.by_branch['changes'].sum(axis=1))}.",
+        f"Single-site changes of state per CpG: {totals['changes']}.",
     ]
     if posterior.events and posterior.by_branch["iwe_count"].any():
+        placed = np.count_nonzero(posterior.events.probability >= 0.5)
         lines.append(
-            f"Island-wide events: {_with_interval(posterior.by_branch['iwe_count'].sum(axis=1))}; "
-            f"{np.count_nonzero(posterior.events.probability >= 0.5):,} placed with probability 0.5 or more."
+            f"Island-wide events: {totals['iwe_count']}; "
+            f"{placed:,} placed with probability 0.5 or more."
         )
     if posterior.shortfall:
         lines.append(
@@ -47,12 +49,13 @@ def cautions(process: Process, evidence: Evidence, posterior: Posterior) -> Iter
     ]
     if names:
         more = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
-        yield f"The data say little about {', '.join(names[:MOST_NAMES])}{more}: the posterior is close to the prior."
+        listed = ", ".join(names[:MOST_NAMES]) + more
+        yield f"The data say little about {listed}: the posterior is close to the prior."
     length_spread = np.log(_tree_length(evidence, posterior)).std()
     if length_spread > max(0.1, 2 * np.log(posterior.by_branch["changes"].sum(axis=1)).std()):
         yield (
-            "The data fix the amount of change much better than the lengths, which trade off against "
-            "the share of invariant CpGs. Compare branches and studies by `changes` in branches.tsv."
+            "The data fix the amount of change much better than the lengths, which trade off "
+            "against the share of invariant CpGs. Compare studies by `changes` in branches.tsv."
         )
 
 

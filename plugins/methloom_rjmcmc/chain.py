@@ -13,7 +13,7 @@ from methloom.phylo.layout import Indices, Singles
 from methloom_rjmcmc.diagnostics import effective_sizes
 from methloom_rjmcmc.hamiltonian import Hamiltonian, LogDensity
 from methloom_rjmcmc.sweep import CHANGE_RATE, DEATH_CHANCE, EVENTS, VISITS
-from methloom_rjmcmc.target import FARTHEST, Chunk, Target
+from methloom_rjmcmc.target import Chunk, Target
 
 APPROACH_STAGES, APPROACH_ROUNDS, APPROACH_ITERATIONS = 3, 4, 12
 FIRST_WINDOW, FEWEST_WINDOWS, MOST_WINDOWS = 15, 2, 7
@@ -33,7 +33,7 @@ class Chain:
     birth_chance: Singles
     rounds: Indices
     by_island: Floats
-    """As in `Tallies`. It and the two lists below cover the current window, or all after warm-up."""
+    """As in `Tallies`. It and the two lists cover the current window, or all after warm-up."""
     draws: list[Floats] = field(default_factory=list)
     by_branch: list[Floats] = field(default_factory=list)
     windows: int = 0
@@ -47,7 +47,7 @@ class Chain:
 
     @classmethod
     def started(cls, target: Target, rng: np.random.Generator) -> "Chain":
-        """Climb from a random start to the bulk of the posterior, by sweeps and optimisation in turn."""
+        """Climb from a random start to the posterior's bulk, sweeping and optimising in turn."""
         chunks = target.eventless_chunks(rng)
         position = target.coordinates.start(rng)
         islands, nodes, _ = target.guides.shape
@@ -133,6 +133,9 @@ class Chain:
         chance = (LEAST_BIRTH_CHANCE + 4 * occupancy).clip(max=1 - DEATH_CHANCE)
         self.birth_chance = (chance * target.has_events).astype(np.float32)
 
+        doubt = (occupancy * (1 - occupancy)).sum(axis=1)
+        self.rounds = 1 + np.round(4 * np.sqrt(doubt.clip(max=1))).astype(np.int64)
+
         totals = np.array(self.by_branch).sum(axis=2)
         others = np.array(self.draws)[:, len(target.data.nodes) - 1 :]
         settled = effective_sizes([np.c_[totals[:, CHANGE_RATE], others]]).min() >= SETTLED_ESS
@@ -149,9 +152,9 @@ def _generator(state: dict[str, Any]) -> np.random.Generator:
 def _uphill(log_density: LogDensity, position: Floats) -> Floats:
     def cost(point: Floats) -> tuple[float, Floats]:
         density, gradient = log_density(point)
-        return -density, -gradient
+        return min(-density, 1e30), -gradient
 
-    reach = np.c_[position - 2, position + 2].clip(1 - FARTHEST, FARTHEST - 1)
+    reach = np.c_[position - 1.5, position + 1.5]
     return minimize(
         cost,
         position,

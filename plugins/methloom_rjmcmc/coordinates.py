@@ -1,109 +1,173 @@
-"""The global parameters as one unconstrained vector, with their prior.
+"""The global parameters as one unconstrained vector, the *position*, with their prior.
 
-Positive parameters are logs and the invariant share r is a logit. The data mostly fix
-length * (1 - r) and length * iwe_rate, so the vector holds log(length * (1 - r)) and
-log(iwe_rate / (1 - r)). That straightens the ridge, and its Jacobian is 1.
+The plain choice is the log of each positive parameter and the logit of the invariant share r. That
+leaves three ridges, which the position straightens:
+
+- The data fix length * (1 - r) and length * iwe_rate, so it holds log(length * (1 - r)) and
+  log(iwe_rate / (1 - r)).
+- They fix how much the sites' rates vary, far better than whether invariant sites or the gamma
+  shape cause that. So it holds the log of the total variation, and the logit of how that is split.
+- They fix only the sum of the lengths that meet at an unobserved node with two neighbours, such
+  as the root of a tree of tips. So the mean of those coordinates is the log of their mean length.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from methloom.core.data import Tree
-from methloom.core.lineage import Floats, IslandProcess
+from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.core.priors import Beta, LogNormal
+
+# log E[rate^2] / E[rate]^2 is -log(1 - r) + log(1 + 1 / shape). The second term counts for less,
+# since three categories hold only part of a gamma's variance and fast sites saturate.
+GAMMA_WEIGHT = 0.55
 
 
 class Values(NamedTuple):
     lengths: Floats
     """By node, with 0 for the root."""
+    kernel: Floats
     iwe_rate: float
     gamma_shape: float
     invariant_share: float
-    kernel: Floats
 
 
-class Slopes(NamedTuple):
-    """Derivatives by the log of each of `Values`, and by the logit of the invariant share."""
-
-    lengths: Floats
-    iwe_rate: float
-    gamma_shape: float
-    invariant_share: float
-    kernel: Floats
+Slopes = Values
+"""Derivatives by the log of each value, and by the logit of the invariant share."""
 
 
 class Coordinates:
     """Converts between a position, which holds only the free parameters, and values."""
 
-    def __init__(self, process: IslandProcess, tree: Tree) -> None:
-        priors = {f"length.{name}": process.length for name in tree.names[1:]}
-        self._branches = len(priors)
-        # The share comes last, so that all before it are log-normal.
-        order = ["iwe_rate", "gamma_shape", *process.substitution.parameters(), "invariant_share"]
-        everything = {**priors, **{name: process.parameters[name] for name in order}}
-        self._free = np.array([isinstance(each, LogNormal | Beta) for each in everything.values()])
-        self._fixed = np.array(
-            [0.0 if isinstance(each, LogNormal | Beta) else each for each in everything.values()]
-        )
-        self.names = [name for name, free in zip(everything, self._free, strict=True) if free]
+    def __init__(self, process: IslandProcess, evidence: Evidence) -> None:
+        tree = evidence.tree
+        order = [*process.substitution.parameters(), "iwe_rate", "gamma_shape", "invariant_share"]
+        priors = {
+            **{f"length.{name}": process.length for name in tree.names[1:]},
+            **{name: process.parameters[name] for name in order},
+        }
+        free = {name: each for name, each in priors.items() if isinstance(each, LogNormal | Beta)}
+        self.names = list(free)
+        self._nodes = len(tree.names)
+        self._free = np.array([name in free for name in priors])
+        self._fixed = np.array([0.0, *(0.0 if name in free else priors[name] for name in priors)])
 
-        log_normal = [each for each in everything.values() if isinstance(each, LogNormal)]
-        self._log_mean = np.array([each.log_mean for each in log_normal])
-        self._log_sd = np.array([each.log_sd for each in log_normal])
-        share = everything["invariant_share"]
+        log_normal = {name: each for name, each in free.items() if isinstance(each, LogNormal)}
+        self._log_mean = np.array([each.log_mean for each in log_normal.values()])
+        self._log_sd = np.array([each.log_sd for each in log_normal.values()])
+        self._shear = np.array([name == "iwe_rate" for name in log_normal], float)
+        self._shear[: self._nodes - 1] = -1
+        share = priors["invariant_share"]
         self._share_prior = share if isinstance(share, Beta) else None
-        shear = np.zeros(len(everything))
-        shear[: self._branches], shear[self._branches] = -1, 1
-        self._shear = shear[self._free][: len(log_normal)]
+        self._paths = _Paths(evidence)
+        self._is_split = "gamma_shape" in free and "invariant_share" in free
 
     def start(self, rng: np.random.Generator) -> Floats:
-        """A random position near the prior's centre, no wider than an optimiser can come back from."""
-        logs = rng.normal(self._log_mean, self._log_sd.clip(max=0.5))
-        return np.r_[logs, rng.normal(-0.5, 0.5)] if self._share_prior else logs  # type: ignore[no-any-return]
+        """A random position of moderate values."""
+        position = rng.normal(self._log_mean, self._log_sd.clip(max=0.5))
+        if self._share_prior:
+            position = np.append(position, rng.normal(0, 0.5))
+        if self._is_split:
+            position[-2] = rng.normal(-0.5, 0.5)
+        return position
 
     def least_curvature(self) -> float:
         """Roughly that of the prior in its widest direction."""
         return 0.25 / max(1, float(self._log_sd.max())) ** 2
 
-    def _logs(self, position: Floats) -> Floats:
-        if not self._share_prior:
-            return position
-        return position[:-1] - self._shear * np.logaddexp(0, position[-1])  # type: ignore[no-any-return]
+    def _plain(self, position: Floats) -> Floats:
+        plain = position.copy()
+        self._paths.make_plain(plain)
+        if self._is_split:
+            plain[-2:] = _Split(*position[-2:]).plain()
+        if self._share_prior:
+            plain[:-1] -= self._shear * np.logaddexp(0, plain[-1])
+        return plain
 
     def free_values(self, position: Floats) -> Floats:
         """In the order of `names`."""
-        positive = np.exp(self._logs(position))
-        return np.append(positive, _logistic(position[-1])) if self._share_prior else positive
+        plain = self._plain(position)
+        values = np.exp(plain)
+        if self._share_prior:
+            values[-1] = expit(plain[-1])
+        return values
+
+    def is_representable(self, position: Floats) -> bool:
+        """Beyond this, the prior has no mass to speak of, and numbers would overflow."""
+        return bool(np.abs(position).max() < 30 and np.abs(self._plain(position)).max() < 30)
 
     def values(self, position: Floats) -> Values:
-        values = np.append(0.0, self._fixed)
+        values = self._fixed.copy()
         values[1:][self._free] = self.free_values(position)
-        nodes = self._branches + 1
-        return Values(
-            values[:nodes], values[nodes], values[nodes + 1], values[-1], values[nodes + 2 : -1]
-        )
+        return Values(values[: self._nodes], values[self._nodes : -3], *values[-3:])
 
     def with_prior(
         self, position: Floats, log_likelihood: float, slopes: Slopes
     ) -> tuple[float, Floats]:
         """The log posterior, up to a constant, and its gradient by the position."""
-        scalars = [slopes.iwe_rate, slopes.gamma_shape]
-        gradient = np.concatenate(
-            [slopes.lengths[1:], scalars, slopes.kernel, [slopes.invariant_share]]
-        )[self._free]
-        standard = (self._logs(position) - self._log_mean) / self._log_sd
+        gradient = np.concatenate([slopes.lengths[1:], slopes.kernel, slopes[2:]])[self._free]
+        plain = self._plain(position)
+        standard = (plain[: len(self._log_mean)] - self._log_mean) / self._log_sd
         log_density = log_likelihood - standard @ standard / 2
         gradient[: len(standard)] -= standard / self._log_sd
         if prior := self._share_prior:
-            logit, share = position[-1], _logistic(position[-1])
-            log_density += prior.a * logit - (prior.a + prior.b) * np.logaddexp(0, logit)
-            gradient[-1] += (
-                prior.a - (prior.a + prior.b) * share - share * (self._shear @ gradient[:-1])
-            )
+            total = prior.a + prior.b
+            log_density += prior.a * plain[-1] - total * np.logaddexp(0, plain[-1])
+            gradient[-1] += prior.a - expit(plain[-1]) * (total + self._shear @ gradient[:-1])
+        self._paths.pull_back(position, gradient)
+        if self._is_split:
+            log_jacobian, gradient[-2:] = _Split(*position[-2:]).pulled_back(gradient[-2:])
+            log_density += log_jacobian
         return float(log_density), gradient
 
 
-def _logistic(logit: float) -> float:
-    return 1 / (1 + math.exp(-logit))
+class _Paths:
+    """Runs of branches that the data see as one. Changing their coordinates keeps volume."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        path = np.arange(len(evidence.tree.names))
+        for node, children in enumerate(evidence.tree.children()):
+            if node not in evidence.likelihoods and len(children) + (node > 0) == 2:
+                path[children] = path[node]
+        self.members = np.flatnonzero(np.bincount(path[1:])[path[1:]] > 1)
+        self.path = path[1:][self.members]
+        self.sizes = np.bincount(self.path)[self.path]
+
+    def _sums(self, values: Floats) -> Floats:
+        return np.bincount(self.path, values)[self.path].astype(float)
+
+    def make_plain(self, position: Floats) -> None:
+        if len(self.members):
+            x = position[self.members]
+            position[self.members] += self._sums(x) / self.sizes - np.log(
+                self._sums(np.exp(x)) / self.sizes
+            )
+
+    def pull_back(self, position: Floats, gradient: Floats) -> None:
+        if len(self.members):
+            weights = np.exp(position[self.members])
+            shares = weights / self._sums(weights)
+            gradient[self.members] += self._sums(gradient[self.members]) * (1 / self.sizes - shares)
+
+
+class _Split:
+    """The last two coordinates: the variation of rates, and the invariant sites' part in it."""
+
+    def __init__(self, log_total: float, logit_part: float) -> None:
+        self.part = expit(logit_part)
+        # log(1 + 1 / shape) and -log(1 - r)
+        self.terms = math.exp(log_total) * np.array([expit(-logit_part) / GAMMA_WEIGHT, self.part])
+        self.saturation = -np.expm1(-self.terms)
+
+    def plain(self) -> Floats:
+        """log shape and logit r, which are -+ log(exp(term) - 1)."""
+        return (self.terms + np.log(self.saturation)) * (-1, 1)  # type: ignore[no-any-return]
+
+    def pulled_back(self, gradient: Floats) -> tuple[float, tuple[float, float]]:
+        """The log Jacobian, and a gradient by `plain` as one by the coordinates, with its own."""
+        stretch = self.terms / self.saturation  # |d plain / d log term|
+        by_gamma, by_share = gradient * stretch * (-1, 1) + 1 - stretch * (1 - self.saturation)
+        by_split = by_share * (1 - self.part) - by_gamma * self.part
+        return float(np.log(stretch).sum()), (by_gamma + by_share, by_split)

@@ -14,7 +14,8 @@ from methloom.core.lineage import Evidence, Floats
 from methloom.phylo.kernels import Row
 
 EM_STEPS = 6
-PRIOR_SHARE = 0.2  # of proposals; the rest split evenly between the two informed kinds
+# The prior's share of proposals. Where a branch has another event, that one explains what is seen.
+PRIOR_SHARE, PRIOR_SHARE_BESIDE_ANOTHER = 0.15, 0.7
 SMALLEST = 1e-12  # frequencies stay inside the simplex
 
 
@@ -46,7 +47,7 @@ def _state_counts(likelihoods: np.ndarray, offsets: np.ndarray) -> Floats:
         counts = np.add.reduceat(posterior * clarity.clip(0), offsets[:-1], axis=1)
         posterior = likelihoods * np.repeat(counts + 0.1, np.diff(offsets), axis=1)
         posterior /= posterior.sum(axis=0)
-    return counts  # type: ignore[no-any-return]
+    return counts
 
 
 def _borrowed(own: Floats, other: Floats) -> Floats:
@@ -100,6 +101,8 @@ def _around(centre: Row, worth: float, prior: Dirichlet) -> Dirichlet:
 class Proposal(NamedTuple):
     """A mixture from which an event's frequencies are proposed."""
 
+    prior_share: float
+    """The rest is split evenly."""
     prior: Dirichlet
     seen: Dirichlet
     """Around the frequencies seen at the branch's child."""
@@ -108,7 +111,7 @@ class Proposal(NamedTuple):
 
 
 @inner
-def proposal(prior: Dirichlet, before: Row, parent: Floats, child: Floats) -> Proposal:
+def proposal(prior: Dirichlet, before: Row, parent: Floats, child: Floats, alone: bool) -> Proposal:
     """`parent` and `child` are rows of `suggested_frequencies`."""
     shifted = normalised(
         before[0] + child[0] - parent[0],
@@ -116,20 +119,15 @@ def proposal(prior: Dirichlet, before: Row, parent: Floats, child: Floats) -> Pr
         before[2] + child[2] - parent[2],
     )
     seen = child[0], child[1], child[2]
-    return Proposal(prior, _around(seen, child[3], prior), _around(shifted, child[3], prior))
+    share = PRIOR_SHARE if alone else PRIOR_SHARE_BESIDE_ANOTHER
+    return Proposal(share, prior, _around(seen, child[3], prior), _around(shifted, child[3], prior))
 
 
 @inner
 def draw(mixture: Proposal, rng: Generator) -> Row:
-    choice = rng.random()
-    part = (
-        mixture.prior
-        if choice < PRIOR_SHARE
-        else mixture.seen
-        if choice < (1 + PRIOR_SHARE) / 2
-        else mixture.shifted
-    )
-    a = part.concentration
+    a = mixture.prior.concentration
+    if rng.random() >= mixture.prior_share:
+        a = mixture.seen.concentration if rng.random() < 0.5 else mixture.shifted.concentration
     return normalised(rng.standard_gamma(a[0]), rng.standard_gamma(a[1]), rng.standard_gamma(a[2]))
 
 
@@ -137,15 +135,14 @@ def draw(mixture: Proposal, rng: Generator) -> Row:
 def prior_over_proposal(mixture: Proposal, x: Row) -> float:
     log_x = logs(x)
     prior = log_density(mixture.prior, log_x)
-    informed = math.exp(log_density(mixture.seen, log_x) - prior) + math.exp(
-        log_density(mixture.shifted, log_x) - prior
-    )
-    return 1 / (PRIOR_SHARE + (1 - PRIOR_SHARE) / 2 * informed)
+    seen = math.exp(log_density(mixture.seen, log_x) - prior)
+    shifted = math.exp(log_density(mixture.shifted, log_x) - prior)
+    return 1 / (mixture.prior_share + (1 - mixture.prior_share) * (seen + shifted) / 2)
 
 
 @inner
 def nearby(x: Row, worth: float, rng: Generator) -> Row:
-    """A random step that is symmetric in the square roots, where sampling error is the same everywhere.
+    """A step that is symmetric in the square roots, whose sampling error is the same everywhere.
 
     Its Hastings factor is sqrt(prod(new) / prod(x)).
     """

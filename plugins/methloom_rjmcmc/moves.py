@@ -108,8 +108,10 @@ def row_before(nodes: Indices, history: Floats, node: int, position: float) -> i
 def _proposal_at(
     land: Landscape, guides: Floats, history: Floats, node: int, position: float
 ) -> Proposal:
+    """`history` is the one without the event."""
+    alone = len(events_on(history, node)) == 0
     before = frequencies(history, row_before(land.nodes, history, node, position))
-    return proposal(land.prior, before, guides[land.nodes[node, PARENT]], guides[node])
+    return proposal(land.prior, before, guides[land.nodes[node, PARENT]], guides[node], alone)
 
 
 @inline
@@ -137,9 +139,9 @@ def death(
 ) -> Edit:
     """The reverse of `birth`."""
     node = int(history[row, NODE])
-    mixture = _proposal_at(land, guides, history, node, history[row, POSITION])
     copy_history(history, trial)
     _remove(trial, row)
+    mixture = _proposal_at(land, guides, trial, node, history[row, POSITION])
     return Edit(node, node, 1 / (odds * prior_over_proposal(mixture, frequencies(history, row))))
 
 

@@ -39,7 +39,6 @@ from methloom_rjmcmc.sweep import Plan, Tallies, sweep
 T = TypeVar("T")
 
 CHUNK_WORK = 32_000  # blocks times nodes: a millisecond or two, against which dispatch is cheap
-FARTHEST = 20  # positions beyond this have no prior mass to speak of, and would overflow
 SHAPE_STEP = 1e-5
 
 
@@ -57,7 +56,7 @@ class Target:
     def __init__(
         self, process: IslandProcess, evidence: Evidence, pool: Executor | None = None
     ) -> None:
-        self.coordinates = Coordinates(process, evidence.tree)
+        self.coordinates = Coordinates(process, evidence)
         self.kernels = compiled_kernels(process)
         self.data = aligned(evidence)
         self.guides = suggested_frequencies(evidence)
@@ -113,13 +112,13 @@ class Target:
             chunk.histories = new[:rows].copy()
             return tallies.by_branch
 
-        return sum(self._each(move, chunks))  # type: ignore[return-value]
+        return np.sum(self._each(move, chunks), axis=0)  # type: ignore[no-any-return]
 
     def log_density(
         self, position: Floats, chunks: list[Chunk], event_counts: Floats
     ) -> tuple[float, Floats]:
         """Of the global parameters given the histories, up to a constant, with its gradient."""
-        if not np.abs(position).max() < FARTHEST:
+        if not self.coordinates.is_representable(position):
             return -math.inf, np.zeros_like(position)
         values = self.coordinates.values(position)
         rates = class_rates(values.gamma_shape)
@@ -133,7 +132,7 @@ class Target:
             return total, sums.sum(axis=-1, dtype=float)
 
         totals, chunk_sums = zip(*self._each(add_up, chunks), strict=True)
-        log_likelihood, sums = sum(totals), sum(chunk_sums)
+        log_likelihood, sums = sum(totals), np.sum(chunk_sums, axis=0)
         class_sizes, by_time = sums[0, 0], sums[:, 0]
         rate_slopes = (
             np.log(
@@ -178,7 +177,7 @@ def _chunk_bounds(data: Alignment) -> list[tuple[int, int]]:
 
 
 def _neighbours(tree: Tree) -> tuple[Indices, Indices]:
-    """For each branch: itself, its children, its parent, and its sibling across a two-child root."""
+    """For each branch: itself, its children, and its parent or its one sibling at the root."""
     children = tree.children()
     lists: list[list[int]] = [[]]
     for node, parent in enumerate(tree.parents[1:], start=1):

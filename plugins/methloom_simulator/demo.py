@@ -26,5 +26,8 @@ class Demo(Analysis):
         lineage = step(
             "lineage", "lineage", **{key: data.out / name for key, name in files.items()}
         )
-        steps = [data, lineage]
+        reads = step("simulate capture", "capture-data")
+        sheet, counts = reads.out / "samples.csv", reads.out / "counts.tsv.gz"
+        dmr = step("dmr", "dmr", samples=sheet, counts=counts, control="control")
+        steps = [data, lineage, reads, dmr]
         return Result(self.out, "\n\n".join(each.summary for each in steps), lineage.converged)

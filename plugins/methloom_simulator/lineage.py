@@ -15,7 +15,8 @@ from methloom.storage.outputs import result_folder
 
 # The murine haematopoietic tree of Bock et al. (2012).
 BLOOD = Tree(
-    ("HSC", "MPP1", "MPP2", "CLP", "CD4", "CD8", "B_cell", "CMP", "MEP", "Eryth", "GMP", "Gran", "Mono"),
+    ("HSC", "MPP1", "MPP2", "CLP", "CD4", "CD8", "B_cell",
+     "CMP", "MEP", "Eryth", "GMP", "Gran", "Mono"),
     (-1, 0, 1, 2, 3, 3, 3, 2, 7, 8, 7, 10, 10),
 )  # fmt: skip
 MOST_STATES = 2_000_000_000
@@ -114,8 +115,8 @@ class SimulateLineage(Analysis):
             write_truth(folder, tree, lengths, values, events)
         return Result(
             self.out,
-            f"Simulated {offsets[-1]:,} CpGs with tree length {lengths.sum():.3g} and {len(events):,} "
-            f"island-wide events.\nThe input files and truth.json are in {self.out}",
+            f"Simulated {offsets[-1]:,} CpGs with tree length {lengths.sum():.3g} and "
+            f"{len(events):,} island-wide events.\nInputs and truth.json are in {self.out}",
         )
 
     def _given(self, name: str, prior: Prior | float) -> Prior | float:

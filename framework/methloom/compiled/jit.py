@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
+import numba.extending
 from numba.core.errors import NumbaError
 
 from methloom.compiled.cache import cache_folder_of
@@ -49,3 +49,8 @@ def compile_plugin_function(plugin: str, function: Callable[..., Any], signature
             return numba.cfunc(signature, cache=has_file, **OPTIONS)(function)
     except (NumbaError, TypeError) as error:
         raise PluginError(plugin, f"numba cannot compile {function.__name__}: {error}") from error
+
+
+def intrinsic(function: Callable[..., Any]) -> Any:
+    """numba's decorator for functions that are written in LLVM, with a type that mypy accepts."""
+    return numba.extending.intrinsic(function)

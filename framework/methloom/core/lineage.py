@@ -81,7 +81,7 @@ class Process:
     substitution: SubstitutionKernel
     length: LogNormal
     parameters: Mapping[str, Prior | float]
-    """Every parameter but the lengths: `gamma_shape`, `invariant_share`, the kernel's and others."""
+    """All but the lengths: `gamma_shape`, `invariant_share`, the kernel's, and any others."""
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,8 @@ class Posterior:
 class Checkpoint(Protocol):
     """Keeps a sampler's progress: nested dicts and lists of arrays, numbers and text."""
 
-    interval_seconds: float
+    @property
+    def interval_seconds(self) -> float: ...
 
     def load(self) -> Any | None: ...
 

@@ -57,13 +57,11 @@ def _type_schema(annotation: Any, registry: Registry) -> Schema:
 
 
 def _choice_schema(interface: type[Plugin], registry: Registry) -> Schema:
-    """A plugin's name alone, or a mapping of `name` and that plugin's settings."""
+    """A plugin's name alone, or a mapping of its settings with an optional `name`."""
     plugins = registry.all(interface)
-    names = {"enum": list(plugins)}
-    cases = [{"if": {"type": "string"}, "then": names}]
+    forms: list[Schema] = [{"enum": list(plugins)}]
     for name, plugin in plugins.items():
         schema = settings_schema(plugin, registry)
         schema["properties"] = {"name": {"const": name}, **schema["properties"]}
-        chosen = {"type": "object", "properties": {"name": {"const": name}}, "required": ["name"]}
-        cases.append({"if": chosen, "then": {"description": plugin.summary(), **schema}})
-    return {"type": ["string", "object"], "properties": {"name": names}, "allOf": cases}
+        forms.append({"description": plugin.summary(), **schema})
+    return {"anyOf": forms}

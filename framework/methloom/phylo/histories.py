@@ -57,7 +57,7 @@ class Scratch(NamedTuple):
     matrix: Floats
     """(2, 3) and (3, 3): frequencies for a plugin to read, and a matrix for it to fill."""
     products: Floats
-    """(2 + k, CLASSES, 3, 3): a branch's matrix so far; with time nudged; with each parameter nudged."""
+    """(2 + k, CLASSES, 3, 3): a branch's matrix so far, then with time or a parameter nudged."""
     marginals: Singles
 
 
@@ -137,7 +137,7 @@ def _fill_redrawing(
     events: range,
     slopes: bool,
 ) -> None:
-    """Event times drop out: the matrix is e M1 ... Mh + (1 - e) 1 pi, with pi the last frequencies."""
+    """Event times drop out: e M1 ... Mh + (1 - e) 1 pi, with pi the last frequencies."""
     jumps = IDENTITY
     for event in events:
         jumps = product(jumps, _jump(model, scratch, history, row, event))

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from methloom.compiled.jit import compile_plugin_function, inline, jit
+from methloom.compiled.jit import compile_plugin_function, inline, intrinsic, jit
 from methloom.core.errors import PluginError
 from methloom.core.lineage import Floats, IslandProcess, SubstitutionKernel
 from methloom.core.priors import LogNormal
@@ -56,7 +56,7 @@ def compiled_kernels(process: IslandProcess) -> Kernels:
     fill_jump = 0
     if iwe_kernel:
         fill_jump = _compiled(iwe_kernel.name, iwe_kernel.fill_jump).address
-        for old, new in zip(frequencies, frequencies[1:], strict=False):
+        for old, new in pairwise(frequencies):
             _check_jump(iwe_kernel.name, fill_jump, old, new)
     return Kernels(fill_rates, fill_jump, substitution.redraws)
 

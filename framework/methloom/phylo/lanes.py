@@ -14,10 +14,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from methloom.compiled.jit import jit
+from methloom.compiled.jit import intrinsic, jit
 
 CLASSES = 4
 SITES = 16
@@ -191,7 +191,10 @@ def _from_biased_exponent(builder: Any, biased: Any) -> Any:
 
 
 def _exponent(builder: Any, vector: Any) -> Any:
-    return builder.sitofp(builder.sub(_biased_exponent(builder, vector), _ints(_BIAS)), _FLOATS)
+    biased = _biased_exponent(builder, vector)
+    is_zero = builder.icmp_signed("==", biased, _ints(0))
+    unbiased = builder.select(is_zero, _ints(-(2**22)), builder.sub(biased, _ints(_BIAS)))
+    return builder.sitofp(unbiased, _FLOATS)
 
 
 def _normaliser(builder: Any, vector: Any) -> Any:
@@ -218,7 +221,7 @@ def _across_classes(operation: Callable[..., Any]) -> Any:
 
 
 exponent = _unary(_each_part(_exponent))
-"""floor(log2 x), and -127 for 0."""
+"""floor(log2 x), and for 0 a number below that of any likelihood."""
 normaliser = _unary(_each_part(_normaliser))
 """2 ** -exponent(x), which brings x into [1, 2) without rounding."""
 power_of_two = _unary(_each_part(_power_of_two))

@@ -39,8 +39,6 @@ ByState = tuple[Lanes, Lanes, Lanes]
 Frequencies = tuple[float, float, float]
 
 POWER = 3  # the row of a message that holds its power of two
-FLOOR = 2.0**-100  # no message is 0, so the downward pass can divide by it
-NOTHING = -0.0  # the zero whose addition a compiler may leave out
 
 
 @inline
@@ -75,37 +73,40 @@ def _largest(x: ByState) -> Lanes:
 
 
 @inline
-def _line(
-    matrices: Singles, node: int, which: int, first: int, step: int, x: ByState, offset: Lanes
-) -> Lanes:
-    """`offset` plus the dot product of x with a row (step 1) or a column (step 3) of a matrix."""
+def _line(matrices: Singles, node: int, which: int, first: int, step: int, x: ByState) -> Lanes:
+    """The dot product of x with a row (step 1) or a column (step 3) of a matrix."""
     return (
-        offset
-        + column(matrices, (node, which, 0, first)) * x[0]
+        column(matrices, (node, which, 0, first)) * x[0]
         + column(matrices, (node, which, 0, first + step)) * x[1]
         + column(matrices, (node, which, 0, first + 2 * step)) * x[2]
     )
 
 
 @inline
-def _upward(matrices: Singles, node: int, which: int, x: ByState, floor: Lanes) -> ByState:
-    """matrix @ x + floor"""
+def _upward(matrices: Singles, node: int, which: int, x: ByState) -> ByState:
+    """matrix @ x"""
     return (
-        _line(matrices, node, which, 0, 1, x, floor),
-        _line(matrices, node, which, 3, 1, x, floor),
-        _line(matrices, node, which, 6, 1, x, floor),
+        _line(matrices, node, which, 0, 1, x),
+        _line(matrices, node, which, 3, 1, x),
+        _line(matrices, node, which, 6, 1, x),
     )
 
 
 @inline
 def _downward(matrices: Singles, node: int, x: ByState) -> ByState:
     """x @ matrix"""
-    zero = everywhere(NOTHING)
     return (
-        _line(matrices, node, 0, 0, 3, x, zero),
-        _line(matrices, node, 0, 1, 3, x, zero),
-        _line(matrices, node, 0, 2, 3, x, zero),
+        _line(matrices, node, 0, 0, 3, x),
+        _line(matrices, node, 0, 1, 3, x),
+        _line(matrices, node, 0, 2, 3, x),
     )
+
+
+@inline
+def _without(x: ByState, factor: ByState) -> ByState:
+    """x / factor, where x is 0 if the factor is."""
+    tiny = everywhere(2.0**-126)
+    return x[0] / (factor[0] + tiny), x[1] / (factor[1] + tiny), x[2] / (factor[2] + tiny)
 
 
 @inline
@@ -165,7 +166,7 @@ def _prune(
         node = work.stale[index]
         inside, power = _inside(data, work, block, place, node)
         if node > 0:
-            message = _upward(work.matrices, node, 0, inside, everywhere(FLOOR))
+            message = _upward(work.matrices, node, 0, inside)
             _put(work.messages, place, work.slot[node], message)
             store(work.messages, (place, work.slot[node], POWER), power)
     top = largest_of_classes(power)
@@ -231,11 +232,10 @@ def log_likelihood_and_slopes(
         for node in range(1, nodes):
             # The parent's posterior without this branch's message is the outside message.
             above = _get(marginals, 0, data.nodes[node, PARENT])
-            message = _get(work.messages, 0, work.slot[node])
-            outside = above[0] / message[0], above[1] / message[1], above[2] / message[2]
+            outside = _without(above, _get(work.messages, 0, work.slot[node]))
             inside, _ = _inside(data, work, block, 0, node)
             for slope in range(sums.shape[1]):
-                change = _upward(work.matrices, node, 1 + slope, inside, everywhere(NOTHING))
+                change = _upward(work.matrices, node, 1 + slope, inside)
                 u, p, m = _times(outside, change)
                 store(sums, (node, slope), load(sums, (node, slope)) + u + p + m)
             if data.nodes[node, CHILD_COUNT] > 0:

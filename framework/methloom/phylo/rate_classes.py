@@ -11,7 +11,7 @@ QUANTILES = np.array([1 / 3, 2 / 3])
 def class_rates(shape: float) -> Floats:
     """0, then the means of the three equally likely categories of a gamma with mean 1."""
     low, high = gammainc(shape + 1, gammaincinv(shape, QUANTILES))
-    return 3 * np.array([0, low, high - low, 1 - high])
+    return np.array([0, 3 * low, 3 * (high - low), 3 * (1 - high)])
 
 
 def class_weights(invariant_share: float) -> Floats:

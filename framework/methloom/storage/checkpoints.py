@@ -1,4 +1,4 @@
-"""A sampler's progress on disk: one .npz file of arrays, with a JSON header that ties them together."""
+"""A sampler's progress on disk: one .npz file of arrays, tied together by a JSON header."""
 
 import json
 import zipfile
@@ -12,7 +12,6 @@ import numpy as np
 from methloom.core.errors import InputError
 from methloom.storage.outputs import whole_file
 
-CHECKPOINT_FILE = "checkpoint.npz"
 FORMAT_VERSION = 1
 ARRAY_KEY = "$array"
 START_AGAIN = "To start again, use --overwrite without --resume, or another --out."

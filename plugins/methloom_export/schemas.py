@@ -1,0 +1,26 @@
+"""`export schemas`"""
+
+import json
+from pathlib import Path
+
+from methloom.core.registry import Registry
+from methloom.core.schema import analysis_schema
+from methloom.core.settings import setting
+from methloom_export.export import Export, configurable_analyses
+
+
+class ExportSchemas(Export):
+    """Write the JSON Schema of each analysis's YAML configuration."""
+
+    name = "export schemas"
+
+    out: Path = setting(default="schemas", help="Folder for the schemas.")
+
+    def files(self, registry: Registry) -> dict[str, str]:
+        return {
+            f"{name.replace(' ', '-')}.schema.json": json.dumps(
+                analysis_schema(each, registry), indent=2
+            )
+            + "\n"
+            for name, each in configurable_analyses(registry).items()
+        }

@@ -1,0 +1,178 @@
+"""The compiled likelihood against its slow twins."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.linalg import expm
+
+from lineage_tools import (
+    KERNEL_PAIRS,
+    evidence_of,
+    process_of,
+    pruned_in_logs,
+    random_history,
+    random_likelihoods,
+    random_parents,
+    slow_log_likelihood,
+)
+from methloom.compiled.jit import jit
+from methloom.phylo.histories import (
+    END,
+    dynamics,
+    evaluate,
+    scratch_space,
+    switch_slots,
+    total_with_slopes,
+)
+from methloom.phylo.kernels import compiled_kernels
+from methloom.phylo.lanes import aligned_zeros
+from methloom.phylo.layout import aligned
+from methloom.phylo.rate_classes import class_rates
+from methloom.phylo.small_matrices import exponential
+from methloom_rjmcmc.coordinates import Values
+
+seeds = st.integers(0, 2**32)
+
+
+def closed(*histories):
+    return np.vstack([part for history in histories for part in (history, [END, 0, 0, 0, 0])])
+
+
+def random_values(process, nodes, rng, invariant_share=0.3):
+    kernel = rng.lognormal(size=len(process.substitution.parameters()))
+    return Values(
+        np.r_[0, rng.lognormal(-1.5, 1.2, nodes - 1)], kernel, 1, rng.lognormal(), invariant_share
+    )
+
+
+def engine(process, evidence, values, **kernel_changes):
+    data = aligned(evidence)
+    kernels = compiled_kernels(process)._replace(**kernel_changes)
+    model = dynamics(
+        kernels,
+        values.lengths,
+        class_rates(values.gamma_shape),
+        values.invariant_share,
+        values.kernel,
+    )
+    return data, model, scratch_space(data, len(values.kernel))
+
+
+def fast(process, evidence, histories, values, **kernel_changes):
+    sums = aligned_zeros(len(values.lengths), 1 + len(values.kernel), 4, 16)
+    parts = engine(process, evidence, values, **kernel_changes)
+    return total_with_slopes(*parts, 0, len(histories), closed(*histories), sums), sums.sum(axis=-1)
+
+
+def random_problem(nodes, rng, sizes=(3, 19)):
+    observed = [node for node in range(nodes) if node == nodes - 1 or rng.random() < 0.6]
+    likelihoods = {node: random_likelihoods(sum(sizes), rng) for node in observed}
+    histories = [random_history(nodes, rng.integers(5), rng) for _ in sizes]
+    return evidence_of(random_parents(nodes, rng), sizes, likelihoods), histories
+
+
+@pytest.mark.parametrize(("substitution", "iwe_kernel"), KERNEL_PAIRS)
+@settings(max_examples=12)
+@given(seed=seeds, nodes=st.integers(2, 5), invariant_share=st.sampled_from([0, 0.3]))
+def test_equals_enumeration(substitution, iwe_kernel, seed, nodes, invariant_share):
+    rng = np.random.default_rng(seed)
+    process = process_of(substitution=substitution, iwe_kernel=iwe_kernel)
+    problem = *random_problem(nodes, rng), random_values(process, nodes, rng, invariant_share)
+    assert fast(process, *problem)[0] == pytest.approx(
+        slow_log_likelihood(process, *problem), abs=1e-4
+    )
+
+
+@given(seed=seeds)
+def test_closed_form_equals_the_product_and_equal_exchangeabilities(seed):
+    rng = np.random.default_rng(seed)
+    f81, gtr = process_of(), process_of(substitution="gtr")
+    problem, values = random_problem(9, rng), random_values(f81, 9, rng)
+    closed_form, slopes = fast(f81, *problem, values)
+    product, differenced = fast(f81, *problem, values, redraws=False)
+    assert product == pytest.approx(closed_form, abs=1e-4)
+    np.testing.assert_allclose(differenced, slopes, atol=1e-3)
+    assert fast(gtr, *problem, values._replace(kernel=np.ones(2)))[0] == pytest.approx(
+        closed_form, abs=1e-4
+    )
+
+
+def balanced(depth, parents, parent=-1):
+    parents.append(parent)
+    node = len(parents) - 1
+    for _ in range(2 * (depth > 0)):
+        balanced(depth - 1, parents, node)
+    return parents
+
+
+@pytest.mark.parametrize("invariant_share", [0, 0.3])
+@pytest.mark.parametrize(
+    "parents",
+    [balanced(9, []), [-1] + [0] * 500, list(range(-1, 500))],
+    ids=["balanced", "star", "chain"],
+)
+def test_large_trees_do_not_underflow(parents, invariant_share):
+    rng = np.random.default_rng(1)
+    nodes = len(parents)
+    sampled = (
+        range(1, nodes) if parents[-1] == nodes - 2 else sorted(set(range(nodes)) - set(parents))
+    )
+    likelihoods = {node: random_likelihoods(6, rng) for node in sampled}
+    for rank, each in enumerate(likelihoods.values()):
+        each[0] = 1, 0, 0  # constant
+        each[1] = np.eye(3)[int(rank > 100)]  # the first hundred mislead about the rest
+    evidence, process = evidence_of(parents, [6], likelihoods), process_of()
+    problem = (
+        evidence,
+        [random_history(nodes, 10, rng)],
+        random_values(process, nodes, rng, invariant_share),
+    )
+    total, slopes = fast(process, *problem)
+    assert total == pytest.approx(slow_log_likelihood(process, *problem, pruned_in_logs), abs=2e-3)
+    assert total < -1000
+    assert np.isfinite(slopes).all()
+
+
+@jit
+def evaluate_and_maybe_undo(data, model, scratch, history, first, second, undo):
+    total, stale = evaluate(data, model, scratch, 0, history, first, second)
+    if undo:
+        switch_slots(scratch.work, stale)
+    return total
+
+
+@given(seed=seeds)
+def test_partial_updates_equal_a_fresh_pass(seed):
+    rng = np.random.default_rng(seed)
+    process = process_of()
+    (evidence, (history,)), values = (
+        random_problem(14, rng, sizes=[21]),
+        random_values(process, 14, rng),
+    )
+    parts = engine(process, evidence, values)
+    evaluate_and_maybe_undo(*parts, closed(history), -1, -1, False)
+    for _ in range(8):
+        branches, other = rng.integers(14, size=2), random_history(14, 12, rng)
+        rows = np.vstack(
+            [history[~np.isin(history[:, 0], branches)], other[np.isin(other[:, 0], branches)]]
+        )
+        edited, undo = rows[np.argsort(rows[:, 0], kind="stable")], rng.random() < 0.5
+        total = evaluate_and_maybe_undo(*parts, closed(edited), *branches, undo)
+        assert total == pytest.approx(fast(process, evidence, [edited], values)[0], abs=1e-5)
+        history = history if undo else edited
+
+
+@jit
+def exponential_from_python(rates, frequencies, time):
+    return exponential(rates, frequencies, time)
+
+
+@given(seed=seeds, cyclic=st.booleans(), time=st.sampled_from([0.0, 1e-6, 0.3, 5.0, 1e4]))
+def test_exponential_of_any_rate_matrix(seed, cyclic, time):
+    rates = np.random.default_rng(seed).lognormal(size=(3, 3))
+    rates *= np.roll(np.eye(3), 1, axis=1) + 0.01 if cyclic else 1
+    rates -= np.diag(rates.sum(axis=1))
+    frequencies = tuple(expm(rates * 1e3)[0])
+    result = exponential_from_python(tuple(map(tuple, rates)), frequencies, time)
+    np.testing.assert_allclose(result, expm(rates * time), atol=1e-9)

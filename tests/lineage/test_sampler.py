@@ -1,0 +1,103 @@
+"""The sampler's parts. Its long statistical checks are in tests/validation."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import logit
+
+from lineage_tools import evidence_of, fit, process_of, random_likelihoods, slow_log_likelihood
+from methloom.phylo.histories import END
+from methloom_rjmcmc.diagnostics import effective_sizes, rhat_limit, rhats
+from methloom_rjmcmc.sweep import EVENTS
+from methloom_rjmcmc.target import Target
+
+# An unobserved root with two children, and an unobserved node with one.
+PARENTS = [-1, 0, 1, 0, 3]
+MODELS = [
+    {},
+    {"substitution": "gtr", "iwe_kernel": "redraw"},
+    {"fixed": {"invariant_share": 0}},
+    {"fixed": {"gamma_shape": 2, "iwe_rate": 0.5}, "priors": {"invariant_share": {"a": 2, "b": 5}}},
+    {"name": "sse-only"},
+]
+
+
+def slow_log_posterior(process, evidence, target, histories, counts, position):
+    """Over the plain parameters, times a numerical Jacobian."""
+
+    def plain(point):
+        values = target.coordinates.free_values(point)
+        return np.where(
+            np.array(target.coordinates.names) == "invariant_share",
+            logit(values.clip(0, 1)),
+            np.log(values),
+        )
+
+    values = target.coordinates.values(position)
+    total = slow_log_likelihood(process, evidence, histories, values)
+    total += stats.poisson.logpmf(counts, values.iwe_rate * values.lengths * len(histories)).sum()
+    for name, value in zip(
+        target.coordinates.names, target.coordinates.free_values(position), strict=True
+    ):
+        prior = process.parameters.get(name, process.length)
+        if name == "invariant_share":
+            total += stats.beta.logpdf(value, prior.a, prior.b) + np.log(value * (1 - value))
+        else:
+            total += stats.norm.logpdf(np.log(value), prior.log_mean, prior.log_sd)
+    steps = 1e-5 * np.eye(len(position))
+    return (
+        total
+        + np.linalg.slogdet([(plain(position + s) - plain(position - s)) / 2e-5 for s in steps])[1]
+    )
+
+
+@pytest.mark.parametrize("settings", MODELS)
+def test_density_and_gradient_of_the_global_parameters(settings):
+    rng = np.random.default_rng(1)
+    process = process_of(**settings)
+    evidence = evidence_of(
+        PARENTS, [20, 7], {node: random_likelihoods(27, rng) for node in (2, 3, 4)}
+    )
+    target = Target(process, evidence)
+    (chunk,) = chunks = target.eventless_chunks(rng)
+    here, there = target.coordinates.start(rng) + 1.5, target.coordinates.start(rng)
+    chance = np.full((2, 5), 0.5 * target.has_events, np.float32)
+    for _ in range(50):
+        counts = target.move_islands(here, chunks, chance, np.full(2, 5), np.zeros((2, 5, 3)))[
+            EVENTS
+        ]
+        if counts.any():
+            break
+    assert counts.any() == target.has_events
+    pieces = np.split(chunk.histories, np.flatnonzero(chunk.histories[:, 0] == END) + 1)[:-1]
+
+    def slow(position):
+        return slow_log_posterior(
+            process, evidence, target, [each[:-1] for each in pieces], counts, position
+        )
+
+    density, gradient = target.log_density(here, chunks, counts)
+    assert density - target.log_density(there, chunks, counts)[0] == pytest.approx(
+        slow(here) - slow(there), abs=1e-3
+    )
+    for direction in rng.normal(size=(2, len(here))):
+        slope = (slow(here + 1e-3 * direction) - slow(here - 1e-3 * direction)) / 2e-3
+        assert gradient @ direction == pytest.approx(slope, abs=5e-3)
+
+
+def test_events_on_a_branch_are_not_capped():
+    process = process_of(fixed={"iwe_rate": 60}, priors={"length": {"log_mean": 0, "log_sd": 0.01}})
+    posterior = fit(
+        process, evidence_of([-1, 0], [1] * 20, {}), chains=1, target_ess=1500, max_sweeps=1500
+    )
+    assert posterior.by_branch["iwe_count"][-300:, 1].mean() / 20 == pytest.approx(60, rel=0.12)
+
+
+def test_diagnostics_tell_mixed_chains_from_others():
+    rng = np.random.default_rng(1)
+    mixed = [rng.normal(size=(draws, 200)) for draws in (200, 250, 200, 400)]
+    assert np.median(effective_sizes(mixed)) == pytest.approx(800, rel=0.15)
+    assert 1.01 < rhats(mixed).max() < rhat_limit(200, chains=4, ess=400) < 1.05
+    assert rhats([mixed[0] + 1, *mixed[1:]]).min() > 1.05
+    assert effective_sizes([np.ones((100, 1))] * 2) == 0
+    assert rhat_limit(3, chains=4, ess=4000) == 1.01

@@ -1,0 +1,191 @@
+"""Slow, obvious twins of the lineage kernels, and builders of small problems."""
+
+import itertools
+import subprocess
+import sys
+from functools import cache
+
+import numpy as np
+import polars as pl
+from scipy import stats
+from scipy.linalg import expm
+from scipy.special import logsumexp
+
+from methloom.core.analysis import Job
+from methloom.core.configuration import build
+from methloom.core.data import Islands, Tree
+from methloom.core.lineage import Evidence, Model
+from methloom.core.registry import Registry
+
+KERNEL_PAIRS = list(itertools.product(["f81", "gtr"], ["minimal-change", "redraw"]))
+
+
+@cache
+def installed():
+    return Registry.installed()
+
+
+def plugin(interface, name, registry=None, **settings):
+    registry = registry or installed()
+    return build(registry.get(interface, name), settings, registry)
+
+
+def process_of(name="iwe-sse", registry=None, **settings):
+    return plugin(Model, name, registry, **settings).process()
+
+
+class NoCheckpoint:
+    interval_seconds = float("inf")
+
+    def load(self):
+        return None
+
+    def save(self, state):
+        pass
+
+
+def fit(process, evidence, seed=1, threads=1, **settings):
+    from methloom.core.lineage import Sampler
+
+    sampler = plugin(Sampler, "rjmcmc", **settings)
+    return sampler.fit(process, evidence, seed, Job(installed(), threads=threads), NoCheckpoint())
+
+
+def evidence_of(parents, sizes, likelihoods):
+    tree = Tree(tuple(f"n{node}" for node in range(len(parents))), tuple(parents))
+    islands = Islands(tuple(f"i{k}" for k in range(len(sizes))), np.r_[0, np.cumsum(sizes)])
+    return Evidence(
+        tree, islands, {node: each.astype(np.float32) for node, each in likelihoods.items()}
+    )
+
+
+def random_parents(nodes, rng):
+    """Any rooted tree in preorder: each node hangs from somewhere on the path to the last one."""
+    parents, path = [-1], [0]
+    for node in range(1, nodes):
+        path = path[: rng.integers(1, len(path) + 1)]
+        parents.append(path[-1])
+        path.append(node)
+    return parents
+
+
+def random_likelihoods(sites, rng):
+    """A mix of soft evidence, hard calls and missing sites."""
+    kinds = [
+        rng.dirichlet([0.3] * 3, sites),
+        np.eye(3)[rng.integers(3, size=sites)],
+        np.ones((sites, 3)),
+    ]
+    chosen = np.choose(rng.integers(3, size=(sites, 1)), kinds)
+    return chosen / chosen.max(axis=1, keepdims=True)
+
+
+def random_history(nodes, events, rng):
+    """Rows (node, position, u, p, m): the root, then the events."""
+    places = sorted((rng.integers(1, nodes), rng.random()) for _ in range(events))
+    return np.array([(*place, *rng.dirichlet([1] * 3)) for place in [(0, 0), *places]])
+
+
+def filled(function, first, second):
+    matrix = np.zeros((3, 3))
+    function(first, second, matrix)
+    return matrix
+
+
+def rate_classes(shape, invariant_share):
+    cuts = stats.gamma.ppf([0, 1 / 3, 2 / 3, 1], shape)
+    rates = np.r_[0, 3 * np.diff(stats.gamma.cdf(cuts, shape + 1))]
+    return rates, np.r_[invariant_share, [(1 - invariant_share) / 3] * 3]
+
+
+def branch_matrices(process, parents, history, lengths, kernel, rate):
+    """Equation 7 of the paper, with a matrix exponential between each two events."""
+    frequencies, matrices = {0: history[0, 2:]}, {}
+    for node in range(1, len(parents)):
+        current, now, matrix = frequencies[parents[node]], 0, np.eye(3)
+        for _, position, *new in [*history[history[:, 0] == node], (node, 1)]:
+            rates = filled(process.substitution.fill_rates, current, kernel)
+            matrix = matrix @ expm(rates * rate * lengths[node] * (position - now))
+            if new:
+                matrix = matrix @ filled(process.iwe_kernel.fill_jump, current, np.array(new))
+                current, now = np.array(new), position
+        frequencies[node], matrices[node] = current, matrix
+    return matrices
+
+
+def enumerated(parents, likelihoods, root, matrices):
+    """Each site's log-likelihood, as a sum over every assignment of states to nodes."""
+    total = 0
+    for states in itertools.product(range(3), repeat=len(parents)):
+        chance = root[states[0]] * np.prod(
+            [m[states[parents[n]], states[n]] for n, m in matrices.items()]
+        )
+        total = total + chance * np.prod(
+            [each[:, states[n]] for n, each in likelihoods.items()], axis=0
+        )
+    with np.errstate(divide="ignore"):
+        return np.log(total)
+
+
+def pruned_in_logs(parents, likelihoods, root, matrices):
+    """The same by pruning, in logs, for trees too large to enumerate."""
+    sites = len(next(iter(likelihoods.values())))
+    with np.errstate(divide="ignore"):
+        inside = [
+            np.log(likelihoods.get(n, np.ones((sites, 3))).astype(float))
+            for n in range(len(parents))
+        ]
+        for node in range(len(parents) - 1, 0, -1):
+            inside[parents[node]] += logsumexp(
+                np.log(matrices[node].clip(0)) + inside[node][:, None, :], axis=2
+            )
+        return logsumexp(inside[0] + np.log(root), axis=1)
+
+
+def slow_log_likelihood(process, evidence, histories, values, method=enumerated):
+    parents, offsets = evidence.tree.parents, evidence.islands.offsets
+    rates, weights = rate_classes(values.gamma_shape, values.invariant_share)
+    total = 0
+    for history, start, stop in zip(histories, offsets, offsets[1:], strict=False):
+        likelihoods = {
+            node: each[start:stop].astype(float) for node, each in evidence.likelihoods.items()
+        }
+        by_class = [
+            method(
+                parents,
+                likelihoods,
+                history[0, 2:],
+                branch_matrices(process, parents, history, values.lengths, values.kernel, rate),
+            )
+            for rate in rates
+        ]
+        total += logsumexp(by_class, b=weights[:, None], axis=0).sum()
+    return total
+
+
+def methloom_command(*arguments, **options):
+    command = [sys.executable, "-m", "methloom", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def study_files(folder, tree="tree.nwk"):
+    return {
+        "samples": folder / "samples.csv",
+        "regions": folder / "islands.bed",
+        "tree": folder / tree,
+    }
+
+
+def as_flags(settings):
+    return [text for key, value in settings.items() for text in (f"--{key}", str(value))]
+
+
+def table(path):
+    return pl.read_csv(path, separator="\t", infer_schema_length=None)
+
+
+def generate(workloads, folder, *arguments):
+    """A study from the independent generator."""
+    command = [sys.executable, workloads / "make_lineage.py", folder, *map(str, arguments)]
+    subprocess.run(command, check=True)
+    return study_files(folder)
