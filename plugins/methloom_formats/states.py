@@ -10,7 +10,7 @@ import numpy as np
 from methloom.core.data import MISSING_STATE, STATES
 from methloom.core.errors import InputError, suggestion
 from methloom.core.readers import Head, Source, StateCalls, StateReader
-from methloom.inputs.cells import column_key, coordinate, delimited
+from methloom.inputs.cells import REMARK, column_key, coordinate, delimited
 from methloom.inputs.regions import CHROM_TITLES
 from methloom.inputs.sheet import name_key
 from methloom.inputs.text import lines
@@ -143,7 +143,7 @@ def _table(numbered: Iterable[tuple[int, str]]) -> Iterator[tuple[int, list[str]
     """The header and the rows, cut at the header's delimiter."""
     delimiter = ""
     for number, line in numbered:
-        if line.startswith("#") and (delimiter or not re.match(r"(?i)#chr\w*[\t,;]", line)):
+        if REMARK.match(line) and (delimiter or not re.match(r"(?i)#chr\w*[\t,;]", line)):
             continue
         delimiter = delimiter or next((each for each in "\t;," if each in line), " ")
         cells = delimited(" ".join(line.split()) if delimiter == " " else line, delimiter)

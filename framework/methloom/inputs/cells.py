@@ -24,8 +24,8 @@ def rows(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 def split(line: str) -> list[str]:
     """Cut at tabs, semicolons or commas if that separates the coordinates; else at any space."""
-    for delimiter in "\t" if "\t" in line.strip() else ";,":
-        cells = delimited(line, delimiter)
+    if first := re.search("\t" if "\t" in line.strip() else "[;,]", line):
+        cells = delimited(line, first[0])
         if not cells or (len(cells) > 1 and all(map(_is_one_value, cells[:3]))):
             return cells
     return [cell.strip('"') for cell in line.split()]

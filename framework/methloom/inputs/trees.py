@@ -17,13 +17,16 @@ MAX_CHARACTERS = 20_000_000
 MAX_NODES = 20_000
 MAX_DEPTH = 2_000
 SUPPORT = re.compile(r"[\d.]+(e-\d+)?(/[\d.]+)*")
+TRANSLATE = re.compile(r"\btranslate\s([^;]*)", re.IGNORECASE)
 QUOTED_OR_COMMENT = re.compile(r"'[^']*'|\[[^\[\]]*\]")
 
 
 def read_tree(path: Path, sampled: Collection[str], job: Job) -> Tree:
     """A number on an inner node is a support value, unless it is among the `sampled` names."""
     job.inputs.append(path)
-    parsed = _parse(_text(path), path)
+    text = _text(path)
+    parsed = _parse(text, path)
+    untranslated = _translation(text, {tip.taxon.label for tip in parsed.leaf_nodes() if tip.taxon})
     if parsed.is_rooted is False:
         job.note(f"{path.name} is marked as unrooted; it was rooted where it is written.")
     spelling = {name_key(name): name for name in sampled}
@@ -31,6 +34,7 @@ def read_tree(path: Path, sampled: Collection[str], job: Job) -> Tree:
     labels, parents = [], []
     for node in parsed.preorder_node_iter():
         label = (node.taxon.label if node.taxon else node.label or "").strip()
+        label = label if node.is_leaf() else untranslated.get(label, label)
         if node.is_leaf() and not label:
             raise InputError("a tip has no name. Is there a comma too many?", path)
         if not label.isprintable():
@@ -94,6 +98,14 @@ def _parse(text: str, path: Path) -> Any:
     if len(trees) != 1:
         raise InputError(f"holds {len(trees)} trees. Keep the one to use.", path)
     return trees[0]
+
+
+def _translation(text: str, tips: Collection[str]) -> dict[str, str]:
+    """What a NEXUS translate block says of inner nodes; the parser applies it only to tips."""
+    block = TRANSLATE.search(text) if tips else None
+    pairs = re.findall(r"\b(\w+)\s+(?:'((?:[^']|'')*)'|([^\s,]+))", block[1] if block else "")
+    names = {token: plain or quoted.replace("''", "'") for token, quoted, plain in pairs}
+    return {token: name for token, name in names.items() if name not in tips}
 
 
 def _all_named(labels: Sequence[str], parents: Sequence[int]) -> tuple[str, ...]:

@@ -68,7 +68,7 @@ def _mates(
     mates: list[AlignedSegment] = []
     for read in reads:
         name = read.query_name or ""
-        if name[-2:] in ("/1", "/2"):
+        if "/" in name and name.endswith(("/1", "/2")):
             name = name[:-2]
         if (mate := waiting.pop(name, None)) is None:
             waiting[name] = read

@@ -6,7 +6,10 @@ unmethylated one, and X or H, x or h where the cytosine is known not to be in a 
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from functools import partial
+from itertools import repeat
+from typing import NamedTuple, cast
 
 import numpy as np
 from pysam import AlignedSegment
@@ -14,8 +17,7 @@ from pysam import AlignedSegment
 from methloom.core.readers import Reading
 from methloom.inputs.reference import C, G
 
-Letters = tuple[str, bool]
-"""A read's letters, none if it has no calls, and whether they are of the reverse strand."""
+Reads = Sequence[AlignedSegment]
 
 METHYLATED, UNMETHYLATED, NO_CALL = b"Zz."
 # Without a '?', bases that the MM tag skips are unmodified (SAM tags specification, 1.7).
@@ -29,34 +31,48 @@ CONVERSION = [
 STRAND_TAGS = {"XG": ("CT", "GA"), "YD": ("f", "r"), "ZS": ("+", "-"), "XO": ("+", "-")}
 
 
+class Letters(NamedTuple):
+    """For each read: its letters, or none, and whether they are of the reverse strand."""
+
+    texts: list[str]
+    reverse: list[bool]
+
+
 class Caller(NamedTuple):
-    letters: Callable[[AlignedSegment], Letters]
+    letters: Callable[[Reads], Letters]
     min_mapping_quality: int
     knows_context: bool
     """Whether Z and z occur only in CpGs; if not, the reference must say."""
     converted: bool
 
 
-def caller_for(first: Sequence[AlignedSegment], reading: Reading, has_reference: bool) -> Caller:
+def caller_for(first: Reads, reading: Reading, has_reference: bool) -> Caller:
     """The first reads of a file show which kind it is."""
     if any(_text(read, "XM") and _text(read, "XG") in STRAND_TAGS["XG"] for read in first):
         return Caller(_from_xm, 0, knows_context=True, converted=True)
-    if any(_modifications(read) for read in first):
-        return Caller(
-            lambda read: _from_mm(read, reading, only_cpg=not has_reference),
-            10,
-            knows_context=not has_reference,
-            converted=False,
-        )
-    tag = next(
-        (tag for tag in STRAND_TAGS if any(_strand(read, tag) is not None for read in first)), None
-    )
-    return Caller(
-        lambda read: _from_bases(read, tag, reading.min_base_quality),
-        10,
-        knows_context=False,
-        converted=True,
-    )
+    if any(map(_modifications, first)):
+        from_mm = partial(_from_mm, reading=reading, only_cpg=not has_reference)
+        return Caller(partial(_one_by_one, from_mm), 10, not has_reference, converted=False)
+    tags = (tag for tag in STRAND_TAGS if any(_strand(read, tag) is not None for read in first))
+    from_bases = partial(_from_bases, tag=next(tags, None), min_quality=reading.min_base_quality)
+    return Caller(partial(_one_by_one, from_bases), 10, knows_context=False, converted=True)
+
+
+def _one_by_one(letters_of: Callable[[AlignedSegment], tuple[str, bool]], reads: Reads) -> Letters:
+    letters = Letters([], [])
+    for text, reverse in map(letters_of, reads):
+        letters.texts.append(text)
+        letters.reverse.append(reverse)
+    return letters
+
+
+def _texts(reads: Reads, tag: str) -> list[str]:
+    """`_text` of each read, at half the cost when all have the tag."""
+    with suppress(KeyError):
+        values = list(map(AlignedSegment.get_tag, reads, repeat(tag)))
+        if set(map(type, values)) == {str}:
+            return cast(list[str], values)
+    return [_text(read, tag) for read in reads]
 
 
 def _text(read: AlignedSegment, tag: str) -> str:
@@ -77,23 +93,24 @@ def _modifications(read: AlignedSegment) -> str:
     return _text(read, "MM") or _text(read, "Mm")
 
 
-def _from_xm(read: AlignedSegment) -> Letters:
-    return _text(read, "XM"), _text(read, "XG") == "GA"
+def _from_xm(reads: Reads) -> Letters:
+    return Letters(_texts(reads, "XM"), [genome == "GA" for genome in _texts(reads, "XG")])
 
 
-def _from_bases(read: AlignedSegment, tag: str | None, min_quality: int) -> Letters:
+def _from_bases(read: AlignedSegment, tag: str | None, min_quality: int) -> tuple[str, bool]:
     """Without a tag the library is taken as directional: read 1 lies on the converted strand."""
     reverse = _strand(read, tag) if tag else read.is_reverse != read.is_read2
     if reverse is None:
         return "", False
     letters = (read.query_sequence or "").encode().translate(CONVERSION[reverse])
-    if (qualities := read.query_qualities) and min(qualities) < min_quality:
+    qualities = bytes(read.query_qualities or b"")
+    if len(qualities.translate(None, bytes(range(min_quality)))) < len(qualities):
         good = np.frombuffer(qualities, np.uint8) >= min_quality
         letters = np.where(good, np.frombuffer(letters, np.uint8), NO_CALL).tobytes()
     return letters.decode(), reverse
 
 
-def _from_mm(read: AlignedSegment, reading: Reading, only_cpg: bool) -> Letters:
+def _from_mm(read: AlignedSegment, reading: Reading, only_cpg: bool) -> tuple[str, bool]:
     tag, reverse = _modifications(read), read.is_reverse
     bases = np.frombuffer((read.query_sequence or "").encode(), np.uint8)
     # Hard clipping leaves the tag counting bases that are gone, unless MN says it was updated.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import chain, compress, islice
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +19,10 @@ from methloom_formats.reads.fragments import Batch, Integers, batches, field
 from methloom_formats.reads.letters import METHYLATED, UNMETHYLATED, Caller, caller_for
 from methloom_formats.reads.tally import Tally
 
-FIRST_READS = 200
-BATCH_BASES = 500_000
+FIRST_READS = 1000
+BATCH_BASES = 200_000
 ENOUGH_CYTOSINES = 200_000  # to judge conversion by
-# By CIGAR operation, in the order MIDNSHP=XB.
-IN_READ = np.array([1, 1, 0, 0, 1, 0, 0, 1, 1, 0, 0, 0, 0, 0, 0, 0])
-IN_GENOME = np.array([1, 0, 1, 1, 0, 0, 0, 1, 1, 0, 0, 0, 0, 0, 0, 0])
+ONLY_DIGITS = bytes(byte if byte in b"0123456789" else ord(" ") for byte in range(256))
 NO_ROWS = Cytosines((), *(np.empty(0, kind) for kind in ("i8", "i8", "i1", "i8", "i8", "?")))
 OTHER_ASSAY = (
     "This command needs bisulfite, enzymatic or long-read calls; MBD-seq and MeDIP-seq reads go "
@@ -79,31 +76,34 @@ def pile_up(source: Source) -> Iterator[Cytosines]:
     yield from tally.rows(chroms)
 
 
+def _cigars(reads: list[pysam.AlignedSegment]) -> tuple[Integers, Integers, Integers]:
+    """For each CIGAR operation of all reads: its read, and its length in that and in the genome.
+
+    Each read's operations follow one of length 0, written '0;'.
+    """
+    text = "0;".join(["", *(read.cigarstring or "" for read in reads)]).encode()
+    operations = np.frombuffer(text.translate(None, b"0123456789"), np.uint8)
+    lengths = np.fromstring(text.translate(ONLY_DIGITS), np.int64, sep=" ")
+    in_read, in_genome = (np.isin(operations, list(kinds)) for kinds in (b"MIS=X", b"MDN=X"))
+    return np.cumsum(operations == ord(";")) - 1, lengths * in_read, lengths * in_genome
+
+
 def _calls(batch: Batch, caller: Caller, conversion: "_Conversion", source: Source) -> Calls:
     """The letters of all reads are joined, and so are their CIGARs, so one search maps them all."""
     reads = batch.reads
-    lettered = list(map(caller.letters, reads))
-    texts = list(map(itemgetter(0), lettered))
-    reverse = np.fromiter(map(itemgetter(1), lettered), bool, len(reads))
-    cigars = [read.cigartuples or () for read in reads]
-    owners = np.repeat(np.arange(len(reads)), np.fromiter(map(len, cigars), np.int64, len(reads)))
-    flat = np.fromiter(chain.from_iterable(chain.from_iterable(cigars)), np.int64)
-    operations, lengths = flat[::2], flat[1::2]
-
-    stored = np.bincount(owners, lengths * IN_READ[operations], len(reads))
+    texts, reverse = caller.letters(reads)
+    owners, in_read, in_genome = _cigars(reads)
+    stored = np.bincount(owners, in_read, len(reads))
     usable = (stored == np.fromiter(map(len, texts), np.int64, len(reads))) & (stored > 0)
     source.dropped["read with no calls that fit its alignment"] += int((~usable).sum())
     text = "".join(compress(texts, usable.tolist())).encode("ascii", "replace")
     conversion.add_letters(text)
-    in_read = lengths * IN_READ[operations] * usable[owners]
-    in_genome = lengths * IN_GENOME[operations]
+    in_read *= usable[owners]
     read_ends = np.cumsum(in_read)
     walked = np.cumsum(in_genome) - in_genome
+    walked -= walked[np.flatnonzero(np.diff(owners, prepend=-1))][owners]
     # From an offset in the joined letters to the genome, for each operation.
-    shifts = (
-        field(reads, "reference_start")[owners] + walked - walked[np.searchsorted(owners, owners)]
-    )
-    shifts -= read_ends - in_read
+    shifts = field(reads, "reference_start")[owners] + walked - (read_ends - in_read)
 
     letters = np.frombuffer(text, np.uint8)
     offsets = np.flatnonzero((letters == METHYLATED) | (letters == UNMETHYLATED))
@@ -111,7 +111,11 @@ def _calls(batch: Batch, caller: Caller, conversion: "_Conversion", source: Sour
     of = owners[steps]
     contigs, positions = field(reads, "reference_id")[of], offsets + shifts[steps]
     calls = Calls(
-        batch.fragments[of], contigs, positions, reverse[of], letters[offsets] == METHYLATED
+        batch.fragments[of],
+        contigs,
+        positions,
+        np.array(reverse, bool)[of],
+        letters[offsets] == METHYLATED,
     )
     on_genome = (contigs >= 0) & (positions >= calls.reverse) & (positions <= MAX_POSITION)
     return calls.where(on_genome & (in_genome[steps] > 0))
