@@ -1,0 +1,34 @@
+"""Reading methloom's own result tables back."""
+
+from pathlib import Path
+
+import polars as pl
+
+from methloom.storage.tables import FORMULA_START
+
+# Names are opaque, even where they look like numbers or like missing values.
+TEXT_COLUMNS = frozenset(
+    {
+        *("node", "parent", "island", "sample", "other", "group", "chrom"),
+        *("gene", "genes", "nearest_gene", "parameter", "model", "method", "direction"),
+    }
+)
+GUARDED = "^'" + FORMULA_START.removeprefix("^")
+
+
+def read_table(path: Path) -> pl.DataFrame:
+    """The table as it was before `write_table`, but for rounding."""
+    table = pl.read_csv(path, separator="\t", infer_schema=False, glob=False)
+    table = table.with_columns(pl.all().str.replace(GUARDED, "$1"))
+    table.columns = pl.Series(table.columns).str.replace(GUARDED, "$1").to_list()
+    return pl.DataFrame([_typed(column) for column in table])
+
+
+def _typed(column: pl.Series) -> pl.Series:
+    if column.name in TEXT_COLUMNS:
+        return column
+    for number in (pl.Int64, pl.Float64):
+        cast = column.cast(number, strict=False)
+        if cast.null_count() == column.null_count():
+            return cast
+    return column == "true" if column.is_in(["true", "false"]).all() else column

@@ -1,0 +1,9 @@
+from methloom.testing import EmissionFamilyTests, SubstitutionKernelTests
+
+
+class TestStepwise(SubstitutionKernelTests):
+    name = "stepwise"
+
+
+class TestGeneralisedPoisson(EmissionFamilyTests):
+    name = "generalised-poisson"
