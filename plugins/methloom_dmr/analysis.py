@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 
 from methloom.bins.rules import CountingRules
 from methloom.bins.study import DmrCaller
-from methloom.core.analysis import Analysis, Job, Result
+from methloom.core.analysis import Job, Result
 from methloom.core.emissions import EmissionFamily
 from methloom.core.settings import setting
+from methloom.report.reporting import Reporting
 
 
 class Comparison(CountingRules):
@@ -27,10 +28,11 @@ class Comparison(CountingRules):
     islands: Path | None = setting(default=None, help="BED of CpG islands, for annotation.")
 
 
-class Dmr(Comparison, Analysis):
+class Dmr(Comparison, Reporting):
     """Find regions that differ between two groups of MBD-seq or MeDIP-seq samples."""
 
     name = "dmr"
+    report_module = "methloom_dmr.report.contents"
     paper_preset: ClassVar[Mapping[str, Any]] = {"caller": "bimmer", "emission": "categorical"}
 
     fdr: float = setting(
@@ -44,14 +46,21 @@ class Dmr(Comparison, Analysis):
     tracks: bool = setting(default=True, help="Write bigWig tracks.")
 
     def run(self, job: Job) -> Result:
+        from methloom.bins.family_check import check_family
         from methloom.storage.outputs import result_folder
         from methloom_dmr.annotation import read_annotation
         from methloom_dmr.loading import load_study
+        from methloom_dmr.report.data import write_report_data
         from methloom_dmr.results import summary, write_results
 
+        check_family(self.emission)
         with result_folder(self, job) as folder:
             study = load_study(self, job)
             annotation = read_annotation(self.genes, self.islands, study.grid, job)
             calls = self.caller.call(study, self.emission, self.fdr, self.seed, job)
             write_results(self, study, calls, annotation, folder, job)
+            job.facts["groups"] = study.groups
+            if self.report:
+                write_report_data(study, calls, folder)
+                self.write_report(folder, job)
         return Result(self.out, summary(self, study, calls))

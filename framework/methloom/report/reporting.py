@@ -1,0 +1,39 @@
+"""The part of an analysis that makes it write a report. It imports nothing heavy."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from methloom.core.analysis import Analysis, Job
+from methloom.core.settings import setting
+
+if TYPE_CHECKING:
+    from methloom.report.contents import Report
+    from methloom.report.folder import RunFolder
+
+
+class Reporting(Analysis):
+    """An analysis whose result folder can be told as a report."""
+
+    report_module: ClassVar[str]
+    """Names a module with `describe(run: RunFolder) -> Report`, to be imported on first use."""
+
+    report: bool = setting(default=True, help="Write report.html, figures and a MultiQC file.")
+
+    @classmethod
+    def describe(cls, run: "RunFolder") -> "Report":
+        """The report's contents, from the folder alone. A missing table leaves its part out."""
+        report: Report = import_module(cls.report_module).describe(run)
+        return report
+
+    def write_report(self, folder: Path, job: Job) -> None:
+        """Call this last, when `folder` holds the tables and `job` all its notes."""
+        from methloom.report.folder import RunFolder
+        from methloom.report.multiqc import write_multiqc
+        from methloom.report.page import write_page
+        from methloom.storage.provenance import run_record
+
+        run = RunFolder(folder, run_record(self, job))
+        report = self.describe(run)
+        write_page(report, run)
+        write_multiqc(report, run)

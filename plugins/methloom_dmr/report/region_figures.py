@@ -1,0 +1,166 @@
+"""Figures of the regions that differ."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+
+from methloom.report import figures
+from methloom.report.figures import bars, label, legend, name_rows, panels, row_panels
+from methloom.report.wording import number
+
+DIRECTIONS = {"hyper": figures.VERMILION, "hypo": figures.BLUE}
+GROUP_COLOURS = ("#AAAAAA", "#005A42")  # told apart by lightness alone
+CLASSES = {
+    "genome": "Whole genome",
+    "promoter": "Promoters",
+    "exon": "Exons",
+    "gene_body": "Gene bodies",
+    "downstream": "100 kb after genes",
+}
+MOST_CONTIGS, WINDOWS, MOST_TRACKS = 30, 250, 24
+
+
+def directions(dmrs: pl.DataFrame) -> Figure:
+    figure, (counts, lengths, folds) = panels(2.5, (1, 1, 1))
+    dmrs = dmrs.with_columns(log_length=(pl.col("end") - pl.col("start")).log10())
+    for row, (direction, colour) in enumerate(DIRECTIONS.items()):
+        these = dmrs.filter(direction=direction)
+        counts.bar_label(counts.bar(row, len(these), color=colour), [f"{len(these):,}"])
+        for axes, column in (lengths, "log_length"), (folds, "log2_fold"):
+            edges = np.histogram_bin_edges(dmrs[column].to_numpy(), 25)
+            heights, _ = np.histogram(these[column].to_numpy(), edges)
+            shown = 10**edges if axes is lengths else edges
+            axes.stairs(heights, shown, color=colour, linewidth=1.5)
+    counts.set_xticks([0, 1], list(DIRECTIONS))
+    counts.set(ylabel="Regions", ymargin=0.15)
+    lengths.set(xscale="log", xlabel="Length (bp)")
+    low, high = np.log10(lengths.get_xlim())
+    lengths.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))
+    lengths.set_xticks(10 ** np.arange(np.floor(low), np.ceil(high) + 1, 1 + (high - low) // 3))
+    lengths.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_locator=NullLocator())
+    folds.set_xlabel("log2 fold change")
+    for axes in figure.axes:
+        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    return figure
+
+
+def longest(contigs: pl.DataFrame) -> pl.DataFrame:
+    """The contigs that have room in a figure, in their own order."""
+    return contigs.filter(pl.col("length").rank("ordinal", descending=True) <= MOST_CONTIGS)
+
+
+def genome(dmrs: pl.DataFrame, contigs: pl.DataFrame) -> Figure:
+    contigs = longest(contigs).with_row_index("row")
+    lengths = contigs["length"].to_numpy()
+    window = max(int(lengths.max()) // WINDOWS, 1)
+    density = (
+        dmrs.join(contigs, on="chrom")
+        .group_by("row", "direction", place=pl.col("start") // window)
+        .len()
+        .sort("row", "place")
+    )
+    tallest = density["len"].to_numpy().max(initial=1)
+    figure, (axes,) = panels(1.4 + max(0.3 * len(contigs), 1.0))
+    axes.hlines(contigs["row"], 0, lengths / 1e6, color=figures.GREY, linewidth=0.8)
+    for (direction, colour), sign in zip(DIRECTIONS.items(), (-1, 1), strict=True):
+        row, place, count = density.filter(direction=direction)["row", "place", "len"].to_numpy().T
+        x, tips = (place + 0.5) * window / 1e6, row + sign * 0.48 * np.sqrt(count / tallest)
+        axes.plot(*_strokes(x, row, tips), color=colour, solid_capstyle="butt", label=direction)
+    axes.set(ylim=(len(contigs) - 0.5, -0.5), yticks=[], xlabel="Position (Mb)", xmargin=0.01)
+    axes.set_title(f"The tallest bar is {tallest:,} in {number(window / 1000)} kb")
+    axes.spines["left"].set_visible(False)
+    name_rows(axes, contigs["chrom"].to_list())
+    legend(figure, axes)
+    return figure
+
+
+def _strokes(x: np.ndarray, start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Thousands of upright strokes as one broken line, which is one element of an SVG."""
+    return np.repeat(x, 3), np.column_stack([start, end, np.full(len(x), np.nan)]).ravel()
+
+
+def rates(table: pl.DataFrame, contigs: pl.DataFrame) -> Figure:
+    classes = table.filter(chrom="all").with_columns(name=pl.col("class").replace(CLASSES))
+    by_contig = table.filter(pl.col("class") == "genome").join(
+        longest(contigs), on="chrom", maintain_order="left"
+    )
+    rows = classes
+    if len(contigs) > 1:
+        rows = pl.concat([classes, by_contig.select(*table.columns, name="chrom")])
+    figure, (axes,) = row_panels(len(rows))
+    hyper, hypo = ((100 * rows[key] / rows["bins"]).fill_nan(0).to_numpy() for key in DIRECTIONS)
+    bars(axes, range(len(rows)), 0, hyper, DIRECTIONS["hyper"], name="hyper")
+    bars(axes, range(len(rows)), hyper, hyper + hypo, DIRECTIONS["hypo"], name="hypo")
+    if len(contigs) > 1:
+        axes.axhline(len(classes) - 0.5, color=figures.GREY, linewidth=0.8)
+    axes.set(xlim=(0, None), xlabel="Bins that differ (%)")
+    name_rows(axes, rows["name"].to_list())
+    legend(figure, axes)
+    return figure
+
+
+def top_regions(
+    dmrs: pl.DataFrame, signal: pl.DataFrame, samples: pl.DataFrame, groups: tuple[str, str]
+) -> Figure:
+    """`samples` has the controls first. Many samples share one track for each group."""
+    regions = signal.partition_by("dmr")
+    is_case = (samples["group"] == groups[1]).to_numpy().astype(int)
+    own_tracks = len(samples) <= MOST_TRACKS
+    track = np.arange(len(samples)) if own_tracks else is_case
+    scale = samples.get_column("size_factor", default=samples["reads"]).to_numpy()
+    columns = min(len(regions), 3)
+    rows = -(-len(regions) // columns)
+    height = 1.0 + (max(0.2 * len(samples), 1.2) if own_tracks else 2.0)
+    figure, every = panels(0.4 + rows * height, (1,) * columns, rows)
+    for index, (axes, region) in enumerate(zip(every, regions, strict=False)):
+        counts = samples.select("sample").join(region, on="sample", maintain_order="left_right")
+        heights = (
+            counts["count"].to_numpy().reshape(len(samples), -1) / scale[:, None] * scale.mean()
+        )
+        edges = counts.head(heights.shape[1])["start", "end"].to_numpy().ravel() / 1000
+        _tracks(axes, edges, heights / max(heights.max(), 1e-9), track, is_case, own_tracks)
+        _mark_region(axes, dmrs.row(region["dmr"][0], named=True), heights.max())
+        if index % columns == 0:
+            name_rows(axes, samples["sample"].to_list() if own_tracks else groups, fontsize=8)
+    for unused in every[len(regions) :]:
+        unused.remove()
+    group_legend(figure, groups)
+    return figure
+
+
+def _tracks(
+    axes: Axes,
+    x: np.ndarray,
+    heights: np.ndarray,
+    track: np.ndarray,
+    is_case: np.ndarray,
+    filled: bool,
+) -> None:
+    floors = track[:, None] + 0.45
+    y = np.hstack([floors, floors - 0.9 * np.repeat(heights, 2, axis=1), floors])
+    outlines = np.stack(np.broadcast_arrays(np.r_[x[0], x, x[-1]], y), axis=2)
+    colours = [GROUP_COLOURS[side] for side in is_case]
+    faces = colours if filled else "none"
+    lines = LineCollection(list(outlines), edgecolors=colours, facecolors=faces, linewidths=0.4)
+    axes.add_collection(lines)
+    axes.set(xlim=(x[0], x[-1]), ylim=(track.max() + 0.6, -0.6), yticks=[])
+
+
+def _mark_region(axes: Axes, dmr: dict[str, Any], tallest: float) -> None:
+    start, end = dmr["start"] / 1000, dmr["end"] / 1000
+    axes.axvspan(start, end, color=DIRECTIONS[dmr["direction"]], alpha=0.13, lw=0, zorder=0)
+    gene = f", near {label(dmr['nearest_gene'], 12)}" if dmr.get("nearest_gene") else ""
+    axes.set_title(f"{dmr['rank']}. {dmr['direction']}{gene}\ntracks reach {number(tallest)} reads")
+    axes.set_xlabel(f"{label(dmr['chrom'])} (kb)")
+    axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+
+
+def group_legend(figure: Figure, groups: tuple[str, str]) -> None:
+    keys = [Patch(color=colour) for colour in GROUP_COLOURS]
+    figure.legend(keys, list(map(label, groups)), loc="outside lower center", ncols=2)
