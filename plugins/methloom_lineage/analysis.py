@@ -2,22 +2,25 @@
 
 import hashlib
 import shutil
+from pathlib import Path
 from typing import Any
 
-from methloom.core.analysis import Analysis, Job, Result
+from methloom.core.analysis import Job, Result
 from methloom.core.data import CalledStates, ReadCounts, Study
 from methloom.core.errors import InputError
 from methloom.core.lineage import Calls, Evidence, Model, Sampler, StateCaller
 from methloom.core.settings import setting
 from methloom.inputs.lineage import LineageInputs
+from methloom.report.reporting import Reporting
 from methloom.storage.checkpoints import CheckpointFile
 from methloom.storage.outputs import CHECKPOINT_FILE, result_folder
 
 
-class Lineage(Analysis, LineageInputs):
+class Lineage(Reporting, LineageInputs):
     """Infer branch lengths and island-wide events along a cell-lineage tree."""
 
     name = "lineage"
+    report_module = "methloom_lineage.report.contents"
     paper_preset = {"state_caller": "thresholds"}  # noqa: RUF012 (a ClassVar of the interface)
 
     state_caller: StateCaller = setting(
@@ -25,6 +28,9 @@ class Lineage(Analysis, LineageInputs):
     )
     model: Model = setting(default="iwe-sse", help="The model of change.")
     sampler: Sampler = setting(default="rjmcmc", help="How the model is fitted.")
+    genes: Path | None = setting(
+        default=None, help="GTF, GFF3, BED or refGene, to give each event's nearest gene."
+    )
     resume: bool = setting(
         default=False,
         help="Carry on from the checkpoint in `out`, if any. "
@@ -33,7 +39,10 @@ class Lineage(Analysis, LineageInputs):
     checkpoint_seconds: float = setting(default=60.0, minimum=0, help="Time between checkpoints.")
 
     def run(self, job: Job) -> Result:
+        from methloom.inputs.genes import read_genes
         from methloom_lineage.outputs import write_outputs
+        from methloom_lineage.report.fit_data import write_fit_data
+        from methloom_lineage.report.input_data import write_input_data
         from methloom_lineage.summary import cautions, summary
 
         process = self.model.process()
@@ -43,21 +52,27 @@ class Lineage(Analysis, LineageInputs):
             )
         resuming = self.resume and (self.out / CHECKPOINT_FILE).exists()
         with result_folder(self, job, continuing=resuming) as folder:
+            genes = read_genes(self.genes, job) if self.genes else None
             study = self.load(job)
             checkpoint = CheckpointFile(
                 self.out / CHECKPOINT_FILE, self._identity(study), resuming, self.checkpoint_seconds
             )
             calls = calls_of(study, self.state_caller, job)
             evidence = Evidence(study.tree, study.islands, calls.likelihoods)
+            if self.report:
+                write_input_data(study, calls, folder, self.seed)
             del study  # the counts are as large as the evidence
             posterior = self.sampler.fit(process, evidence, self.seed, job, checkpoint)
 
-            write_outputs(folder, process, evidence, calls, posterior)
+            write_outputs(folder, process, evidence, calls, posterior, genes)
             if checkpoint.path.exists():  # kept so that the run can be extended
                 shutil.copyfile(checkpoint.path, folder / CHECKPOINT_FILE)
             for caution in cautions(process, evidence, posterior):
                 job.note(caution)
             job.facts.update(converged=not posterior.shortfall, shortfall=posterior.shortfall)
+            if self.report:
+                write_fit_data(process, evidence, posterior, folder, self.seed)
+                self.write_report(folder, job)
         return Result(self.out, summary(evidence, posterior, self.out), not posterior.shortfall)
 
     def _identity(self, study: Study) -> dict[str, Any]:

@@ -7,21 +7,30 @@ import polars as pl
 
 from methloom.core.lineage import Calls, EventSummary, Evidence, Floats, Posterior, Process
 from methloom.core.priors import Beta, LogNormal, Prior
+from methloom.inputs.genes import Gene
 from methloom.phylo.newick import newick, nexus
 from methloom.storage.tables import write_bed, write_table
+from methloom_lineage.genes import with_nearest_gene
 
 INTERVAL = 0.025, 0.975
 NOTABLE_PROBABILITY = 0.05
 
 
 def write_outputs(
-    folder: Path, process: Process, evidence: Evidence, calls: Calls, posterior: Posterior
+    folder: Path,
+    process: Process,
+    evidence: Evidence,
+    calls: Calls,
+    posterior: Posterior,
+    genes: list[Gene] | None = None,
 ) -> None:
     branches = branch_table(process, evidence, posterior)
     write_table(branches, folder / "branches.tsv")
     write_table(parameter_table(process, posterior), folder / "parameters.tsv")
     if posterior.events:
         events = event_table(evidence, posterior.events)
+        if genes:
+            events = with_nearest_gene(events, genes)
         write_table(events, folder / "events.tsv")
         write_bed(_as_bed(events), folder / "events.bed")
     if calls.fitted:

@@ -146,6 +146,7 @@ def estimates(
     axes.plot(values, rows, marker, color=colour, markersize=4, label=name)
 
 
-def legend(figure: Figure, axes: Axes, columns: int = 6) -> None:
-    """The labelled marks of `axes`, below the figure, where they cover nothing."""
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=columns)
+def legend(figure: Figure, *panels: Axes, columns: int = 6) -> None:
+    """The panels' labelled marks, below the figure, where they cover nothing."""
+    marks = [mark for axes in panels for mark in axes.get_legend_handles_labels()[0]]
+    figure.legend(handles=marks, loc="outside lower center", ncols=columns)

@@ -1,0 +1,163 @@
+"""The report's parts, in order."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from methloom.report.contents import Plot, Report, Table, by_first_column, headed
+from methloom.report.folder import RunFolder
+from methloom.report.wording import CAPRA_2014, GROSSER_2020
+from methloom_lineage.report import check_figures, tree_figures, words
+from methloom_lineage.report.event_data import MOST_SITES, shown_events, top_events
+from methloom_lineage.report.event_figure import event_maps
+from methloom_lineage.report.predictive import REPLICATES
+
+TOP_ROWS = 20
+
+BRANCH_HEADINGS = {
+    "node": "Branch to",
+    "parent": "From",
+    "length": "Length",
+    "length_low": "Low",
+    "length_high": "High",
+    "changes": "Changes per CpG",
+    "iwe_count": "Island-wide events",
+    "support": "Support",
+    "ess": "ESS",
+    "set_by": "Set by",
+}
+PARAMETER_HEADINGS = {
+    "parameter": "Parameter",
+    "mean": "Estimate",
+    "low": "Low",
+    "high": "High",
+    "ess": "ESS",
+    "rhat": "R-hat",
+    "set_by": "Set by",
+}
+EVENT_HEADINGS = {
+    "island": "Island",
+    "node": "Branch to",
+    "probability": "Probability",
+    "methylation_before": "Methylation before",
+    "methylation_after": "After",
+    "nearest_gene": "Nearest gene",
+    "tss_distance": "From its TSS (bp)",
+}
+SAMPLE_HEADINGS = {
+    "sample": "Sample",
+    "node": "Node",
+    "cpgs": "CpGs with data",
+    "share_covered": "Share of all CpGs",
+    "mean_depth": "Mean depth",
+    "methylation": "Mean methylation",
+}
+
+
+def describe(run: RunFolder) -> Report:
+    samples = headed(run["samples"], SAMPLE_HEADINGS) if "samples" in run else None
+    return Report(
+        title="Methylation change along the lineage",
+        answer=list(words.answer(run)),
+        verdict=words.verdict(run),
+        results=[*_branches(run), *_events(run), *_estimates(run)],
+        checks=list(_checks(run)),
+        inputs=[] if samples is None else [Table("Samples", "From samples.tsv.", samples)],
+        methods=words.methods(run),
+        citations=[CAPRA_2014 if run.settings["model"]["name"] == "lyne" else GROSSER_2020],
+        samples={} if samples is None else by_first_column(samples),
+    )
+
+
+def _branches(run: RunFolder) -> Iterator[Plot]:
+    branches = run["branches"]
+    has_support = "support" in branches and branches["support"].count() > 0
+    yield Plot(
+        "tree",
+        "The tree",
+        "Branches are to scale, each with its 95% interval as a band. An open dot is a node that "
+        "was not sampled. "
+        + "A percentage is the branch's support. " * has_support
+        + "The panels beside it describe the branch in the same row.",
+        partial(tree_figures.tree, branches, words.has_events(run)),
+    )
+    if "class_flows" in run:
+        yield Plot(
+            "class_flows",
+            "The flow of island classes",
+            "An island is methylated or unmethylated if over half of its CpGs are, and otherwise "
+            "partial. On the right are the islands that changed class on the branch to each node.",
+            partial(tree_figures.class_flows, run["class_flows"], branches),
+        )
+
+
+def _events(run: RunFolder) -> Iterator[Plot | Table]:
+    if not words.has_events(run):
+        return
+    branches, events = run["branches"], run["events"]
+    if "event_sites" in run:
+        yield Plot(
+            "top_events",
+            "The largest island-wide events",
+            "Each map is an island: a row for each sampled node, a column for each CpG (at most "
+            f"{MOST_SITES}), coloured by the state that its own reads favour. The frame holds the "
+            "nodes after the event.",
+            partial(event_maps, shown_events(events), run["event_sites"], branches),
+        )
+    if len(top := top_events(events).head(TOP_ROWS)):
+        yield Table(
+            "Top events",
+            "By probability times size. events.tsv has all."
+            + " Give --genes for each island's nearest gene." * ("nearest_gene" not in top),
+            headed(top, EVENT_HEADINGS),
+        )
+    if "iwe_intensity" in branches:
+        rate = dict(run["parameters"]["parameter", "mean"].rows()).get("iwe_rate")
+        yield Plot(
+            "intensity",
+            "Intensity of island-wide events",
+            "Events relative to each branch's length, with 95% intervals that allow for the "
+            "number of branches. The dashed line is the rate of the whole tree.",
+            partial(tree_figures.intensity, branches, rate),
+        )
+
+
+def _estimates(run: RunFolder) -> Iterator[Table]:
+    bounds = "Low and high bound the 95% interval."
+    yield Table("Branches", bounds, headed(run["branches"], BRANCH_HEADINGS))
+    yield Table(
+        "Parameters",
+        f"{bounds} The data say little about a value that is set by its prior.",
+        headed(run["parameters"], PARAMETER_HEADINGS),
+    )
+
+
+def _checks(run: RunFolder) -> Iterator[Plot]:
+    if chains := run.chains():
+        free = run["parameters"].drop_nulls("ess")["parameter"].to_list()
+        yield Plot(
+            "traces",
+            "Traces",
+            "Chains that have converged cover the same band, with no trend.",
+            partial(check_figures.traces, chains, free),
+        )
+    if "levels" in run:
+        caller = run.settings["state_caller"]
+        cuts = [caller[key] for key in ("unmethylated_below", "methylated_above") if key in caller]
+        fit = "The black outline, the sum of the three states, should follow the grey data."
+        yield Plot(
+            "states",
+            "The states over the data",
+            "All samples' CpGs, on a square-root scale. "
+            + "Dashed lines are the thresholds." * bool(cuts)
+            + fit * (run["levels"].width > 1),
+            partial(check_figures.levels, run["levels"], cuts),
+        )
+    if "predictive" in run:
+        yield Plot(
+            "predictive",
+            "Posterior predictive check",
+            f"The data against {REPLICATES} studies simulated from the fit, on a random sample of "
+            "CpGs. One point in 20 falls outside by chance. A node's relative is its nearest "
+            "sampled ancestor, or else its neighbour in the tree.",
+            partial(check_figures.predictive, run["predictive"]),
+        )

@@ -1,0 +1,48 @@
+"""Heat maps of the islands with the largest events."""
+
+import numpy as np
+import polars as pl
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from methloom.report import figures
+from methloom.report.figures import label, name_rows, panels
+from methloom_lineage.report.tree_figures import STATE_COLOURS, nodes_of, parents_of
+
+COLOURS = {**STATE_COLOURS, "no data": "white"}
+MOST_NAMED = 40
+
+
+def event_maps(events: pl.DataFrame, sites: pl.DataFrame, branches: pl.DataFrame) -> Figure:
+    nodes = sites["node"].unique(maintain_order=True).to_list()
+    columns = min(len(events), 3)
+    rows = -(-len(events) // columns)
+    height = 0.75 + max(0.15 * min(len(nodes), MOST_NAMED), 0.5)
+    figure, every = panels(0.4 + rows * height, (1,) * columns, rows)
+    for index, (axes, event) in enumerate(zip(every, events.to_dicts(), strict=False)):
+        words = sites.filter(island=event["island"])["calls"]
+        states = [["upm.".index(letter) for letter in word] for word in words]
+        axes.imshow(states, cmap=ListedColormap(list(COLOURS.values())), vmin=0, vmax=3)
+        if len(below := np.flatnonzero(np.isin(nodes, _subtree(event["node"], branches)))):
+            top, bottom = below[0] - 0.5, below[-1] + 0.5
+            axes.axhspan(top, bottom, fill=False, color=figures.VERMILION, lw=1.8, clip_on=False)
+        name = label(event.get("nearest_gene") or event["island"])
+        axes.set_title(f"{index + 1}. {name}\n{event['direction']} in {label(event['node'], 20)}")
+        axes.set(xticks=[], yticks=[], frame_on=False)
+        if index % columns == 0 and len(nodes) <= MOST_NAMED:
+            name_rows(axes, nodes, fontsize=8)
+    for unused in every[len(events) :]:
+        unused.remove()
+    keys = [Patch(fc=colour, ec=figures.GREY, label=name) for name, colour in COLOURS.items()]
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
+    return figure
+
+
+def _subtree(top: str, branches: pl.DataFrame) -> list[str]:
+    nodes = nodes_of(branches)
+    inside = {nodes.index(top)}
+    for row, parent in enumerate(parents_of(branches), start=1):
+        if parent in inside:
+            inside.add(row)
+    return [nodes[row] for row in inside]

@@ -1,0 +1,153 @@
+"""Figures with a row for each node or branch, in the tree's own order."""
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from methloom.core.data import STATES
+from methloom.report import figures
+from methloom.report.figures import bars, estimates, label, legend, name_rows, row_panels
+
+STATE_COLOURS = dict(zip(STATES, ("#CFE6F5", figures.SKY, "#08306B"), strict=True))
+TREE_INCHES = 5.0  # at least; what is left of the page beside the other panels
+FLOWS = {
+    ("methylated", "unmethylated"): "#08306B",
+    ("methylated", "partial"): figures.BLUE,
+    ("partial", "unmethylated"): "#9CCFF0",
+    ("unmethylated", "partial"): "#F6CE7A",
+    ("partial", "methylated"): figures.VERMILION,
+    ("unmethylated", "methylated"): "#5E2400",
+}
+
+
+def nodes_of(branches: pl.DataFrame) -> list[str]:
+    """In preorder, as branches.tsv has them, after the root."""
+    return [branches["parent"][0], *branches["node"]]
+
+
+def parents_of(branches: pl.DataFrame) -> list[int]:
+    """The row in `nodes_of` of each branch's parent."""
+    rows = {name: row for row, name in enumerate(nodes_of(branches))}
+    return [rows[name] for name in branches["parent"]]
+
+
+def tree(branches: pl.DataFrame, has_events: bool) -> Figure:
+    """Every node has a row to itself, so that no two labels meet, however short a branch is."""
+    rows = np.arange(1, len(branches) + 1)
+    figure, (main, changes, *rest) = row_panels(len(rows) + 1, (4, 1.2, 1.2)[: 2 + has_events])
+    _draw_tree(main, branches)
+    estimates(changes, rows, *branches["changes", "changes_low", "changes_high"])
+    changes.set_xlabel("Changes per CpG")
+    for switched in rest:
+        bars(switched, rows, 0, 100 * branches["share_switched"], figures.VERMILION, 0.55)
+        switched.set_xlabel("Islands switched (%)")
+    for axes in changes, *rest:
+        axes.set_xlim(0, None)
+        axes.locator_params("x", nbins=3)
+    for axes in figure.axes:
+        axes.hlines(
+            np.arange(1, len(rows) + 1, 2),
+            0,
+            1,
+            transform=axes.get_yaxis_transform(),
+            color="#F5F5F5",
+            linewidth=11,
+            zorder=0,
+        )
+    return figure
+
+
+def _draw_tree(axes: Axes, branches: pl.DataFrame) -> None:
+    parents, rows = parents_of(branches), np.arange(1, len(branches) + 1)
+    depths = np.zeros(len(rows) + 1)
+    for row, parent, length in zip(rows.tolist(), parents, branches["length"], strict=True):
+        depths[row] = depths[parent] + length
+    starts = depths[parents]
+    low, high = (
+        starts + branches[key].fill_null(branches["length"]).to_numpy()
+        for key in ("length_low", "length_high")
+    )
+    # An interval that the data do not bound would squeeze the whole tree into a corner.
+    high = np.minimum(high, 2 * depths.max())
+    bars(axes, rows, low, high, "#A9D3EE", 0.45)
+    axes.vlines(starts, parents, rows, color=figures.INK, linewidth=1)
+    axes.hlines(rows, starts, depths[1:], color=figures.INK, linewidth=1)
+    observed = np.array([True, *branches["observed"]])
+    axes.scatter(
+        depths[1:],
+        rows,
+        14,
+        np.where(observed[1:], figures.INK, "white"),
+        edgecolors=figures.INK,
+        linewidths=0.8,
+        zorder=3,
+    )
+
+    support = branches.get_column("support", default=pl.Series([None] * len(rows)))
+    texts = [
+        f"\xa0\xa0{label(name)}" + ("" if share is None else f" ({share:.0%})")
+        for name, share in zip(nodes_of(branches), [None, *support], strict=True)
+    ]
+    ends = np.append(0, high)
+    if len(texts) <= figures.MOST_NAMED_ROWS:
+        for row, text in enumerate(texts):
+            colour = figures.INK if observed[row] else "#666666"
+            axes.text(ends[row], row, text, va="center", color=colour).set_in_layout(False)
+    font = FontProperties()
+    points = [text_to_path.get_text_width_height_descent(text, font, False)[0] for text in texts]
+    right = max(np.max(ends / (1 - np.minimum(np.array(points) / 72 / TREE_INCHES, 0.9))), 1e-6)
+    axes.set(xlim=(-0.01 * right, right), xlabel="Length from the root")
+    axes.spines["left"].set_visible(False)
+
+
+def intensity(branches: pl.DataFrame, overall: float | None) -> Figure:
+    figure, (axes,) = row_panels(len(branches))
+    mean, low, high = branches["iwe_intensity", "iwe_intensity_low", "iwe_intensity_high"]
+    estimates(axes, range(len(branches)), mean, low, high, colour=figures.VERMILION)
+    if overall is not None:
+        axes.axvline(overall, color=figures.GREY, linestyle="--")
+    axes.set(xlim=(0, None), xlabel="Island-wide events per island and unit length")
+    name_rows(axes, branches["node"].to_list())
+    return figure
+
+
+def class_flows(flows: pl.DataFrame, branches: pl.DataFrame) -> Figure:
+    nodes = nodes_of(branches)
+    rows = np.arange(len(nodes))
+    figure, (classes, moves) = row_panels(len(nodes), (1, 1.4))
+
+    def islands(table: pl.DataFrame) -> np.ndarray:
+        totals = dict(table.group_by("node").agg(pl.col("islands").sum()).rows())
+        return np.array([totals.get(node, 0) for node in nodes], float)
+
+    first = flows.filter(node=nodes[1])
+    left = np.zeros(len(nodes))
+    for state, colour in STATE_COLOURS.items():
+        sizes = islands(flows.filter(class_after=state))
+        sizes[0] = first.filter(class_before=state)["islands"].sum()
+        bars(classes, rows, left, left + sizes, colour, name=state)
+        left += sizes
+    classes.set(xlim=(0, left.max()), xlabel="Islands in each class")
+
+    reached = {-1: np.zeros(len(nodes)), 1: np.zeros(len(nodes))}
+    for (before, after), colour in FLOWS.items():
+        side = 1 if STATES.index(after) > STATES.index(before) else -1
+        sizes = side * islands(flows.filter(class_before=before, class_after=after))
+        name = f"{before} to {after}"
+        bars(moves, rows, reached[side], reached[side] + sizes, colour, name=name)
+        reached[side] += sizes
+    reach = 1.05 * max(-reached[-1].min(), reached[1].max(), 1)
+    moves.axvline(0, color=figures.INK, linewidth=0.8)
+    moves.set(
+        xlim=(-reach, reach), xlabel="Islands that lost (left) or gained (right) since the parent"
+    )
+    moves.xaxis.set_major_formatter(lambda value, _: f"{abs(value):,.0f}")
+    moves.locator_params("x", integer=True)
+    moves.spines["left"].set_visible(False)
+    name_rows(classes, nodes)
+    figure.set_figheight(figure.get_figheight() + 0.4)
+    legend(figure, classes, moves, columns=3)
+    return figure
