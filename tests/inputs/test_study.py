@@ -65,6 +65,14 @@ def test_nexus_translation_reaches_inner_nodes(tmp_path):
     assert tree_of(tmp_path, text).names == ("CLP", "B_cell", "CD4")
 
 
+def test_names_as_people_type_them(tmp_path):
+    assert tree_of(tmp_path, '( B cell , "T cell":1e-3 [a [b]] ) 5\'end').names == (
+        "5'end",
+        "B cell",
+        "T cell",
+    )
+
+
 def test_the_deepest_tree_allowed(tmp_path):
     text = "(" * trees.MAX_DEPTH + "a" + ")" * trees.MAX_DEPTH
     assert len(set(tree_of(tmp_path, text).names)) == trees.MAX_DEPTH + 1
@@ -76,12 +84,15 @@ def test_the_deepest_tree_allowed(tmp_path):
         ("(a,b);(a,b);", "holds 2 trees"),
         ("(a,a);", "2 nodes are called 'a'"),
         ("(a,,b);", "a tip has no name"),
-        ("\n\n(a,B cell);", r"line 3: not a valid tree.*'quotes'"),
+        ("\n[\n](a,CD4:hi);", r"line 3: not a valid tree.*'quotes'"),
+        ("(a\nb);", "line 2: .*comma is missing"),
+        ("(a,b)),c;", "outside the outermost"),
+        ("#NEXUS begin taxa; taxlabels [a b", "never closed"),
         ("((a,b);", "not a valid tree"),
         ("sample,file", "holds no tree"),
         ("(" * 2001 + "a" + ")" * 2001, "at most 2,000 branches deep"),
-        ("(" * 30_000 + "a" + ")" * 30_000, "at most 2,000 branches deep"),
-        ("(" + "a," * 50_000 + "a);", "at most 20,000 nodes"),
+        ("(" * 3_000_000, "at most 20,000 nodes"),
+        ("(" + "a," * 20_000 + "a);", "from 2 to 20,000 nodes"),
     ],
     ids=lambda value: value[:20],
 )

@@ -99,13 +99,18 @@ def read_sheet(
         for column in known:
             if column in required and not row[column]:
                 raise row.error(f"the '{column}' cell is empty")
-            if any(unicodedata.category(character) == "Cc" for character in row[column]):
+            if has_control_character(row[column]):
                 raise row.error(f"the '{column}' cell holds a tab, line break or control character")
         if (first := rows.setdefault(name_key(row["sample"]), row)) is not row:
             raise row.error(f"sample '{row['sample']}' is already on line {first.line}")
     if not rows:
         raise InputError("has a header but no samples", path)
     return Sheet(path, frozenset(columns) & set(known), tuple(rows[key] for key in sorted(rows)))
+
+
+def has_control_character(name: str) -> bool:
+    """Such a name would break the lines and columns of every output."""
+    return any(unicodedata.category(character) in ("Cc", "Zl", "Zp") for character in name)
 
 
 def name_key(name: str) -> str:
