@@ -1,10 +1,12 @@
 """DNA methylation dynamics: lineage inference and differentially methylated regions."""
 
 from methloom.api import (
+    compare,
     count,
     dmr,
     import_sample,
     lineage,
+    load,
     read_counts,
     run,
     simulate_capture,
@@ -17,11 +19,13 @@ __all__ = [
     "InputError",
     "MethloomError",
     "PluginError",
+    "compare",
     "count",
     "dmr",
     "hookimpl",
     "import_sample",
     "lineage",
+    "load",
     "read_counts",
     "run",
     "simulate_capture",

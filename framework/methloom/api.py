@@ -2,14 +2,18 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from methloom.core.analysis import Display, Result, configure, execute
+from methloom.core.analysis import Analysis, Display, Result, configure, execute
+from methloom.core.errors import InputError
 from methloom.core.registry import Registry
 from methloom.core.yaml_file import read_yaml
+from methloom.report.reporting import Reporting
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from methloom.results import CompareResults, DmrResults, LineageResults, Results
 
 
 def run(config: str | PathLike[str] | None = None, **settings: Any) -> Result:
@@ -17,12 +21,36 @@ def run(config: str | PathLike[str] | None = None, **settings: Any) -> Result:
     registry = Registry.installed()
     layers = [read_yaml(Path(config))] if config else []
     analysis = configure(settings.pop("analysis", None), [*layers, settings], registry)
-    return execute(analysis, registry, Display())
+    result = execute(analysis, registry, Display())
+    if not isinstance(analysis, Reporting):
+        return result
+    from methloom.results import results_of
+
+    return results_of(type(analysis), result)
 
 
-def lineage(**settings: Any) -> Result:
+def load(out: str | PathLike[str]) -> "Results":
+    """The results in the folder of an earlier `lineage`, `compare` or `dmr` run."""
+    from methloom.report.folder import RunFolder
+    from methloom.results import results_of
+
+    folder = RunFolder.finished(Path(out).absolute())
+    analysis = Registry.installed().get(Analysis, folder.settings["analysis"])
+    if not issubclass(analysis, Reporting):
+        raise InputError(f"is from '{analysis.name}', which has no results to load", folder.path)
+    report = analysis.describe(folder)
+    summary = "\n".join([*report.answer, report.verdict.headline])
+    return results_of(analysis, Result(folder.path, summary, folder.record.get("converged", True)))
+
+
+def lineage(**settings: Any) -> "LineageResults":
     """Infer branch lengths and island-wide events along a cell-lineage tree."""
-    return run(analysis="lineage", **settings)
+    return cast("LineageResults", run(analysis="lineage", **settings))
+
+
+def compare(**settings: Any) -> "CompareResults":
+    """Fit several models to one lineage study, and rank them on held-out CpGs."""
+    return cast("CompareResults", run(analysis="compare", **settings))
 
 
 def simulate_lineage(**settings: Any) -> Result:
@@ -30,9 +58,9 @@ def simulate_lineage(**settings: Any) -> Result:
     return run(analysis="simulate lineage", **settings)
 
 
-def dmr(**settings: Any) -> Result:
+def dmr(**settings: Any) -> "DmrResults":
     """Find regions that differ between two groups of MBD-seq or MeDIP-seq samples."""
-    return run(analysis="dmr", **settings)
+    return cast("DmrResults", run(analysis="dmr", **settings))
 
 
 def count(**settings: Any) -> Result:

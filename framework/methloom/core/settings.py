@@ -5,7 +5,16 @@ from abc import ABC
 from collections.abc import Iterator
 from pathlib import Path
 from types import NoneType
-from typing import Any, ClassVar, NamedTuple, dataclass_transform, get_args, get_type_hints
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 
 def setting(
@@ -65,6 +74,8 @@ class Settings:
             annotation = annotations[field.name]
             nullable = NoneType in get_args(annotation)
             value_type = get_args(annotation)[0] if nullable else annotation
+            if not _is_setting_type(value_type):
+                raise TypeError(f"the setting '{field.name}' cannot have the type {annotation}")
             yield Declaration(field.name, value_type, nullable, **field.metadata)
 
     def resolved(self) -> dict[str, Any]:
@@ -88,6 +99,13 @@ class Plugin(Settings, ABC):
 
 def is_a(annotation: Any, base: type) -> bool:
     return isinstance(annotation, type) and issubclass(annotation, base)
+
+
+def _is_setting_type(annotation: Any) -> bool:
+    if get_origin(annotation) is tuple:
+        return _is_setting_type(get_args(annotation)[0])
+    simple = annotation in (bool, int, float, str, Path)
+    return simple or get_origin(annotation) is Literal or is_a(annotation, Settings)
 
 
 def _plain(value: Any) -> Any:

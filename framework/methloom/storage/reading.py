@@ -18,10 +18,10 @@ GUARDED = "^'" + FORMULA_START.removeprefix("^")
 
 def read_table(path: Path) -> pl.DataFrame:
     """The table as it was before `write_table`, but for rounding."""
-    table = pl.read_csv(path, separator="\t", infer_schema=False, glob=False)
-    table = table.with_columns(pl.all().str.replace(GUARDED, "$1"))
-    table.columns = pl.Series(table.columns).str.replace(GUARDED, "$1").to_list()
-    return pl.DataFrame([_typed(column) for column in table])
+    # The header is read as a row, since polars leaves doubled quotes in a header as they are.
+    cells = pl.read_csv(path, separator="\t", has_header=False, infer_schema=False, glob=False)
+    cells = cells.with_columns(pl.all().str.replace(GUARDED, "$1"))
+    return pl.DataFrame([_typed(column[1:].alias(column[0])) for column in cells])
 
 
 def _typed(column: pl.Series) -> pl.Series:

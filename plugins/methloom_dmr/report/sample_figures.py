@@ -25,7 +25,9 @@ def correlation(pairs: pl.DataFrame, samples: pl.DataFrame) -> Figure:
     matrix = np.where(np.eye(len(names)), np.nan, matrix)
     figure, (axes,) = panels(max(2.4, 0.8 + 0.17 * min(len(names), MOST_NAMED)))
     lowest = min(np.nanmin(matrix), np.nanmax(matrix) - NARROWEST_SCALE)
-    figure.colorbar(axes.imshow(matrix, cmap="cividis", vmin=lowest), label="Correlation", aspect=30)
+    figure.colorbar(
+        axes.imshow(matrix, cmap="cividis", vmin=lowest), label="Correlation", aspect=30
+    )
     controls = samples["group"].rle().struct["len"][0]
     axes.axhline(controls - 0.5, color="white", linewidth=3)
     axes.axvline(controls - 0.5, color="white", linewidth=3)

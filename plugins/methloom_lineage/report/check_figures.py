@@ -74,7 +74,10 @@ def predictive(check: pl.DataFrame) -> Figure:
         for outside, marker, colour in (False, "o", figures.INK), (True, "X", figures.VERMILION):
             these = rows.filter(outside=outside)
             name = f"data, {'outside' if outside else 'within'} that range"
-            axes.plot(these["observed"], these["row"], marker, color=colour, ms=4.5, label=name)
+            axes.plot(
+                these["observed"], these["row"], marker, color=colour, ms=5, mew=0, label=name
+            )
+            axes.lines[-1].set(clip_on=False, in_layout=False)
         axes.set(xlim=(0, None), xlabel=heading)
     name_rows(every[0], nodes)
     figure.set_figheight(figure.get_figheight() + 0.2)

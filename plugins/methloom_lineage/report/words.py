@@ -7,10 +7,9 @@ import polars as pl
 from methloom.report.contents import Verdict
 from methloom.report.folder import RunFolder
 from methloom.report.wording import counted, listed, number, percent
-from methloom_lineage.report.check_figures import OUTSIDE
 from methloom_lineage.report.event_data import PROBABLE, top_events
 
-MISFIT_SHARE, FEWEST_MISFITS = 0.25, 4
+MISFIT_SHARE, FEWEST_MISFITS = 0.15, 2
 LOW_COVERAGE = 0.2  # times the median
 
 MODELS = {
@@ -96,12 +95,13 @@ def _diagnostics(run: RunFolder) -> tuple[int, float] | None:
 def _doubts(run: RunFolder) -> Iterator[str]:
     if "predictive" in run:
         check = run["predictive"].drop_nulls("observed")
-        misfits = len(check.filter(OUTSIDE))
+        # The nodes' statistics rise and fall together, so only those far outside are counted.
+        low, high = pl.col("low"), pl.col("high")
+        misfits = len(check.filter((pl.col("observed") - (low + high) / 2).abs() > high - low))
         if misfits >= max(MISFIT_SHARE * len(check), FEWEST_MISFITS):
             yield (
-                f"The data differ from what the fitted model simulates in {misfits} of "
-                f"{len(check)} checks, where about 5% would by chance. The intervals assume the "
-                "model, so they may be too narrow."
+                f"The data lie far from what the fitted model simulates in {misfits} of "
+                f"{len(check)} checks. The estimates and their intervals assume that model."
             )
     unsettled = len(run["branches"].filter(set_by="prior")) / len(run["branches"])
     if unsettled > 0.5:

@@ -1,0 +1,120 @@
+"""A finished run, as data frames, figures and draws. Each is read or drawn when it is asked for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from methloom.core.analysis import Result
+from methloom.core.errors import InputError, suggestion
+from methloom.report.folder import RunFolder
+from methloom.report.reporting import Reporting
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from methloom.report.contents import Plot
+
+
+@dataclass(frozen=True, kw_only=True)
+class Results(Result):
+    """Of any analysis that has a report."""
+
+    analysis: type[Reporting] = field(repr=False)
+
+    @cached_property
+    def _folder(self) -> RunFolder:
+        return RunFolder.finished(self.out)
+
+    @cached_property
+    def _plots(self) -> dict[str, "Plot"]:
+        return self.analysis.describe(self._folder).plots()
+
+    @property
+    def record(self) -> Mapping[str, Any]:
+        """run.json: the configuration, versions, input hashes and notes."""
+        return self._folder.record
+
+    @property
+    def tables(self) -> list[str]:
+        """The names that `table` takes."""
+        return sorted(self._folder.files())
+
+    @property
+    def figures(self) -> list[str]:
+        """The names that `figure` takes."""
+        return list(self._plots)
+
+    def table(self, name: str) -> pl.DataFrame:
+        """The table in `<name>.tsv`. Names in it are text, as the inputs spelled them."""
+        return self._folder[name].clone()
+
+    def figure(self, name: str) -> "Figure":
+        """One of the report's figures, drawn anew, to change or to save in any format."""
+        from methloom.report.figures import drawn
+
+        if name not in self._plots:
+            raise InputError(f"has no figure '{name}'. {suggestion(name, self._plots)}", self.out)
+        return drawn(self._plots[name])
+
+
+class LineageResults(Results):
+    @property
+    def branches(self) -> pl.DataFrame:
+        return self.table("branches")
+
+    @property
+    def parameters(self) -> pl.DataFrame:
+        return self.table("parameters")
+
+    @property
+    def events(self) -> pl.DataFrame:
+        return self.table("events")
+
+    def draws(self) -> dict[str, NDArray[np.float64]]:
+        """Each traced quantity as (chain, draw), which is how ArviZ takes a posterior.
+
+        Chains stop at different lengths, so the longer ones are thinned evenly to the shortest.
+        """
+        chains = self._folder.chains()
+        if not chains:
+            raise InputError("holds a point estimate, which has no draws", self.out)
+        shortest = min(map(len, chains))
+        thinned = [chain[np.arange(shortest) * len(chain) // shortest] for chain in chains]
+        return {
+            name: np.array([chain[name] for chain in thinned], float) for name in chains[0].columns
+        }
+
+
+class CompareResults(Results):
+    @property
+    def models(self) -> pl.DataFrame:
+        return self.table("models")
+
+    @property
+    def lengths(self) -> pl.DataFrame:
+        return self.table("lengths")
+
+
+class DmrResults(Results):
+    @property
+    def dmrs(self) -> pl.DataFrame:
+        return self.table("dmrs")
+
+    @property
+    def genes(self) -> pl.DataFrame:
+        return self.table("genes")
+
+    @property
+    def samples(self) -> pl.DataFrame:
+        return self.table("samples")
+
+
+def results_of(analysis: type[Reporting], result: Result) -> Results:
+    kinds = {"lineage": LineageResults, "compare": CompareResults, "dmr": DmrResults}
+    kind = kinds.get(analysis.name, Results)
+    return kind(result.out, result.summary, result.converged, analysis=analysis)

@@ -1,0 +1,107 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import methloom
+from methloom.inputs.genes import Gene
+from methloom_lineage.genes import with_nearest_gene
+from report_tools import AWKWARD, QUICK, Page, lineage_study, write_genes
+
+
+def test_the_answer_agrees_with_the_tables(lineage):
+    text = Page(lineage.out).text
+    probable = lineage.events.filter(pl.col("probability") >= 0.5)
+    gains = len(probable.filter(direction="hyper"))
+    assert f"{len(probable)} island-wide events are placed" in text
+    assert f"{gains} gained methylation and {len(probable) - gains} lost" in text
+    assert "no check gives cause for doubt" in text
+
+
+def test_the_tree_is_to_scale(lineage):
+    depths = {AWKWARD[0]: 0}
+    for node, parent, length in lineage.branches["node", "parent", "length"].rows():
+        depths[node] = depths[parent] + length
+    dots = lineage.figure("tree").axes[0].collections[3].get_offsets()
+    assert dots[:, 0].tolist() == pytest.approx([depths[node] for node in lineage.branches["node"]])
+
+
+def test_the_heat_maps_show_the_simulated_states(lineage, awkward_study):
+    states = awkward_study["tree"].parent / "states"
+    agree = []
+    for island, node, calls in lineage.table("event_sites").rows():
+        (file,) = states.glob(f"*_node{AWKWARD.index(node)}.txt")
+        truth = file.read_text().split()[int(island.removeprefix("island"))]
+        agree += ["upm"[int(state)] == call for state, call in zip(truth, calls, strict=True)]
+    assert np.mean(agree) > 0.9
+
+
+def test_the_fitted_states_add_up_to_the_data(lineage):
+    observed, *states = lineage.table("levels").to_numpy().T
+    assert np.abs(observed - np.sum(states, axis=0)).sum() < 0.1 * observed.sum()
+
+
+def test_the_predictive_check_passes_the_true_model(lineage):
+    check = lineage.table("predictive")
+    assert check["observed"].is_between(check["low"], check["high"]).mean() > 0.8
+
+
+def test_the_predictive_check_catches_a_wrong_model(tmp_path):
+    study = lineage_study(tmp_path, "abcdef", islands=80, iwe_rate=3)
+    model = {"name": "sse-only", "fixed": {"invariant_share": 0}}
+    results = methloom.lineage(**study, model=model, sampler=QUICK, out=tmp_path / "out")
+    text = Page(results.out).text
+    assert "lie far from what the fitted model simulates" in text
+    assert "This fit has no island-wide events" in text
+    assert "top_events" not in results.figures
+
+
+def test_a_run_that_did_not_converge_says_so_first(awkward_study, tmp_path):
+    results = methloom.lineage(
+        **awkward_study, preset="paper", sampler={"max_sweeps": 10}, out=tmp_path / "out"
+    )
+    texts = Page(results.out).texts
+    assert "The fit did not converge. Do not rely on these results." in texts[:5]
+    assert any(text.startswith("Thresholded calls") for text in texts)
+    assert not methloom.load(results.out).converged
+
+
+def test_state_files_on_two_nodes(tmp_path):
+    study = lineage_study(tmp_path, "ab")
+    sheet = tmp_path / "data" / "states" / "samples.csv"
+    sheet.write_text("sample,file\na,CPG_ISLANDS_a.txt\nb,CPG_ISLANDS_b.txt\n")
+    genes = write_genes(tmp_path / "genes.bed")
+    results = methloom.lineage(
+        samples=sheet, tree=study["tree"], genes=genes, sampler=QUICK, out=tmp_path / "out"
+    )
+    assert {"tree", "top_events", "traces", "predictive"} <= set(results.figures)
+    assert "states" not in results.figures
+    assert results.events["nearest_gene"].is_null().all()
+
+
+def test_one_seed_gives_one_report_and_the_switch_changes_no_result(
+    lineage, awkward_study, tmp_path
+):
+    same = {**awkward_study, "genes": lineage.out.parent / "genes.bed", "sampler": QUICK}
+    again = methloom.lineage(**same, out=tmp_path / "again", threads=1)
+    assert (again.out / "report.html").read_bytes() == (lineage.out / "report.html").read_bytes()
+    bare = methloom.lineage(**same, out=tmp_path / "bare", report=False)
+    assert not list(bare.out.glob("report*")) + list(bare.out.glob("figure*"))
+    assert bare.branches.equals(lineage.branches)
+    assert bare.figure("tree").axes
+
+
+def test_the_nearest_gene_goes_by_start_site_and_strand():
+    genes = [
+        Gene("forward", "1", 1000, 9000, "+", ()),
+        Gene("reverse", "1", 2000, 7000, "-", ()),
+        Gene("elsewhere", "2", 5000, 6000, "+", ()),
+    ]
+    places = pl.DataFrame(
+        {"chrom": ["chr1", "chr1", "chr3", None], "start": [5000, 0, 5000, None]}
+    ).with_columns(end=pl.col("start") + 200)
+    assert with_nearest_gene(places, genes)["nearest_gene", "tss_distance"].rows() == [
+        ("reverse", 1900),
+        ("forward", -900),
+        (None, None),
+        (None, None),
+    ]
