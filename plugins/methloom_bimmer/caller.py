@@ -1,10 +1,8 @@
 """Fitting both layers, and decoding the joint chain."""
 
-from dataclasses import fields
-
 import numpy as np
 
-from methloom.bins.study import Calls, CaptureSample, Regions
+from methloom.bins.study import Calls, Regions
 from methloom.core.emissions import EmissionFamily, Floats
 from methloom.hmm.chain import Chain
 from methloom.intervals.runs import runs_of, sums_over
@@ -18,7 +16,7 @@ PRIOR_COUNT = 0.5
 
 def call_regions(em: Em, family: EmissionFamily, starting_weight: float) -> Calls:
     study = em.study
-    for column in (each.name for each in fields(CaptureSample) if each.default is None):
+    for column in ("block", "input", "size_factor"):
         if any(getattr(sample, column) for sample in study.samples):
             em.job.note(f"The published BIMMER has no use for the sheet's '{column}' column.")
     control, case = (fit_first_layer(em, is_case, family) for is_case in (False, True))

@@ -42,14 +42,15 @@ class Em:
             upper_half[bins] = sum(posterior.T[len(chain.initial) // 2 :])
             return seen
 
-        return Expectations(*map(sum, zip(*self.map_chains(work), strict=True)))
+        return Expectations._make(map(sum, zip(*self.map_chains(work), strict=True)))
 
     def converge(self, name: str, model: M, step: Callable[[M], tuple[M, float]]) -> M:
         """`step` gives the next model and the log-likelihood of this one.
 
         The model returned is the last that `step` was given, so what that filled in belongs to it.
         """
-        trace = self.job.facts.setdefault("log_likelihoods", {})[name] = []
+        trace: list[float] = []
+        self.job.facts.setdefault("log_likelihoods", {})[name] = trace
         with self.job.display.progress(f"Fitting {name}") as advance:
             while True:
                 following, log_likelihood = step(model)

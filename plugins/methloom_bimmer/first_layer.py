@@ -93,8 +93,8 @@ def fit_first_layer(em: Em, is_case: bool, family: EmissionFamily) -> FirstLayer
 
 def _evidence(log_odds: Track) -> Floats:
     """(bins, 2), with the likelier state at 1."""
-    logs = np.column_stack([-log_odds, log_odds]).astype(float)
-    return np.exp(logs.clip(-LOG_EVIDENCE_RANGE, 0, out=logs), out=logs)
+    logs: Floats = np.column_stack([-log_odds, log_odds]).astype(float)
+    return np.exp(logs.clip(-LOG_EVIDENCE_RANGE, 0, out=logs))
 
 
 @jit

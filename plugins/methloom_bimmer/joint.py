@@ -13,6 +13,7 @@ from methloom.hmm.chain import Chain, Expectations, normalised
 D, C, N = np.unravel_index(np.arange(8), (2, 2, 2))
 """Each joint state's differential, case and control (normal) state."""
 CONSISTENT = N == C ^ D
+BISECTIONS = 40
 
 
 @dataclass(frozen=True)
@@ -24,23 +25,29 @@ class JointModel:
     """alpha: how often the control state follows its own chain, not the other two."""
 
     def chain(self) -> Chain:
-        rows = _rows(self.differential, D) * _rows(self.case, C) * self._control_mixture()
+        control = self.weight * _rows(self.control, N) + (1 - self.weight) * CONSISTENT
+        rows = _rows(self.differential, D) * _rows(self.case, C) * control
         return Chain(rows[-1], rows[:-1])
 
     def maximised(self, seen: Expectations) -> "JointModel":
-        """The M-step. The paper's Newton-Raphson for alpha has the same fixed point."""
-        moves = np.vstack([seen.steps, seen.starts])
-        own_chain = self.weight * _rows(self.control, N) / self._control_mixture().clip(min=1e-300)
+        """The M-step."""
         starts = seen.starts.reshape(2, 4).sum(axis=1)
         steps = seen.steps.reshape(2, 4, 2, 4).sum(axis=(1, 3))
         return replace(
             self,
             differential=Chain(normalised(starts), normalised(steps)),
-            weight=float(np.average(own_chain, weights=moves)),
+            weight=self._best_weight(np.vstack([seen.steps, seen.starts])),
         )
 
-    def _control_mixture(self) -> Floats:
-        return self.weight * _rows(self.control, N) + (1 - self.weight) * CONSISTENT
+    def _best_weight(self, moves: Floats) -> float:
+        """The root of the slope of a concave function, which the paper finds by Newton-Raphson."""
+        gain = _rows(self.control, N) - CONSISTENT
+        low, high = 0.0, 1.0
+        for _ in range(BISECTIONS):
+            weight = (low + high) / 2
+            slope = np.sum(moves * gain / (CONSISTENT + weight * gain).clip(min=1e-200))
+            low, high = (weight, high) if slope > 0 else (low, weight)
+        return weight
 
 
 def joint_evidence(case: Floats, control: Floats) -> Floats:

@@ -38,8 +38,12 @@ def load_study(settings: Comparison, job: Job) -> CaptureStudy:
         job.note(f"Left out {others} samples of other groups.")
     _check_design(rows)
     source = "sample" if settings.counts else "file"
+    cpg_column = None
     if settings.counts:
-        grid, libraries = _from_table(settings.counts, rows, job)
+        job.inputs.append(settings.counts)
+        cells = _cells(rows, source)
+        grid, columns, cpg_column = read_count_table(settings.counts, [text for _, text in cells])
+        libraries = dict(zip(cells, columns, strict=True))
     else:
         grid, libraries = _from_files(settings, rows, job)
     samples = tuple(
@@ -62,10 +66,14 @@ def load_study(settings: Comparison, job: Job) -> CaptureStudy:
         bounds = np.union1d(bounds, np.flatnonzero(np.diff(usable)) + 1)
         job.dropped["bins"]["blacklisted"] = int(np.count_nonzero(~usable))
     if settings.reference:
-        cpgs, known = cpgs_per_bin(settings.reference, grid, job)
-        far = known & usable & (moving_sum(cpgs.clip(max=1), -(-CPG_REACH // grid.width)) == 0)
-        usable &= ~far
-        job.dropped["bins"]["far from any CpG"] = int(np.count_nonzero(far))
+        cpgs = cpgs_per_bin(settings.reference, grid, job)
+    elif cpg_column:
+        job.note("CpG density is taken from the table's CpG column.")
+        cpgs = cpg_column.whole().astype(np.uint16)
+    if cpgs is not None:
+        near = moving_sum(cpgs > 0, -(-CPG_REACH // grid.width))
+        job.dropped["bins"]["no CpG known nearby"] = int(np.count_nonzero(usable & ~near))
+        usable &= near
     return CaptureStudy(grid, (control, case), samples, usable, bounds, inputs, cpgs)
 
 
@@ -106,13 +114,6 @@ def _size_factor(row: Row) -> float | None:
     if factor is not None and not 1e-12 < factor < 1e12:
         raise row.error("a size_factor must be above 0")
     return factor
-
-
-def _from_table(path: Path, rows: list[Row], job: Job) -> tuple[Grid, Libraries]:
-    job.inputs.append(path)
-    cells = _cells(rows, "sample")
-    grid, columns = read_count_table(path, [text for _, text in cells])
-    return grid, dict(zip(cells, columns, strict=True))
 
 
 def _from_files(settings: Comparison, rows: list[Row], job: Job) -> tuple[Grid, Libraries]:

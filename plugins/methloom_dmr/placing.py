@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from methloom.bins.grid import Grid
-from methloom.bins.study import Mask
 from methloom.core.analysis import Job
 from methloom.core.errors import InputError
 from methloom.inputs.contigs import Contigs
@@ -44,10 +43,10 @@ def placed(features: Sequence[Region | Gene], grid: Grid, path: Path, job: Job) 
     return Placed(*np.array(rows).T)
 
 
-def cpgs_per_bin(path: Path, grid: Grid, job: Job) -> tuple[NDArray[np.uint16], Mask]:
-    """The counts, and the bins of the contigs that the reference has."""
+def cpgs_per_bin(path: Path, grid: Grid, job: Job) -> NDArray[np.uint16]:
+    """A contig that the reference lacks has none."""
     job.inputs.append(path)
-    cpgs, known = np.zeros(len(grid), np.uint16), np.zeros(len(grid), bool)
+    cpgs = np.zeros(len(grid), np.uint16)
     contigs, names = Contigs(grid.contigs), []
     for name, sequence in sequences(path):
         names.append(name)
@@ -62,6 +61,9 @@ def cpgs_per_bin(path: Path, grid: Grid, job: Job) -> tuple[NDArray[np.uint16], 
                 path,
             )
         before_start, before_end = np.searchsorted(cpg_positions(sequence), [starts, ends])
-        cpgs[bins], known[bins] = (before_end - before_start).clip(max=2**16 - 1), True
+        cpgs[bins] = (before_end - before_start).clip(max=2**16 - 1)
     contigs.require_overlap(names, path, OURS)
-    return cpgs, known
+    found = set(map(contigs.find, names))
+    if lacking := [name for index, name in enumerate(grid.contigs) if index not in found]:
+        job.note(f"Left out, since {path.name} lacks them: {', '.join(lacking):.200}.")
+    return cpgs

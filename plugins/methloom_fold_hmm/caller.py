@@ -14,7 +14,7 @@ from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.error_rates import q_values
 from methloom_fold_hmm.model import Model, Scaled, Scored, fit_model
 from methloom_fold_hmm.noise import TYPICAL_LENGTH
-from methloom_fold_hmm.normalisation import Stretch
+from methloom_fold_hmm.normalisation import Stretch, density_levels
 from methloom_fold_hmm.scan import HYPER, HYPO, SAME
 
 TRAINING_BINS, TRAINING_CELLS, TRAINING_RUN = 1 << 19, 1 << 24, 512
@@ -36,10 +36,11 @@ def call_regions(
 
     def stretch(bins: slice) -> Stretch:
         counts, bounds = study.counts(bins), study.bounds_within(bins)
-        if not copy_number:
-            return Stretch(counts, None, bounds)
-        copies, certain = copy_number.within(bins)
-        return Stretch(counts * certain, copies, bounds)
+        copies = None
+        if copy_number:
+            copies, certain = copy_number.within(bins)
+            counts *= certain
+        return Stretch(counts, copies, density_levels(study.cpgs, bins), bounds)
 
     training, depth = _training_sample(study, stretch, job)
     model = fit_model(study, design, training, depth, family)
@@ -54,8 +55,7 @@ def call_regions(
         signal[:, bins] = [scaled.counts[study.is_case == side].mean(axis=0) for side in (0, 1)]
         found, probability[bins] = model.find(scaled, design)
         if copy_number:
-            explained = copy_number.explains(bins, scaled.stretch, found)
-            found = Scored(*(column[~explained] for column in found))
+            found = found.subset(~copy_number.explains(bins, scaled.stretch, found))
         turns = bins.start // BLOCK_BINS * per_block + np.arange(per_block)
         noise = [model.find(scaled, decoys[turn % len(decoys)])[0].score for turn in turns]
         return found._replace(first=found.first + bins.start, stop=found.stop + bins.start), noise
@@ -84,17 +84,21 @@ def _training_sample(
     period = max(TRAINING_RUN, TRAINING_RUN * len(study.grid) // wanted)
 
     def sample(bins: slice) -> tuple[Stretch, Floats]:
-        counts, copies, bounds = stretch(bins)
+        counts, copies, densities, bounds = stretch(bins)
         kept = np.flatnonzero(np.arange(bins.start, bins.stop) % period < TRAINING_RUN)
         chains = np.searchsorted(bounds, kept, side="right") + kept - np.arange(len(kept))
         starts = np.diff(chains, prepend=-1) != 0
         copies = None if copies is None else copies[:, kept]
-        return Stretch(counts[:, kept], copies, starts), counts.sum(axis=1, dtype=float)
+        return Stretch(counts[:, kept], copies, densities[:, kept], starts), counts.sum(
+            axis=1, dtype=float
+        )
 
     parts, totals = zip(*study.map_blocks(sample, job, "Sampling the genome"), strict=True)
-    counts, copies, starts = zip(*parts, strict=True)
+    counts, copies, densities, starts = zip(*parts, strict=True)
     bounds = np.flatnonzero(np.concatenate([*starts, [True]]))
-    training = Stretch(np.hstack(counts), np.hstack(copies) if study.inputs else None, bounds)
+    training = Stretch(
+        np.hstack(counts), np.hstack(copies) if study.inputs else None, np.hstack(densities), bounds
+    )
     if (with_reads := np.count_nonzero(training.counts.any(axis=0))) < FEWEST_BINS_WITH_READS:
         raise InputError(
             f"there is no usable data: only {with_reads} bins have reads, and it takes "
@@ -110,7 +114,7 @@ def _training_sample(
 def _joined(found: Scored, q: Floats, passing: Mask, study: CaptureStudy) -> Regions:
     """The passing regions in order, with those that a block's edge cut in two made whole."""
     order = np.flatnonzero(passing)[np.argsort(found.first[passing], kind="stable")]
-    first, stop, is_hyper, _, log_fold, score = (column[order] for column in found)
+    first, stop, is_hyper, _, log_fold, score = found.subset(order)
     continues = np.zeros(len(first), bool)
     continues[1:] = (first[1:] == stop[:-1]) & (is_hyper[1:] == is_hyper[:-1])
     heads = np.flatnonzero(~continues | np.isin(first, study.bounds))
@@ -138,7 +142,7 @@ def _parameters(model: Model) -> dict[str, float]:
 
 
 def _sample_facts(model: Model) -> dict[str, Floats]:
-    background, rich = model.sizes.by_level[:, [0, -1]].T.astype(float)
+    background, rich = model.sizes.by_abundance[:, [0, -1]].T.astype(float)
     return {
         "size_factor": rich,
         "efficiency": rich / background,

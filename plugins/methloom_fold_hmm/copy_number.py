@@ -85,7 +85,7 @@ class CopyNumber:
         return copies, certain
 
     def explains(self, bins: slice, stretch: Stretch, regions: Scored) -> Mask:
-        """Whether the inputs share each region's change, as under a deletion too short to segment."""
+        """Whether the inputs share each region's change, as in a deletion too short to segment."""
         assert stretch.copies is not None
         reads, is_case = _inputs(self.study, bins), self.study.is_case
         expected = self.depth[:, None] * stretch.copies[self.users.argmax(axis=1)]
@@ -105,7 +105,7 @@ class CopyNumber:
 
 
 def _log_odds(reads: Floats, baseline: Floats, odds: Floats, ratio: Floats) -> Floats:
-    """The binomial log-likelihood ratio of a change by `ratio` in reads : baseline, against none."""
+    """The binomial log-likelihood ratio of reads : baseline changing by `ratio`, against not."""
     return reads * np.log(ratio) - (reads + baseline) * np.log((1 + odds * ratio) / (1 + odds))
 
 

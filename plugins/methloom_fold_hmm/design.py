@@ -1,6 +1,7 @@
 """The linear model of a study: a level for each block, and the comparisons made within blocks."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from methloom.core.errors import InputError
 from methloom.intervals.runs import Integers
 
 SHUFFLES = 400
-INFORMATION_TOLERANCE = 0.15  # on the log scale
+TOLERANCE = 0.05
 NEGLIGIBLE = 1e-9
 
 
@@ -50,8 +51,17 @@ class Design:
     @property
     def information(self) -> float:
         """The inverse variance of the comparison, if each sample has variance 1."""
+        return float(np.sum(self._adjusted_label**2))
+
+    @property
+    def skewness(self) -> float:
+        """That of the comparison, if each sample's is 1. Unequal groups have unequal tails."""
+        return float(np.sum(self._adjusted_label**3) / self.information**1.5)
+
+    @cached_property
+    def _adjusted_label(self) -> Floats:
         label = self.labels[-1]
-        return float(np.sum(self.reduced().project(label, np.ones_like(label)).residuals ** 2))
+        return self.reduced().project(label, np.ones_like(label)).residuals
 
     def reduced(self) -> "Design":
         """The model in which the comparison shows no difference."""
@@ -80,7 +90,7 @@ class Design:
     def decoys(self, rng: np.random.Generator) -> list["Design"]:
         """Comparisons of shuffled labels that allow for the true ones, and so hold only noise.
 
-        Those are kept whose information is nearest to the true comparison's.
+        Those are kept whose information and skewness are nearest to the true comparison's.
         """
         label = self.labels[-1]
         shuffles = {}
@@ -90,7 +100,10 @@ class Design:
                 shuffled[block] = rng.permutation(label[block])
             shuffles[(shuffled != shuffled[0]).tobytes()] = shuffled
         decoys = [replace(self, labels=(*self.labels, each)) for each in shuffles.values()]
-        information = np.array([decoy.information for decoy in decoys])
-        mismatch = np.abs(np.log(np.maximum(information, NEGLIGIBLE) / self.information))
-        kept = (mismatch <= mismatch.min() + INFORMATION_TOLERANCE) & (information > NEGLIGIBLE)
-        return [decoys[index] for index in np.flatnonzero(kept)]
+        decoys = [decoy for decoy in decoys if decoy.information > NEGLIGIBLE]
+        mismatches = [
+            abs(np.log(each.information / self.information)) + abs(each.skewness - self.skewness)
+            for each in decoys
+        ]
+        limit = min(mismatches, default=0) + TOLERANCE
+        return [each for each, off in zip(decoys, mismatches, strict=True) if off <= limit]

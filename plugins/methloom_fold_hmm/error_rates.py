@@ -15,7 +15,8 @@ def q_values(scores: Floats, decoy_scores: Floats, decoy_genomes: float) -> Floa
     """
     order = np.argsort(-scores, kind="stable")
     false = _decoys_above(scores[order], np.sort(decoy_scores)) / decoy_genomes
-    rates = false / np.arange(1, len(scores) + 1)
+    # About one standard deviation more, so that the rate holds in most studies, not on average.
+    rates = (false + false / np.sqrt(1 + false)) / np.arange(1, len(scores) + 1)
     q = np.empty(len(scores))
     q[order] = np.minimum.accumulate(rates[::-1])[::-1].clip(max=1)
     return q
@@ -26,4 +27,5 @@ def _decoys_above(scores: Floats, decoys: Floats) -> Floats:
     counted = len(decoys) - np.searchsorted(decoys, scores)
     tail = decoys[-TAIL:] if len(decoys) else np.zeros(1)
     decay = max(1.0, float(np.mean(tail - tail[0])))
-    return np.maximum(counted, (len(tail) + 1) * np.exp(-(scores - tail[0]).clip(min=0) / decay))
+    extrapolated = (len(tail) + 1) * np.exp(-(scores - tail[0]).clip(min=0) / decay)
+    return np.asarray(np.maximum(counted, extrapolated))

@@ -1,31 +1,35 @@
 """Everything that is learned once, from a sample of the genome, and its use on any stretch."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from methloom.bins.study import CaptureStudy, Mask, Track
 from methloom.core.emissions import EmissionFamily, Floats
 from methloom.hmm.chain import Chain
-from methloom.intervals.runs import Integers, members
+from methloom.intervals.runs import Integers
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.noise import LENGTHS, TYPICAL_LENGTH, Noise, fit_noise
-from methloom_fold_hmm.normalisation import SizeFactors, Stretch
+from methloom_fold_hmm.normalisation import Levels, SizeFactors, Stretch
 from methloom_fold_hmm.scan import HYPER, HYPO, SAME, Scanner, candidates, fold_chain
+from methloom_fold_hmm.sums import RunningSums
 
 ROUNDS, EM_STEPS = 3, 2
 FOLD_VARIANCE = 1.5
 """The prior variance of a region's log fold change."""
-LENGTH_POWER = 1.0
+LENGTH_POWER = 0.5
+"""A long region has fewer places to arise by chance, so its prior odds grow with its length."""
+SURE = 0.05
 
 
-class Scaled(NamedTuple):
+@dataclass(frozen=True)
+class Scaled:
     """A stretch with its size factors applied."""
 
     stretch: Stretch
-    levels: NDArray[np.uint8]
+    levels: Levels
     exposure: Track
     counts: Track
 
@@ -35,10 +39,9 @@ class Scaled(NamedTuple):
         exposure = sizes.exposure(stretch, levels)
         return cls(stretch, levels, exposure, np.divide(stretch.counts, exposure, dtype=np.float32))
 
-    def observed_and_expected(self, bins: Integers | slice) -> tuple[Floats, Floats]:
-        """Both (samples, bins). The expectation shares out each bin's reads as if nothing differed."""
-        observed, exposure = self.stretch.counts[:, bins].astype(float), self.exposure[:, bins]
-        return observed, exposure * ((observed.sum(axis=0) + 1e-3) / exposure.sum(axis=0))
+    @cached_property
+    def running(self) -> RunningSums:
+        return RunningSums.of(self.stretch.counts, self.exposure, self.stretch.bounds)
 
 
 class Scored(NamedTuple):
@@ -48,6 +51,9 @@ class Scored(NamedTuple):
     peak: Floats
     log_fold: Floats
     score: Floats
+
+    def subset(self, which: Integers | Mask) -> "Scored":
+        return Scored._make(column[which] for column in self)
 
 
 @dataclass(frozen=True)
@@ -59,27 +65,26 @@ class Model:
 
     def evidence(self, scaled: Scaled, design: Design) -> Floats:
         scanner = Scanner.of(design, self.design, self.noise.near(TYPICAL_LENGTH), self.sizes)
-        return scanner.evidence(scaled.counts, scaled.levels)
+        return scanner.evidence(scaled.counts, scaled.levels[0])
 
     def find(self, scaled: Scaled, design: Design) -> tuple[Scored, Floats]:
         """The candidate regions of a comparison, and each bin's probability of a change."""
         bounds = scaled.stretch.bounds
         posterior, _ = self.chain.posterior(self.evidence(scaled, design), bounds)
-        first, stop, is_hyper, peak = candidates(posterior, bounds)
-        bins, offsets = members(first, stop)
-        observed, expected = (
-            np.add.reduceat(each, offsets, axis=1) for each in scaled.observed_and_expected(bins)
-        )
-        tests = self.noise.test(observed, expected, stop - first, design)
-        # The log posterior odds, up to a constant: Wakefield's approximate Bayes factor, and a prior.
+        first, stop, core_first, core_stop, is_hyper, peak = candidates(posterior, bounds)
+        windows = scaled.running.windows(core_first, core_stop)
+        tests = self.noise.test(windows, core_stop - core_first, design)
+        # Log posterior odds, but for a constant: Wakefield's approximate Bayes factor, and a prior.
         gain = FOLD_VARIANCE * tests.information * self.design.information / design.information
-        score = (tests.chi_square * gain / (1 + gain) - np.log1p(gain)) / 2
+        score = (tests.z**2 * gain / (1 + gain) - np.log1p(gain)) / 2
         entry = self.chain.transition[SAME]
         score += np.log(np.where(is_hyper, entry[HYPER].sum(), entry[HYPO].sum()) / entry[1:].sum())
-        score += LENGTH_POWER * np.log(np.minimum(stop - first, LENGTHS[-1]))
-        agreeing = (tests.log_fold > 0) == is_hyper
-        columns = first, stop, is_hyper, peak, tests.log_fold, score
-        return Scored(*(column[agreeing] for column in columns)), 1 - posterior[:, SAME]
+        score += LENGTH_POWER * np.log(np.minimum(core_stop - core_first, LENGTHS[-1]))
+        regression = self.noise.near(TYPICAL_LENGTH).regression
+        log_fold = regression.fit(windows.counts, windows.expected, design).log_fold
+        agreeing = ((tests.z > 0) == is_hyper) & ((log_fold > 0) == is_hyper)
+        found = Scored(first, stop, is_hyper, peak, log_fold, score)
+        return found.subset(agreeing), 1 - posterior[:, SAME]
 
 
 def fit_model(
@@ -88,13 +93,13 @@ def fit_model(
     """Size factors and the chain are fitted in turn, so that changed bins leave the factors."""
     given = np.array([sample.size_factor for sample in study.samples], float)
     estimating = np.isnan(given).any()
-    sizes = SizeFactors.constant(depth if estimating else given)
+    sizes = SizeFactors.constant(depth if estimating else given, training)
     levels = sizes.levels(training)
     if estimating:
-        sizes = sizes.refitted(training, levels, np.ones(len(levels)))
+        sizes = sizes.refitted(training, levels, np.ones(levels.shape[1]))
         sizes = sizes.centred(training, levels, study.is_case)
     scaled = Scaled.of(training, sizes)
-    noise = fit_noise(*scaled.observed_and_expected(slice(None)), design, family, LENGTHS)
+    noise = fit_noise(scaled.running, design, family)
 
     chain = fold_chain()
     for _ in range(ROUNDS):
@@ -103,6 +108,16 @@ def fit_model(
             posterior, seen = chain.posterior(evidence, training.bounds)
             chain = fold_chain(seen)
         if estimating:
-            sizes = sizes.refitted(training, levels, posterior[:, SAME])
+            sizes = sizes.refitted(training, levels, _unchanged(posterior[:, SAME]))
             scaled = Scaled.of(training, sizes)
     return Model(design, sizes, noise, chain)
+
+
+def _unchanged(same: Floats) -> Floats:
+    """Each bin's weight in the size factors.
+
+    Discounting the merely suspicious bins cuts off one tail of the noise more than the other. That
+    is worth it only so far as sure changes are common, and so many weak ones must be real.
+    """
+    threshold = np.clip(5 * np.mean(same < SURE), SURE, 1)
+    return np.asarray(same / threshold).clip(max=1)

@@ -14,20 +14,21 @@ from methloom.core.emissions import EmissionFamily, Floats
 from methloom.intervals.runs import Integers
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.regression import Regression
+from methloom_fold_hmm.sums import RunningSums, Windows
 
-LENGTHS = np.array([1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 64, 128, 256])
+LENGTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 64, 128, 256)
 TYPICAL_LENGTH = 8
 WINDOW_CELLS, FAMILY_CELLS = 60_000, 6_000  # samples times windows
 FEWEST_WINDOWS = 30
 STRATA, STRATUM_DF = 8, 1500
 PRIOR_DFS = np.geomspace(2, 200, 40)
+QUALITY_PRIOR_DF = 100
 OUTLYING = 10  # times the mean
 
 
 class RegionTests(NamedTuple):
-    log_fold: Floats
-    chi_square: Floats
-    """On 1 degree of freedom, where nothing differs."""
+    z: Floats
+    """Standard normal where nothing differs, and positive for a gain."""
     information: Floats
     """The inverse variance of a small log fold change."""
 
@@ -37,6 +38,8 @@ class WindowNoise:
     """A quasi-likelihood model for regions of one length."""
 
     regression: Regression
+    carry_over: float
+    """How much of a sample's excess in the flanks is expected inside."""
     log_totals: Floats
     scales: Floats
     """The prior deviance per degree of freedom, at each of `log_totals` reads."""
@@ -49,19 +52,18 @@ class WindowNoise:
     def information(self, means: Floats, design: Design) -> Floats:
         weights = self.regression.weights(means)
         variance = np.sum(design.project(means, weights).contrast ** 2 / weights, axis=0)
-        return np.reciprocal(variance * self.scale(means.sum(axis=0)))
+        return np.asarray(1 / (variance * self.scale(means.sum(axis=0))))
 
-    def test(self, counts: Floats, exposure: Floats, design: Design) -> RegionTests:
-        """The family's likelihood ratio over the moderated spread: an F test."""
-        full = self.regression.fit(counts, exposure, design)
-        reduced = self.regression.fit(counts, exposure, design.reduced())
-        deviance = full.deviances.sum(axis=0)
-        prior = self.prior_df * self.scale(counts.sum(axis=0))
-        gain = (reduced.deviances.sum(axis=0) - deviance).clip(min=0)
-        df = self.prior_df + design.residual_df
+    def test(self, windows: Windows, design: Design) -> RegionTests:
+        """A moderated t test, given what the flanks show of each sample's own variation."""
+        exposure = _exposure(windows, self.carry_over)
+        difference, variance, squares, _ = self.regression.compare(windows.counts, exposure, design)
+        scale = self.scale(windows.counts.sum(axis=0))
+        spread = self.prior_df * scale + squares.sum(axis=0)
         # Wallace's normalising transform of Student's t, which never underflows.
-        chi_square = (df - 0.5) * np.log1p(gain / (prior + deviance))
-        return RegionTests(full.log_fold, chi_square, self.information(reduced.means, design))
+        df = self.prior_df + design.residual_df
+        z = np.sqrt((df - 0.5) * np.log1p(difference**2 / variance / spread))
+        return RegionTests(np.copysign(z, difference), 1 / (variance * scale))
 
 
 @dataclass(frozen=True)
@@ -71,15 +73,12 @@ class Noise:
     def near(self, length: int) -> WindowNoise:
         return self.by_length[int(self._nearest(np.array([length]))[0])]
 
-    def test(
-        self, counts: Floats, exposure: Floats, lengths: Integers, design: Design
-    ) -> RegionTests:
+    def test(self, windows: Windows, lengths: Integers, design: Design) -> RegionTests:
         results = np.empty((len(RegionTests._fields), len(lengths)))
         nearest = self._nearest(lengths)
         for length in np.unique(nearest).tolist():
-            these = nearest == length
-            window = self.by_length[length]
-            results[:, these] = window.test(counts[:, these], exposure[:, these], design)
+            these = np.flatnonzero(nearest == length)
+            results[:, these] = self.by_length[length].test(windows.subset(these), design)
         return RegionTests(*results)
 
     def _nearest(self, lengths: Integers) -> Integers:
@@ -87,27 +86,43 @@ class Noise:
         return fitted[np.searchsorted(np.sqrt(fitted[1:] * fitted[:-1]), lengths)]
 
 
-def fit_noise(
-    counts: Floats, exposure: Floats, design: Design, family: EmissionFamily, lengths: Integers
-) -> Noise:
-    """From (samples, bins) counts, and what is expected of them up to a factor for each bin."""
+def fit_noise(running: RunningSums, design: Design, family: EmissionFamily) -> Noise:
     design = design if design.residual_df else design.reduced()
-    running = [np.pad(each, ((0, 0), (1, 0))).cumsum(axis=1) for each in (counts, exposure)]
-    totals = running[0].sum(axis=0)
+    totals = running.sums[0].sum(axis=0)
 
-    def windows(length: int) -> list[Floats]:
-        first = _by_reads(totals[length::length] - totals[:-length:length], len(counts)) * length
-        return [each[:, first + length] - each[:, first] for each in running]
+    def windows(length: int) -> Windows:
+        reads = np.diff(totals[::length])
+        first = _by_reads(reads, running.sums.shape[1]) * length
+        return running.windows(first, first + length)
 
-    typical = windows(min(TYPICAL_LENGTH, counts.shape[1]))
-    regression = _with_quality(_fit_family(*typical, design, family), *typical, design)
-    by_length = {}
-    for length in lengths.tolist():
-        sums = windows(length)
-        if sums[0].shape[1] >= FEWEST_WINDOWS or not by_length:
-            fitted = replace(_fit_family(*sums, design, family), quality=regression.quality)
-            by_length[length] = _fit_spread(fitted, *sums, design)
+    counts, expected, _ = windows(TYPICAL_LENGTH)
+    typical = _with_quality(_fit_family(counts, expected, design, family), counts, expected, design)
+    by_length: dict[int, WindowNoise] = {}
+    for length in LENGTHS:
+        if by_length and np.count_nonzero(np.diff(totals[::length])) < FEWEST_WINDOWS:
+            break
+        sample = windows(length)
+        carry_over = _carry_over(typical, sample, design)
+        counts, exposure = sample.counts, _exposure(sample, carry_over)
+        regression = replace(_fit_family(counts, exposure, design, family), quality=typical.quality)
+        spread = _fit_spread(regression, counts, exposure, design)
+        by_length[length] = WindowNoise(regression, carry_over, *spread)
     return Noise(by_length)
+
+
+def _exposure(windows: Windows, carry_over: float) -> Floats:
+    return windows.expected * np.exp(carry_over * windows.flank_excess)
+
+
+def _carry_over(regression: Regression, windows: Windows, design: Design) -> float:
+    """The slope of windows' residuals on their flanks', both free of any group difference."""
+    means = regression.fit(windows.counts, windows.expected, design).means
+    weights = regression.weights(means)
+    flanks = design.project(windows.flank_excess, weights).residuals
+    slope = np.sum(weights * flanks * (windows.counts / means - 1)) / (
+        np.sum(weights * flanks**2) + 1
+    )
+    return float(np.clip(slope, 0, 1))
 
 
 def _by_reads(totals: Floats, samples: int) -> Integers:
@@ -137,11 +152,11 @@ def _with_quality(
 ) -> Regression:
     """Weigh each sample by the inverse of its spread, so that a poor replicate counts for less."""
     for _ in range(3):
-        fit = regression.fit(counts, exposure, design)
-        deviances = np.minimum(fit.deviances, 3 * OUTLYING * fit.deviances.mean()).sum(axis=1)
-        df = (1 - fit.leverage).sum(axis=1)
-        scale = max(deviances.sum() / df.sum(), 1e-9)
-        spread = (deviances / scale + 100) / (df + 100)
+        _, _, squares, leverage = regression.compare(counts, exposure, design)
+        squares = np.minimum(squares, 3 * OUTLYING * squares.mean()).sum(axis=1)
+        df = (1 - leverage).sum(axis=1)
+        scale = max(squares.sum() / df.sum(), 1e-9)
+        spread = (squares / scale + QUALITY_PRIOR_DF) / (df + QUALITY_PRIOR_DF)
         quality = regression.quality / spread[:, None]
         regression = replace(regression, quality=quality / quality.mean())
     return regression
@@ -149,10 +164,10 @@ def _with_quality(
 
 def _fit_spread(
     regression: Regression, counts: Floats, exposure: Floats, design: Design
-) -> WindowNoise:
+) -> tuple[Floats, Floats, float]:
     """Take the spreads as a trend with abundance, times an F distribution."""
     df = design.residual_df
-    spreads = regression.fit(counts, exposure, design).deviances.sum(axis=0) / df
+    spreads = regression.compare(counts, exposure, design).squares.sum(axis=0) / df
     spreads = np.clip(spreads, 1e-6, OUTLYING * spreads.mean() + 1e-6)
     log_totals = np.log1p(counts.sum(axis=0))
     count = int(np.clip(len(spreads) * df // STRATUM_DF, 1, STRATA))
@@ -163,4 +178,4 @@ def _fit_spread(
     middle, high = np.quantile(spreads / np.interp(log_totals, centres, trend), [0.6, 0.97])
     middles, highs = fdtri(df, PRIOR_DFS, 0.6), fdtri(df, PRIOR_DFS, 0.97)
     best = np.argmin(np.abs(np.log(highs / middles * middle / high)))
-    return WindowNoise(regression, centres, trend * middle / middles[best], PRIOR_DFS[best])
+    return centres, trend * middle / middles[best], PRIOR_DFS[best]

@@ -1,4 +1,4 @@
-"""Size factors that depend on abundance.
+"""Size factors that depend on a bin's abundance and, where that is known, its CpG density.
 
 Depth scales all of a sample's reads, but capture efficiency scales only the methylated ones. So
 two samples' ratio in rich bins is not their ratio in the background.
@@ -15,80 +15,109 @@ from methloom.bins.study import Mask, Track
 from methloom.core.emissions import Floats
 from methloom.intervals.runs import Integers, moving_sum
 
-REACH = 3  # abundance is averaged over this many bins on either side
+Levels = NDArray[np.uint8]
+"""(covariates, bins): values on a logarithmic scale of LEVELS steps. Abundance comes first."""
+
+REACH, REGIONAL_REACH = 3, 30  # bins on either side, over which covariates are averaged
 TILE = 2 * REACH + 1
 LEVELS, LEVELS_PER_LOG = 256, 16
-LEVEL_ABUNDANCE = np.exp(np.arange(LEVELS) / LEVELS_PER_LOG - 6)
+LEVEL_VALUES = np.exp(np.arange(LEVELS) / LEVELS_PER_LOG - 6)
 STRATA, STRATUM_READS = 16, 3000  # reads of an average sample
 
 
 class Stretch(NamedTuple):
-    """Some consecutive bins of a study."""
+    """Some bins of a study, in chains between `bounds`."""
 
     counts: Counts
     """(samples, bins)"""
     copies: Track | None
     """(samples, bins): relative copy number, if there are input libraries."""
+    densities: Levels
     bounds: Integers
+
+
+def density_levels(cpgs: NDArray[np.uint16] | None, bins: slice) -> Levels:
+    """CpG density within a fragment's reach, and regionally, where it stands for GC content."""
+    if cpgs is None:
+        return np.empty((0, bins.stop - bins.start), np.uint8)
+    values = cpgs[bins] + np.float32(0.1)
+    return np.array([_levels(values, reach) for reach in (REACH, REGIONAL_REACH)])
+
+
+def _levels(values: Track, reach: int) -> Levels:
+    relative = moving_sum(values, reach) / np.float32((2 * reach + 1) * LEVEL_VALUES[0])
+    levels = np.log(relative.clip(min=1)) * LEVELS_PER_LOG + 0.5
+    return np.asarray(levels.clip(max=LEVELS - 1), np.uint8)
 
 
 @dataclass(frozen=True)
 class SizeFactors:
+    """A sample's factor in a bin is its depth times one value of each covariate's curve."""
+
     depth: Floats
-    """(samples,)"""
-    by_level: Track
-    """(samples, LEVELS)"""
+    """(samples,), with a geometric mean of 1."""
+    curves: Track
+    """(covariates, samples, LEVELS)"""
 
     @classmethod
-    def constant(cls, depth: Floats) -> "SizeFactors":
-        depth = depth / np.exp(np.log(depth).mean())
-        return cls(depth, np.repeat(depth[:, None], LEVELS, axis=1).astype(np.float32))
+    def constant(cls, depth: Floats, stretch: Stretch) -> "SizeFactors":
+        curves = np.ones((1 + len(stretch.densities), len(depth), LEVELS), np.float32)
+        return cls(depth / np.exp(np.log(depth).mean()), curves)
 
-    def levels(self, stretch: Stretch) -> NDArray[np.uint8]:
-        """Each bin's abundance in the pooled samples, as an index of LEVEL_ABUNDANCE."""
-        totals = stretch.counts.sum(axis=0, dtype=np.float32)
+    @property
+    def by_abundance(self) -> Track:
+        """(samples, LEVELS)"""
+        return np.asarray(self.depth[:, None] * self.curves[0], np.float32)
+
+    def levels(self, stretch: Stretch) -> Levels:
         depth = self.depth.astype(np.float32)[:, None]
         exposure = (depth if stretch.copies is None else depth * stretch.copies).sum(axis=0)
-        abundance = moving_sum(totals / exposure, REACH) / np.float32(TILE * LEVEL_ABUNDANCE[0])
-        levels = np.log(abundance.clip(min=1)) * LEVELS_PER_LOG + 0.5
-        return levels.clip(max=LEVELS - 1).astype(np.uint8)
+        abundance = stretch.counts.sum(axis=0, dtype=np.float32) / exposure
+        return np.vstack([_levels(abundance, REACH), stretch.densities])
 
-    def exposure(self, stretch: Stretch, levels: NDArray[np.uint8]) -> Track:
+    def exposure(self, stretch: Stretch, levels: Levels) -> Track:
         """(samples, bins): the expected counts, up to a factor for each bin."""
-        factors = self.by_level.take(levels, axis=1)
+        factors: Track = self.by_abundance.take(levels[0], axis=1)
+        for curve, level in zip(self.curves[1:], levels[1:], strict=True):
+            factors *= curve.take(level, axis=1)
         return factors if stretch.copies is None else factors * stretch.copies
 
-    def refitted(self, stretch: Stretch, levels: NDArray[np.uint8], same: Floats) -> "SizeFactors":
-        """Each sample's share of the reads in strata of abundance, where the groups are `same`."""
-        totals = np.bincount(levels, stretch.counts.sum(axis=0) * same, LEVELS)
-        observed = np.array([np.bincount(levels, row * same, LEVELS) for row in stretch.counts])
-        exposure = self.exposure(stretch, levels)
-        pooled = same * stretch.counts.sum(axis=0) / exposure.sum(axis=0)
-        expected = np.array([np.bincount(levels, row * pooled, LEVELS) for row in exposure])
+    def refitted(self, stretch: Stretch, levels: Levels, same: Floats) -> "SizeFactors":
+        """One round of backfitting, on the bins where the groups are probably the `same`."""
+        sizes = replace(self, curves=self.curves.copy())
+        reads = stretch.counts.sum(axis=0)
+        # Without damping, a few towering peaks would decide.
+        weights = same / np.sqrt(LEVEL_VALUES.clip(min=1))[levels[0]]
+        strata = int(np.clip(reads.sum() // (len(self.depth) * STRATUM_READS), 1, STRATA))
+        for curve, level in zip(sizes.curves, levels.astype(np.intp), strict=True):
+            exposure = sizes.exposure(stretch, levels)
+            affinity = weights * reads / exposure.sum(axis=0)
+            observed = [np.bincount(level, row * weights, LEVELS) for row in stretch.counts]
+            expected = [np.bincount(level, row * affinity, LEVELS) for row in exposure]
+            curve[:] = _smooth_ratio(np.array(observed), expected / curve, strata)
+        return sizes
 
-        damping = 1 / np.sqrt(LEVEL_ABUNDANCE.clip(min=1))  # or a few towering peaks would decide
-        mass = np.cumsum(totals * damping)
-        count = np.clip(totals.sum() // (len(self.depth) * STRATUM_READS), 1, STRATA)
-        edges = np.unique(np.searchsorted(mass, np.arange(count) / count * mass[-1]))
-
-        def by_stratum(values: Floats) -> Floats:
-            return np.add.reduceat(values * damping, edges, axis=-1) + 0.5
-
-        centres = by_stratum(totals * np.arange(LEVELS)) / by_stratum(totals)
-        logs = np.log(by_stratum(observed) / by_stratum(expected / self.by_level))
-        logs -= logs.mean(axis=0)
-        curves = [np.interp(np.arange(LEVELS), centres, row) for row in logs]
-        return replace(self, by_level=np.exp(curves).astype(np.float32))
-
-    def centred(self, stretch: Stretch, levels: NDArray[np.uint8], is_case: Mask) -> "SizeFactors":
-        """Move the groups' commonest ratio to 1. A one-sided change shifts the mean, not the mode."""
+    def centred(self, stretch: Stretch, levels: Levels, is_case: Mask) -> "SizeFactors":
+        """Move the groups' commonest ratio to 1: a one-sided change shifts only their mean."""
         scaled = stretch.counts / self.exposure(stretch, levels)
-        tiles = np.add.reduceat(scaled, np.arange(0, scaled.shape[1], TILE), axis=1)
-        control, case = tiles[~is_case].mean(axis=0), tiles[is_case].mean(axis=0)
+        groups = [scaled[is_case == side].mean(axis=0) for side in (False, True)]
+        control, case = np.add.reduceat(groups, np.arange(0, scaled.shape[1], TILE), axis=1)
         richer = np.maximum(control, case)
         rich = richer >= np.quantile(richer[richer > 0], 0.75)
         ratios = np.sort(np.log((case[rich] + 0.5) / (control[rich] + 0.5)))
         span = len(ratios) // 3
         densest = np.argmin(ratios[span:] - ratios[: len(ratios) - span])
         shift = ratios[densest : densest + span + 1].mean() * (is_case - is_case.mean())
-        return replace(self, by_level=self.by_level * np.exp(shift[:, None], dtype=np.float32))
+        curves = self.curves.copy()
+        curves[0] *= np.exp(shift[:, None])
+        return replace(self, curves=curves)
+
+
+def _smooth_ratio(observed: Floats, expected: Floats, strata: int) -> Floats:
+    """(samples, LEVELS): the ratio in strata that hold equal shares of the reads, interpolated."""
+    reads, steps = observed.sum(axis=0) + 1e-9, np.arange(LEVELS)
+    edges = np.unique(np.searchsorted(reads.cumsum(), np.arange(strata) / strata * reads.sum()))
+    centres = np.add.reduceat(reads * steps, edges) / np.add.reduceat(reads, edges)
+    logs = np.log(np.add.reduceat([observed, expected], edges, axis=-1) + 0.5)
+    ratios = logs[0] - logs[1]
+    return np.exp([np.interp(steps, centres, row) for row in ratios - ratios.mean(axis=0)])

@@ -1,6 +1,6 @@
 """Log-linear regression of many regions' counts at once. Arrays are (samples, regions)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +16,18 @@ TINY_MEAN = 1e-9
 class Fit(NamedTuple):
     means: Floats
     leverage: Floats
-    deviances: Floats
     log_fold: Floats
     """(regions,): the coefficient of the design's last label."""
+
+
+class Comparison(NamedTuple):
+    difference: Floats
+    """(regions,): about the log fold change, while that is small."""
+    variance: Floats
+    """(regions,): that of the difference, if the family were exact."""
+    squares: Floats
+    """Squared standardised residuals."""
+    leverage: Floats
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,23 @@ class Regression:
             residuals, leverage, contrast = design.project(working, self.weights(means))
             linear = linear + np.clip(working - residuals - linear, -3, 3)
             means = exposure * np.exp(linear)
+        return Fit(means, leverage, np.sum(contrast * working, axis=0))
+
+    def compare(self, counts: Floats, exposure: Floats, design: Design) -> Comparison:
+        """Least squares on the family's deviance residuals from the model of no difference.
+
+        A likelihood ratio would be simpler, but its tails depend on how the samples are grouped.
+        A linear contrast of the same residuals has the same tails for true and decoy labels.
+        """
+        means = self.fit(counts, exposure, replace(design, labels=())).means
         saturated = self.family.log_likelihood(counts, counts + TINY_MEAN, self.parameters)
         shortfall = saturated - self.family.log_likelihood(counts, means, self.parameters)
-        deviances = 2 * self.quality * shortfall.clip(min=0)
-        return Fit(means, leverage, deviances, np.sum(contrast * working, axis=0))
+        weights = self.weights(means)
+        values = np.copysign(
+            np.sqrt(2 * self.quality * shortfall.clip(min=0) / weights), counts - means
+        )
+        residuals, leverage, contrast = design.project(values, weights)
+        variance = np.sum(contrast**2 / weights, axis=0)
+        return Comparison(
+            np.sum(contrast * values, axis=0), variance, weights * residuals**2, leverage
+        )

@@ -13,14 +13,20 @@ from methloom.hmm.chain import Chain, Expectations, normalised
 from methloom.intervals.runs import Integers, members, runs_of
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.noise import TYPICAL_LENGTH, WindowNoise
-from methloom_fold_hmm.normalisation import LEVEL_ABUNDANCE, SizeFactors
+from methloom_fold_hmm.normalisation import LEVEL_VALUES, SizeFactors
 
 FOLDS = np.array([1, 1 / 4, 1 / 2, 2, 4])
 SAME, HYPO, HYPER = 0, slice(1, 3), slice(3, 5)
-ENTRY, EXIT = 2e-4, 0.08
-"""The prior chance per bin of entering each changed state, and of leaving it."""
-PRIOR_REGIONS = 20
+SIBLING = np.array([2, 1, 4, 3])
+"""Of each changed state, the other in its direction. A region may pass from one to the other."""
+ENTRY = 2e-4
+"""The least chance per bin of entering each changed state, so that there are always candidates."""
+PRIOR_MOVES = np.array([16, 2, 182])
+"""Imagined steps from a changed state: to no change, to its sibling, and to itself."""
 FAINT = 0.05
+EDGE, CORE = 0.45, 0.75
+"""A region, and the core of it that is tested, end where the probability of a change falls to these
+shares of its peak."""
 BIN_EVIDENCE_LIMIT = 30.0
 
 
@@ -29,12 +35,12 @@ def fold_chain(seen: Expectations | None = None) -> Chain:
     steps = np.zeros((len(FOLDS),) * 2) if seen is None else seen.steps
     changed = np.arange(1, len(FOLDS))
     entries = np.maximum(steps[SAME, changed] / max(steps[SAME].sum(), 1), ENTRY)
-    exit = (steps[changed, SAME].sum() + PRIOR_REGIONS) / (
-        steps[changed].sum() + PRIOR_REGIONS / EXIT
-    )
-    transition = np.diag(np.full(len(FOLDS), 1 - exit))
+    moves = [steps[changed, following].sum() for following in (SAME, SIBLING, changed)]
+    exit, switch, stay = normalised(np.array(moves) + PRIOR_MOVES)
+    transition = np.zeros_like(steps)
     transition[SAME] = [1 - entries.sum(), *entries]
-    transition[changed, SAME] = exit
+    transition[changed, SAME], transition[changed, SIBLING] = exit, switch
+    transition[changed, changed] = stay
     return Chain(normalised(np.array([exit, *entries])), transition)
 
 
@@ -58,8 +64,8 @@ class Scanner:
     @classmethod
     def of(cls, design: Design, truth: Design, noise: WindowNoise, sizes: SizeFactors) -> "Scanner":
         """A decoy's contrast is scaled to the variance of the `truth`'s, and scanned alike."""
-        means = sizes.by_level * LEVEL_ABUNDANCE * TYPICAL_LENGTH
-        information = noise.information(means, truth) / (LEVEL_ABUNDANCE * TYPICAL_LENGTH)
+        means = sizes.by_abundance.astype(float) * LEVEL_VALUES * TYPICAL_LENGTH
+        information = noise.information(means, truth) / (LEVEL_VALUES * TYPICAL_LENGTH)
         typical_total = np.expm1(np.median(noise.log_totals)) + 1
         weights = noise.regression.weights(sizes.depth[:, None] * typical_total / sizes.depth.sum())
         contrast, true = (each.project(weights, weights).contrast for each in (design, truth))
@@ -104,20 +110,34 @@ def _log_evidence(
 class Candidates(NamedTuple):
     first: Integers
     stop: Integers
+    core_first: Integers
+    core_stop: Integers
     is_hyper: Mask
     peak: Floats
     """The highest posterior probability of a change in the region's direction."""
 
 
 def candidates(posterior: Floats, bounds: Integers) -> Candidates:
-    """Wherever a change is faintly probable, the bins where it is over half as probable as at best."""
+    """The peaks of the probability of a loss, and of a gain, wherever that is more than faint."""
     found = []
     for states in HYPO, HYPER:
         probability = posterior[:, states.start] + posterior[:, states.start + 1]
-        first, stop = runs_of(probability > FAINT, bounds)
-        bins, offsets = members(first, stop)
-        peaks = np.ones(len(probability))
-        peaks[bins] = np.repeat(np.maximum.reduceat(probability[bins], offsets), stop - first)
-        first, stop = runs_of(probability > peaks / 2, bounds)
-        found.append((first, stop, np.full(len(first), states == HYPER), peaks[first]))
+        bins, _, relative, _ = _peaks(probability, *runs_of(probability > FAINT, bounds))
+        inside = np.zeros(len(probability), bool)
+        inside[bins] = relative > EDGE
+        first, stop = runs_of(inside, bounds)
+        bins, offsets, relative, peaks = _peaks(probability, first, stop)
+        core_first = np.minimum.reduceat(np.where(relative > CORE, bins, len(inside)), offsets)
+        core_last = np.maximum.reduceat(np.where(relative > CORE, bins, 0), offsets)
+        is_hyper = np.full(len(first), states == HYPER)
+        found.append((first, stop, core_first, core_last + 1, is_hyper, peaks))
     return Candidates(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _peaks(
+    values: Floats, first: Integers, stop: Integers
+) -> tuple[Integers, Integers, Floats, Floats]:
+    """`members` of the intervals, those bins' values as shares of their peak, and the peaks."""
+    bins, offsets = members(first, stop)
+    peaks = np.maximum.reduceat(values[bins], offsets)
+    return bins, offsets, values[bins] / np.repeat(peaks, stop - first), peaks

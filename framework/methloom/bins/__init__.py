@@ -1,1 +1,1 @@
-"""Read counts in genomic bins: their grid, their files, and the study that DMR callers are given."""
+"""Read counts in genomic bins: their grid, their files, and the study that DMR callers get."""

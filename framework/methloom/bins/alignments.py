@@ -56,7 +56,7 @@ def _opened(path: Path, rules: CountingRules, fields: int, is_cram: bool) -> pys
         str(path),
         check_sq=False,
         reference_filename=str(rules.reference) if is_cram else None,
-        format_options=[b"required_fields=%d" % fields, b"decode_md=0"] if is_cram else None,
+        format_options=[f"required_fields={fields}", "decode_md=0"] if is_cram else None,
     )
 
 

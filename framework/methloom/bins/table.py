@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import dropwhile, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from methloom.bins.columns import Columns
 from methloom.bins.grid import Grid
 from methloom.bins.packed import BLOCK_BINS, PackedCounts, pack_block
 from methloom.core.errors import InputError, suggestion
-from methloom.inputs.cells import column_key, split
+from methloom.inputs.cells import column_key, delimited, split
 from methloom.inputs.contigs import contig_order
 from methloom.inputs.regions import TITLES
 from methloom.inputs.sheet import MAX_TITLE_LINES, name_key
@@ -20,10 +21,18 @@ from methloom.inputs.text import lines
 from methloom.intervals.runs import Integers, members
 
 WIDEST_CPG = 2
+CPG_TITLES = ("cpg", "cpgs")
 
 
-def read_count_table(path: Path, samples: Sequence[str]) -> tuple[Grid, list[PackedCounts]]:
-    """The named columns, in the order asked for."""
+class CountTable(NamedTuple):
+    grid: Grid
+    counts: list[PackedCounts]
+    """The columns asked for, in that order."""
+    cpgs: PackedCounts | None
+    """The CpGs in each bin, if a further column has one of the CPG_TITLES."""
+
+
+def read_count_table(path: Path, samples: Sequence[str]) -> CountTable:
     head = [(line, _cells(text)) for line, text in islice(lines(path), MAX_TITLE_LINES)]
     head = list(dropwhile(lambda row: -1 in _coordinate_places(row[1]), head))
     if not head:
@@ -41,10 +50,13 @@ def read_count_table(path: Path, samples: Sequence[str]) -> tuple[Grid, list[Pac
         if not copies:
             raise InputError(f"there is no column '{sample}'. {suggestion(sample, titles)}", path)
         places.append(names.index(name_key(sample)))
+    keys = {column_key(title): place for place, title in enumerate(titles) if place not in places}
+    places += [keys[key] for key in CPG_TITLES if key in keys][:1]
     if any(len(cells) == len(titles) + 1 for _, cells in head[1:2]):
         # R gives its column of row names no title.
         places, titles = [place + 1 for place in places], ["", *titles]
-    return read_bins(path, line + 1, places, titles)
+    grid, columns = read_bins(path, line + 1, places, titles)
+    return CountTable(grid, columns[: len(samples)], next(iter(columns[len(samples) :]), None))
 
 
 def _coordinate_places(titles: list[str]) -> list[int]:
@@ -54,7 +66,8 @@ def _coordinate_places(titles: list[str]) -> list[int]:
 
 def _cells(line: str) -> list[str]:
     """Titles may hold spaces, and deepTools puts them in single quotes."""
-    cells = [cell.lstrip("#") for cell in split(line)[:1]] + split(line)[1:]
+    cuts = [delimited(line.lstrip("#"), delimiter) for delimiter in "\t;,"]
+    cells = next((cut for cut in cuts if len(cut) > 3), split(line.lstrip("#")))
     return [cell[1:-1] if len(cell) > 2 and cell[0] == cell[-1] == "'" else cell for cell in cells]
 
 

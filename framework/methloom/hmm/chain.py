@@ -57,4 +57,4 @@ def evidence_from(log_evidence: Floats) -> Floats:
 def normalised(weights: Floats) -> Floats:
     """Each row divided by its sum. A row of zeros, a state never visited, becomes uniform."""
     weights = weights + 1e-300
-    return np.divide(weights, weights.sum(axis=-1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))

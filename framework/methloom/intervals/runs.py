@@ -38,7 +38,7 @@ def sums_over(values: NDArray[Any], first: Integers, stop: Integers) -> NDArray[
 
 
 def moving_sum(values: NDArray[Any], reach: int) -> NDArray[Any]:
-    """The sum of each value and the `reach` values on either side."""
+    """The sum of each value and the `reach` values on either side; for a mask, their union."""
     padded = np.pad(values, reach)
     total = padded[: len(values)].copy()
     for shift in range(1, 2 * reach + 1):
