@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat
+from itertools import repeat, zip_longest
 from typing import ClassVar
 
 import numpy as np
@@ -88,7 +88,7 @@ class StateTable(StateReader):
                 raise InputError("more cells than the header has", path, line)
             cells += [""] * (len(titles) - len(cells))
             try:
-                states += bytes(codes[cells[column].casefold()] & 0xFF for column in columns)
+                states += bytes(codes[_code(cells[column])] & 0xFF for column in columns)
             except KeyError as error:
                 known = ", ".join(code for code, state in codes.items() if state >= 0)
                 cause = f"{error} is no state. There are three: {known}; or NA."
@@ -145,18 +145,31 @@ def _table(numbered: Iterable[tuple[int, str]]) -> Iterator[tuple[int, list[str]
     for number, line in numbered:
         if REMARK.match(line) and (delimiter or not re.match(r"(?i)#chr\w*[\t,;]", line)):
             continue
-        delimiter = delimiter or next((each for each in "\t;," if each in line), " ")
-        cells = delimited(" ".join(line.split()) if delimiter == " " else line, delimiter)
-        if cells:
+        cut_at = delimiter or next((each for each in "\t;," if each in line), " ")
+        cells = delimited(" ".join(line.split()) if cut_at == " " else line, cut_at)
+        if len(cells) > (0 if delimiter else 1):  # a title above the header has one cell
+            delimiter = cut_at
             yield number, cells
 
 
+def _code(cell: str) -> str:
+    """pandas writes 1.0 for 1 in a column with gaps."""
+    return cell.casefold().removesuffix(".0")
+
+
 def _states_seen(head: Head) -> set[str]:
-    """The values, other than missing, in the columns that could be samples."""
+    """The values, other than missing, of the columns that hold neither places nor remarks."""
     table = (cells for _, cells in _table(head.lines))
     titles = next(table, [])
-    columns = [i for i, title in enumerate(titles) if column_key(title) not in PLACE_TITLES]
-    if len(columns) < 2 or [titles[i].casefold() for i in columns] == ["n", "x"]:  # that is DSS
+    if list(map(column_key, titles[-2:])) == ["n", "x"]:  # DSS
         return set()
-    seen = {cells[i].casefold() for cells in table for i in columns if i < len(cells)}
-    return seen - MISSING.keys()
+    samples = []
+    for title, cells in zip(titles, zip_longest(*table, fillvalue=""), strict=False):
+        seen = set(map(_code, cells)) - MISSING.keys()
+        remark = seen and not any(value[0].isdigit() or value in NAMED for value in seen)
+        if not (remark or column_key(title) in PLACE_TITLES):
+            samples.append((title, seen))
+    numbers = [title for title, _ in samples if title.isdigit()]
+    if len(samples) < 2 or len(set(numbers)) < len(numbers):  # the latter is a row, not a header
+        return set()
+    return set().union(*(seen for _, seen in samples))

@@ -11,12 +11,12 @@ import random
 import pytest
 
 import methloom
-from inputs.test_small_files import gene_files
 from inputs.writers import (
     DIALECTS,
     Site,
     aligned,
     bismark_read,
+    gene_files,
     genome,
     in_dialect,
     load,

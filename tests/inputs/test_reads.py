@@ -2,10 +2,10 @@ import gzip
 
 import pysam
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from inputs.writers import aligned, bismark_read, genome, read, write, write_bam
+from inputs.writers import aligned, bismark_read, genome, read, reuses_files, write, write_bam
 from methloom import InputError
 from methloom_formats.reads import fragments, pileup, tally
 
@@ -50,7 +50,7 @@ def counted_slowly(reads):
     return found
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@reuses_files
 @given(reads=libraries(), order=st.sampled_from(["unsorted", "coordinate", "queryname"]))
 def test_xm_tags_against_a_slow_count(tmp_path, monkeypatch, reads, order):
     monkeypatch.setattr(pileup, "BATCH_BASES", 100)

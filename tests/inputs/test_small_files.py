@@ -4,10 +4,10 @@ import csv
 import io
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inputs.writers import write
+from inputs.writers import gene_files, reuses_files, write
 from methloom import InputError
 from methloom.core.analysis import Job
 from methloom.core.yaml_file import read_yaml
@@ -17,7 +17,6 @@ from methloom.inputs.genes import Gene, read_genes
 from methloom.inputs.regions import Region, read_regions
 from methloom.inputs.sheet import read_sheet
 
-reuses_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 names = st.text('ab1 ,;"é#', min_size=1, max_size=5).filter(lambda text: text == text.strip())
 savers = st.fixed_dictionaries(
     {
@@ -105,29 +104,6 @@ def test_kinds_of_region_file(tmp_path, text):
 def test_bad_regions(tmp_path, row, cause):
     with pytest.raises(InputError, match=f"line 2: .*{cause}"):
         read_regions(write(tmp_path / "r", f"chr1 1 2\n{row}"), Job(None))
-
-
-def gene_files(start, end, strand, exons):
-    def listed(numbers):
-        return "".join(f"{number}," for number in numbers)
-
-    def gff(kind, span, attributes):
-        return f"chr1\tx\t{kind}\t{span[0] + 1}\t{span[1]}\t.\t{strand}\t.\t{attributes}\n"
-
-    sizes, offsets = listed(b - a for a, b in exons), listed(a - start for a, _ in exons)
-    yield f"chr1\t{start}\t{end}\tMYC\t0\t{strand}\t0\t0\t0\t{len(exons)}\t{sizes}\t{offsets}"
-    pred = f"chr1 {strand} {start} {end} 0 0 {len(exons)} " + " ".join(
-        map(listed, zip(*exons, strict=True))
-    )
-    yield from (f"MYC {pred}", f"MYC NM_1 {pred}", f"585 NM_1 {pred} 0 MYC cmpl cmpl 0,")
-    yield "".join(gff("exon", exon, 'gene_id "G1"; gene_name "MYC";') for exon in exons)
-    yield (
-        "##gff-version 3\n"
-        + "".join(gff("exon", exon, "Parent=t1,t2") for exon in exons)
-        + gff("lnc_RNA", (start, end), "ID=t1;Parent=g1;Name=MYC-201")
-        + gff("ncRNA_gene", (start, end), "ID=g1;Name=M%59C")
-        + "##FASTA\n>chr1\nACGT\n"
-    )
 
 
 @settings(reuses_files, max_examples=15)

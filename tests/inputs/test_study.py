@@ -4,10 +4,10 @@ import random
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from inputs.writers import counts, load, write
+from inputs.writers import counts, load, reuses_files, write
 from methloom import InputError
 from methloom.core.analysis import Job
 from methloom.core.data import Locus, Tree
@@ -16,7 +16,6 @@ from methloom.inputs import trees
 from methloom.inputs.island_search import islands_in
 
 CALLS = "chr1 5 5 50 1 1\n"
-reuses_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
 def tree_of(folder, text, sampled=()):
@@ -207,7 +206,7 @@ def load_table(folder, table, format="", **options):
 @reuses_files
 @given(
     rows=st.lists(st.tuples(st.integers(0, 2), st.integers(-1, 2)), max_size=8),
-    codes=st.sampled_from(["0 1 2 NA", "1 2 3 ", "u P m ?"]),
+    codes=st.sampled_from(["0 1 2 NA", "1.0 2.0 3.0 ", "u P m ?"]),
     delimiter=st.sampled_from("\t,;"),
 )
 def test_state_table_round_trip(tmp_path, rows, codes, delimiter):
@@ -219,7 +218,11 @@ def test_state_table_round_trip(tmp_path, rows, codes, delimiter):
 
 
 def test_state_tables_without_coordinates(tmp_path):
-    study = load_table(tmp_path, "island,B cell,a\nx,u,m\ny,p,p\nx,m,m\n", regions=None)
+    study = load_table(
+        tmp_path,
+        "Our calls,,,\nisland,B cell,a,remark\nx,u,m,checked\ny,p,p\nx,m,m\n",
+        regions=None,
+    )
     assert (study.islands.names, states(study)["B cell"]) == (("x", "y"), [0, 2, 1])
     bare = "B cell\ta\n0\t1\n"
     with pytest.raises(InputError, match="'format' column"):

@@ -3,16 +3,24 @@ import math
 import re
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import methloom
-from inputs.writers import DIALECTS, Site, both_strands, genome, in_dialect, load, read, write
+from inputs.writers import (
+    DIALECTS,
+    Site,
+    both_strands,
+    genome,
+    in_dialect,
+    load,
+    read,
+    reuses_files,
+    write,
+)
 from methloom import InputError
 from methloom.inputs import scanner, text
 from methloom_formats.count_file import MAGIC
-
-reuses_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
 @st.composite

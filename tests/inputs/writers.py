@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 import pysam
+from hypothesis import HealthCheck, settings
 
 from methloom.core.analysis import Job
 from methloom.core.configuration import build
@@ -14,6 +15,7 @@ from methloom.inputs.lineage import LineageInputs, ReadingInputs
 from methloom.inputs.sample import counts_table
 
 registry = cache(Registry.installed)
+reuses_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
 class Site(NamedTuple):
@@ -92,6 +94,31 @@ def in_dialect(dialect, sites):
         strands = {"fr": "FR"[s == "-"], "base": "CG"[s == "-"]}
         text += row.format(m=m, u=u, n=n, **places, **levels, **strands) + "\n"
     return text.replace(" ", "\t")
+
+
+def gene_files(start, end, strand, exons):
+    """One gene as BED 12, genePred, refFlat, refGene, GTF and GFF3."""
+
+    def listed(numbers):
+        return "".join(f"{number}," for number in numbers)
+
+    def gff(kind, span, attributes):
+        return f"chr1\tx\t{kind}\t{span[0] + 1}\t{span[1]}\t.\t{strand}\t.\t{attributes}\n"
+
+    sizes, offsets = listed(b - a for a, b in exons), listed(a - start for a, _ in exons)
+    yield f"chr1\t{start}\t{end}\tMYC\t0\t{strand}\t0\t0\t0\t{len(exons)}\t{sizes}\t{offsets}"
+    pred = f"chr1 {strand} {start} {end} 0 0 {len(exons)} " + " ".join(
+        map(listed, zip(*exons, strict=True))
+    )
+    yield from (f"MYC {pred}", f"MYC NM_1 {pred}", f"585 NM_1 {pred} 0 MYC cmpl cmpl 0,")
+    yield "".join(gff("exon", exon, 'gene_id "G1"; gene_name "MYC";') for exon in exons)
+    yield (
+        "##gff-version 3\n"
+        + "".join(gff("exon", exon, "Parent=t1,t2") for exon in exons)
+        + gff("lnc_RNA", (start, end), "ID=t1;Parent=g1;Name=MYC-201")
+        + gff("ncRNA_gene", (start, end), "ID=g1;Name=M%59C")
+        + "##FASTA\n>chr1\nACGT\n"
+    )
 
 
 def genome(cpgs, length=1000):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from methloom.core.errors import InputError
 from methloom.core.readers import CountReader, Cytosines, Head, Source
 
 SAM_STARTS = tuple(b"@%s\t" % record for record in (b"HD", b"SQ", b"RG", b"PG", b"CO"))
@@ -18,4 +19,6 @@ class Alignments(CountReader):
     def read(self, source: Source) -> Iterator[Cytosines]:
         from methloom_formats.reads.pileup import pile_up
 
+        if not self.recognises(source.head):
+            raise InputError("is not BAM, CRAM or SAM", source.path)
         return pile_up(source)

@@ -1,5 +1,6 @@
 """From the letters of reads to counts at CpGs. A fragment counts once at each."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, compress, islice
 from typing import NamedTuple
@@ -56,10 +57,11 @@ def pile_up(source: Source) -> Iterator[Cytosines]:
             if not context:
                 source.notes.add("Without --reference, each long read's own bases gave its CpGs.")
         min_quality = source.reading.min_mapping_quality
+        order = re.match(r"@HD.*\tSO:(\w+)", str(file.header))
         size = BATCH_BASES // max([50, *(read.query_length for read in first)]) + 1
         for batch in batches(
             chain(first, file),
-            file.header.get("HD", {}).get("SO", ""),  # type: ignore[attr-defined]
+            order[1] if order else "",
             size,
             caller.min_mapping_quality if min_quality is None else min_quality,
             source,
