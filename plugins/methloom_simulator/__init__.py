@@ -4,8 +4,9 @@ from methloom import hookimpl
 from methloom.core.settings import Plugin
 from methloom_simulator.demo import Demo
 from methloom_simulator.lineage import SimulateLineage
+from methloom_simulator.scoring import Score
 
 
 @hookimpl
 def methloom_plugins() -> list[type[Plugin]]:
-    return [SimulateLineage, Demo]
+    return [SimulateLineage, Score, Demo]
