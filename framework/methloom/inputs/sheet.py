@@ -129,6 +129,8 @@ def _records(
 
     candidates = range(min(len(numbered), MAX_TITLE_LINES))
     start, delimiter = max(((i, each) for i in candidates for each in DELIMITERS), key=known_titles)
+    if numbered[0][1].startswith("sample\t"):  # so no cell of a staged sheet can pose as its header
+        start, delimiter = 0, "\t"
     texts = (text + "\n" for _, text in numbered[start:])
     reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
     line = start
