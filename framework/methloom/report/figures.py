@@ -24,8 +24,9 @@ SERIES = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK)
 
 WIDTH = 9.5
 ROW_HEIGHT, TIGHT_ROW_HEIGHT = 0.26, 0.17
-MOST_NAMED_ROWS = 450
+SCREEN_ROWS, MOST_NAMED_ROWS = 30, 450
 LONGEST_LABEL = 26
+GALLERY_COLUMNS = 3
 
 STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -83,15 +84,26 @@ def panels(
     return figure, list(grid.flat)
 
 
+def gallery(count: int, height: float, columns: int = GALLERY_COLUMNS) -> tuple[Figure, list[Axes]]:
+    """So many like panels, each `height` inches high, with room for a legend."""
+    rows = -(-count // columns)
+    figure, every = panels(0.4 + rows * height, (1,) * min(count, columns), rows)
+    for unused in every[count:]:
+        unused.remove()
+    return figure, every[:count]
+
+
 def row_panels(rows: int, widths: Sequence[float] = (1,)) -> tuple[Figure, list[Axes]]:
     """Panels side by side with one row for each item, row 0 at the top."""
-    row_height = ROW_HEIGHT if rows <= 30 else TIGHT_ROW_HEIGHT
+    row_height = ROW_HEIGHT if rows <= SCREEN_ROWS else TIGHT_ROW_HEIGHT
     figure, every = panels(1.3 + row_height * min(rows, MOST_NAMED_ROWS), widths)
     for axes in every:
         axes.set(ylim=(rows - 0.4, -0.6), yticks=[])
         axes.grid(axis="x", color="#EEEEEE")
         axes.set_axisbelow(True)
-        axes.tick_params(labeltop=rows > 30)
+        if rows > SCREEN_ROWS:  # the reader starts at the top
+            axes.tick_params(labeltop=True)
+            axes.xaxis.set_label_position("top")
     return figure, every
 
 

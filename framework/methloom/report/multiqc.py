@@ -13,7 +13,7 @@ MULTIQC_FILE = "methloom_mqc.json"
 def write_multiqc(report: Report, run: RunFolder) -> None:
     """MultiQC puts these texts into its page as they are, so they are escaped here."""
     rows = {
-        escape(sample): {
+        escape(sample).replace("/", "&#47;"): {  # else it is taken for a path, and cut
             heading: escape(value) if isinstance(value, str) else value
             for heading, value in row.items()
             if value is not None

@@ -95,8 +95,9 @@ def _answer(run: RunFolder, groups: tuple[str, str]) -> Iterator[str]:
     best = _top(dmrs).row(0, named=True)
     gene = f", near {best['nearest_gene']}," if best.get("nearest_gene") else ","
     yield (
-        f"The most convincing is {best['region']}{gene} with a {2 ** abs(best['log2_fold']):.1f}-"
-        f"fold {'gain' if best['direction'] == 'hyper' else 'loss'} of signal."
+        f"The most convincing is {best['region']}{gene} where the signal is "
+        f"{2 ** abs(best['log2_fold']):.1f} times "
+        f"{'higher' if best['direction'] == 'hyper' else 'lower'} in {case}."
     )
 
 
@@ -171,8 +172,8 @@ def _results(
         yield Plot(
             "top_regions",
             "The top regions, sample by sample",
-            "Reads per bin in every sample, scaled for its depth. The region is shaded, and the "
-            "tracks of a panel share one scale.",
+            "Reads per bin in every sample, scaled for its depth. The region is tinted, and the "
+            "rows of a panel share one scale.",
             partial(region_figures.top_regions, dmrs, run["top_regions"], samples, groups),
         )
     yield Table(

@@ -5,13 +5,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
 from methloom.report import figures
-from methloom.report.figures import bars, label, legend, name_rows, panels, row_panels
+from methloom.report.figures import (
+    GALLERY_COLUMNS,
+    bars,
+    gallery,
+    label,
+    legend,
+    name_rows,
+    panels,
+    row_panels,
+)
 from methloom.report.wording import number
 
 DIRECTIONS = {"hyper": figures.VERMILION, "hypo": figures.BLUE}
@@ -108,55 +117,47 @@ def rates(table: pl.DataFrame, contigs: pl.DataFrame) -> Figure:
 def top_regions(
     dmrs: pl.DataFrame, signal: pl.DataFrame, samples: pl.DataFrame, groups: tuple[str, str]
 ) -> Figure:
-    """`samples` has the controls first. Many samples share one track for each group."""
+    """`samples` has the controls first. Many samples get a row of shades each, not a track."""
     regions = signal.partition_by("dmr")
-    is_case = (samples["group"] == groups[1]).to_numpy().astype(int)
-    own_tracks = len(samples) <= MOST_TRACKS
-    track = np.arange(len(samples)) if own_tracks else is_case
-    scale = samples.get_column("size_factor", default=samples["reads"]).to_numpy()
-    columns = min(len(regions), 3)
-    rows = -(-len(regions) // columns)
-    height = 1.0 + (max(0.2 * len(samples), 1.2) if own_tracks else 2.0)
-    figure, every = panels(0.4 + rows * height, (1,) * columns, rows)
-    for index, (axes, region) in enumerate(zip(every, regions, strict=False)):
+    is_case = (samples["group"] == groups[1]).to_numpy()
+    sizes = samples.get_column("size_factor", default=samples["reads"]).to_numpy()
+    scale = sizes.mean() / np.where(sizes > 0, sizes, 1)[:, None]
+    few = len(samples) <= MOST_TRACKS
+    figure, every = gallery(len(regions), 1.0 + (max(0.2 * len(samples), 1.2) if few else 2.4))
+    for index, (axes, region) in enumerate(zip(every, regions, strict=True)):
         counts = samples.select("sample").join(region, on="sample", maintain_order="left_right")
-        heights = (
-            counts["count"].to_numpy().reshape(len(samples), -1) / scale[:, None] * scale.mean()
-        )
+        heights = counts["count"].to_numpy().reshape(len(samples), -1) * scale
         edges = counts.head(heights.shape[1])["start", "end"].to_numpy().ravel() / 1000
-        _tracks(axes, edges, heights / max(heights.max(), 1e-9), track, is_case, own_tracks)
+        (_tracks if few else _shades)(axes, edges, heights / max(heights.max(), 1e-9), is_case)
+        axes.set(xlim=(edges[0], edges[-1]), ylim=(len(samples) - 0.5, -0.5), yticks=[])
         _mark_region(axes, dmrs.row(region["dmr"][0], named=True), heights.max())
-        if index % columns == 0:
-            name_rows(axes, samples["sample"].to_list() if own_tracks else groups, fontsize=8)
-    for unused in every[len(regions) :]:
-        unused.remove()
+        if few and index % GALLERY_COLUMNS == 0:
+            name_rows(axes, samples["sample"].to_list(), fontsize=8)
     group_legend(figure, groups)
     return figure
 
 
-def _tracks(
-    axes: Axes,
-    x: np.ndarray,
-    heights: np.ndarray,
-    track: np.ndarray,
-    is_case: np.ndarray,
-    filled: bool,
-) -> None:
-    floors = track[:, None] + 0.45
+def _tracks(axes: Axes, x: np.ndarray, heights: np.ndarray, is_case: np.ndarray) -> None:
+    floors = np.arange(len(heights))[:, None] + 0.45
     y = np.hstack([floors, floors - 0.9 * np.repeat(heights, 2, axis=1), floors])
     outlines = np.stack(np.broadcast_arrays(np.r_[x[0], x, x[-1]], y), axis=2)
-    colours = [GROUP_COLOURS[side] for side in is_case]
-    faces = colours if filled else "none"
-    lines = LineCollection(list(outlines), edgecolors=colours, facecolors=faces, linewidths=0.4)
-    axes.add_collection(lines)
-    axes.set(xlim=(x[0], x[-1]), ylim=(track.max() + 0.6, -0.6), yticks=[])
+    colours = [GROUP_COLOURS[side] for side in is_case.tolist()]
+    axes.add_collection(PolyCollection(list(outlines), color=colours, linewidths=0.4))
+
+
+def _shades(axes: Axes, x: np.ndarray, heights: np.ndarray, is_case: np.ndarray) -> None:
+    extent = (x[0], x[-1], len(heights) - 0.5, -0.5)
+    axes.imshow(np.sqrt(heights), cmap="Greys", vmin=0, vmax=1, extent=extent)
+    border = np.count_nonzero(~is_case) - 0.5
+    axes.axhline(border, color=figures.INK, linewidth=0.8)
+    axes.vlines([x[0]] * 2, [-0.5, border], [border, extent[2]], GROUP_COLOURS, linewidth=14)
 
 
 def _mark_region(axes: Axes, dmr: dict[str, Any], tallest: float) -> None:
     start, end = dmr["start"] / 1000, dmr["end"] / 1000
-    axes.axvspan(start, end, color=DIRECTIONS[dmr["direction"]], alpha=0.13, lw=0, zorder=0)
+    axes.axvspan(start, end, color=DIRECTIONS[dmr["direction"]], alpha=0.13, linewidth=0)
     gene = f", near {label(dmr['nearest_gene'], 12)}" if dmr.get("nearest_gene") else ""
-    axes.set_title(f"{dmr['rank']}. {dmr['direction']}{gene}\ntracks reach {number(tallest)} reads")
+    axes.set_title(f"{dmr['rank']}. {dmr['direction']}{gene}\nup to {number(tallest)} reads a bin")
     axes.set_xlabel(f"{label(dmr['chrom'])} (kb)")
     axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
 

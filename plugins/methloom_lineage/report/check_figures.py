@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 
 from methloom.core.data import STATES
 from methloom.report import figures
-from methloom.report.figures import bars, label, legend, name_rows, panels, row_panels
+from methloom.report.figures import bars, gallery, label, legend, name_rows, panels, row_panels
 from methloom_lineage.report.predictive import SHIFT
 
 STATE_LINES = dict(zip(STATES, (figures.SKY, figures.ORANGE, "#08306B"), strict=True))
-MOST_TRACES, TRACE_POINTS, MOST_CHAINS = 6, 250, 7
+MOST_TRACES, TRACE_POINTS, MOST_CHAINS = 8, 250, 7
 STATISTICS = {
     "unmethylated": "CpGs that are\nunmethylated (%)",
     "cpgs_differ": "CpGs that differ from\nthe relative (%)",
@@ -23,21 +23,17 @@ OUTSIDE = ~pl.col("observed").is_between("low", "high")
 
 def traces(chains: Sequence[pl.DataFrame], parameters: Sequence[str]) -> Figure:
     names = ["tree length", *parameters][:MOST_TRACES]
-    columns = len(names) if len(names) <= 4 else 3
-    rows = -(-len(names) // columns)
-    figure, every = panels(0.4 + 1.7 * rows, (1,) * columns, rows)
+    figure, every = gallery(len(names), 1.7, columns=4)
     for number, chain in enumerate(chains[:MOST_CHAINS]):
         total = pl.sum_horizontal(pl.col(r"^(?s)length\..*$"))
         chain = chain.select(total.alias(names[0]), *names[1:]).with_row_index("draw")
         chain = chain.gather_every(-(-len(chain) // TRACE_POINTS))
-        for axes, name in zip(every, names, strict=False):
+        for axes, name in zip(every, names, strict=True):
             colour, key = figures.SERIES[number], f"chain {number + 1}"
             axes.plot(chain["draw"], chain[name], color=colour, linewidth=0.7, label=key)
-    for axes, name in zip(every, names, strict=False):
+    for axes, name in zip(every, names, strict=True):
         axes.set(title=label(name), xlabel="Draw")
         axes.locator_params(nbins=3)
-    for unused in every[len(names) :]:
-        unused.remove()
     legend(figure, every[0], columns=MOST_CHAINS)
     return figure
 

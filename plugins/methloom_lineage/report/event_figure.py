@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from methloom.report import figures
-from methloom.report.figures import label, name_rows, panels
+from methloom.report.figures import GALLERY_COLUMNS, gallery, label, name_rows
 from methloom_lineage.report.tree_figures import STATE_COLOURS, nodes_of, parents_of
 
 COLOURS = {**STATE_COLOURS, "no data": "white"}
@@ -16,11 +16,8 @@ MOST_NAMED = 40
 
 def event_maps(events: pl.DataFrame, sites: pl.DataFrame, branches: pl.DataFrame) -> Figure:
     nodes = sites["node"].unique(maintain_order=True).to_list()
-    columns = min(len(events), 3)
-    rows = -(-len(events) // columns)
-    height = 0.75 + max(0.15 * min(len(nodes), MOST_NAMED), 0.5)
-    figure, every = panels(0.4 + rows * height, (1,) * columns, rows)
-    for index, (axes, event) in enumerate(zip(every, events.to_dicts(), strict=False)):
+    figure, every = gallery(len(events), 0.75 + max(0.15 * min(len(nodes), MOST_NAMED), 0.5))
+    for index, (axes, event) in enumerate(zip(every, events.to_dicts(), strict=True)):
         words = sites.filter(island=event["island"])["calls"]
         states = [["upm.".index(letter) for letter in word] for word in words]
         axes.imshow(states, cmap=ListedColormap(list(COLOURS.values())), vmin=0, vmax=3)
@@ -30,10 +27,8 @@ def event_maps(events: pl.DataFrame, sites: pl.DataFrame, branches: pl.DataFrame
         name = label(event.get("nearest_gene") or event["island"])
         axes.set_title(f"{index + 1}. {name}\n{event['direction']} in {label(event['node'], 20)}")
         axes.set(xticks=[], yticks=[], frame_on=False)
-        if index % columns == 0 and len(nodes) <= MOST_NAMED:
+        if index % GALLERY_COLUMNS == 0 and len(nodes) <= MOST_NAMED:
             name_rows(axes, nodes, fontsize=8)
-    for unused in every[len(events) :]:
-        unused.remove()
     keys = [Patch(fc=colour, ec=figures.GREY, label=name) for name, colour in COLOURS.items()]
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
     return figure
