@@ -148,7 +148,7 @@ class EncodeBedMethyl(CallTable):
     name = "bedmethyl"
     layouts = (
         BED_9.format("text") + " depth percent",
-        BED_9.format("text") + " depth percent text text number",
+        BED_9.format("text") + " depth percent genotype genotype number",
     )
     origin = 0
 
@@ -195,8 +195,13 @@ class Allc(CallTable):
     layouts = (
         "chrom position strand context methylated depth number",
         "chrom position strand context methylated depth",
+        "chrom position strand context methylated depth number text text",
     )
     origin = 1
+
+    def is_dialect(self, preview: Preview) -> bool:
+        """For NOMe-seq, contexts start a base before the cytosine, and would be misread."""
+        return not any(row[3].startswith(tuple("AGT")) for row in preview.rows() if row[3:])
 
 
 class CGmap(CallTable):

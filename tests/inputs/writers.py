@@ -63,6 +63,7 @@ DIALECTS = {
     ),
     "methylkit tabix": ("methylkit-tabix", "", False, "{c} {p1} {p1} {s} {n} {m} {u}"),
     "allc": ("allc", "", False, "{c} {p1} {s} CGT {m} {n} 1"),
+    "allc with matches": ("allc", "", False, "{c} {p1} {s} CGTA {m} {n} 1 3,2,3,1 0,1,0,0"),
     "cgmap": ("cgmap", "", False, "{c} {base} {p1} CG CG {f:.2f} {m} {n}"),
     "bsmap": (
         "bsmap",

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 10**9  # of one strand, so that a CpG's depth fits 32 bits
 NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
-FORWARD_WORDS, REVERSE_WORDS, NO_STRAND_WORDS = ("+", "F", "C"), ("-", "R", "G"), (".", "*")
+FORWARD_WORDS, REVERSE_WORDS, NO_STRAND_WORDS = ("+", "F", "C"), ("-", "R", "G"), (".", "*", "?")
 
 NUMBERS = ("position", "start", "end", "methylated", "unmethylated", "depth", "other")
 LEVELS = ("fraction", "percent", "percent_unmethylated")
@@ -34,10 +34,11 @@ WORDS = ("strand", "base", "context", "code")
 PATTERNS = {
     **dict.fromkeys([*NUMBERS, "number"], NUMBER),
     **dict.fromkeys([*LEVELS, "level"], rf"{NUMBER}%?|\d+,\d+|\.|NA|[Nn]a[Nn]"),
-    "strand": r"[-+FR.*]",
+    "strand": r"[-+FR.*?]",
     "base": "[CG]",
-    "context": "C[ACGTHNp]{1,2}|--",
+    "context": "C[ACGTHNp]+|--",
     "code": r"([A-Za-z]|\d+)(,\S+)?",
+    "genotype": "[A-Z.]+",
     "strand_calls": r"C:\S+",
     "chrom": r"\S+",
     "text": r"\S+",
@@ -154,7 +155,7 @@ class CallTable(CountReader):
                 forward = block.is_any(title, *FORWARD_WORDS)
                 reverse = block.is_any(title, *REVERSE_WORDS)
                 known = forward | reverse | block.is_any(title, *NO_STRAND_WORDS)
-                block.require(known, f"'{title}' is none of + - F R C G . *")
+                block.require(known, f"'{title}' is none of + - F R C G . * ?")
                 strands = np.where(forward | reverse, reverse, strands).astype(np.int8)
         return strands
 

@@ -49,7 +49,7 @@ def batches(
         if paired.any():
             distance = field(batch, "reference_start") - field(batch, "next_reference_start")
             paired &= abs(distance) <= MAX_MATE_DISTANCE
-        mates = _mates(compress(batch, paired.tolist()), waiting)
+        mates = _mates(list(compress(batch, paired.tolist())), waiting)
         alone = [
             *compress(batch, (primary & ~paired).tolist()),
             *_given_up(waiting, batch[-1], order),
@@ -63,13 +63,13 @@ def batches(
 
 
 def _mates(
-    reads: Iterator[AlignedSegment], waiting: OrderedDict[str, AlignedSegment]
+    reads: list[AlignedSegment], waiting: OrderedDict[str, AlignedSegment]
 ) -> list[AlignedSegment]:
     mates: list[AlignedSegment] = []
-    for read in reads:
-        name = read.query_name or ""
-        if "/" in name and name.endswith(("/1", "/2")):
-            name = name[:-2]
+    names = list(map(attrgetter("query_name"), reads))
+    if "/" in "".join(names):
+        names = [name[:-2] if name.endswith(("/1", "/2")) else name for name in names]
+    for name, read in zip(names, reads, strict=True):
         if (mate := waiting.pop(name, None)) is None:
             waiting[name] = read
         else:

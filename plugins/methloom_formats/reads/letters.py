@@ -69,7 +69,7 @@ def _one_by_one(letters_of: Callable[[AlignedSegment], tuple[str, bool]], reads:
 def _texts(reads: Reads, tag: str) -> list[str]:
     """`_text` of each read, at half the cost when all have the tag."""
     with suppress(KeyError):
-        values = list(map(AlignedSegment.get_tag, reads, repeat(tag)))
+        values = list(map(AlignedSegment.get_tag, reads, repeat(tag.encode())))  # type: ignore[arg-type]
         if set(map(type, values)) == {str}:
             return cast(list[str], values)
     return [_text(read, tag) for read in reads]

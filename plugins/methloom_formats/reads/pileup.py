@@ -1,7 +1,9 @@
 """From the letters of reads to counts at CpGs. A fragment counts once at each."""
 
+import gc
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain, compress, islice
 from typing import NamedTuple
 
@@ -46,7 +48,7 @@ class Calls(NamedTuple):
 
 def pile_up(source: Source) -> Iterator[Cytosines]:
     tally = Tally()
-    with open_alignments(source.path, source.reference) as file:
+    with open_alignments(source.path, source.reference) as file, _older_objects_frozen():
         chroms = file.references
         first = list(islice(file, FIRST_READS))
         caller = caller_for(first, source.reading, source.reference is not None)
@@ -76,6 +78,16 @@ def pile_up(source: Source) -> Iterator[Cytosines]:
         if caller.converted:
             conversion.check(at_least=20)
     yield from tally.rows(chroms)
+
+
+@contextmanager
+def _older_objects_frozen() -> Iterator[None]:
+    """Batches of reads keep waking the garbage collector, which would scan all else each time."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def _cigars(reads: list[pysam.AlignedSegment]) -> tuple[Integers, Integers, Integers]:
