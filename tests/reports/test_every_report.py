@@ -58,7 +58,7 @@ def test_multiqc_gets_each_sample_as_text(results):
 def test_tables_read_back_as_they_were(tmp_path):
     table = pl.DataFrame(
         {
-            "node": ["001", "NA", "=a", "-b", "'c", None],
+            "node": ["001", "NA", "=a", "-b", "'=c", None],
             '="heading"': [1, 2, None, -4, 5, 6],
             "length": [0.5, -1e-9, None, 2.0, float("inf"), 1.0],
             "observed": [True, False, None, True, True, True],

@@ -28,16 +28,16 @@ const faults = [], page = document.documentElement;
 if (page.scrollWidth > page.clientWidth) faults.push("the page scrolls sideways");
 for (const details of document.querySelectorAll("details")) details.open = true;
 for (const table of document.querySelectorAll(".wide"))
-  if (table.scrollWidth > table.clientWidth) faults.push("too wide: " + table.innerText.slice(0, 40));
+  if (table.scrollWidth > table.clientWidth) faults.push("wide: " + table.innerText.slice(0, 40));
 for (const image of document.querySelectorAll("img")) {
   const bytes = Uint8Array.from(atob(image.src.split(",")[1]), letter => letter.charCodeAt(0));
   const file = new DOMParser().parseFromString(new TextDecoder().decode(bytes), "image/svg+xml");
-  const svg = document.body.appendChild(file.documentElement), frame = svg.getBoundingClientRect();
+  const svg = document.body.appendChild(file.documentElement), edge = svg.getBoundingClientRect();
   const texts = [...svg.querySelectorAll("text")].map(
     text => [text.textContent, text.getBoundingClientRect()]);
   if (!texts.length) faults.push(`${image.alt}: is empty`);
   texts.forEach(([name, a], index) => {
-    if (a.left < frame.left || a.right > frame.right || a.top < frame.top || a.bottom > frame.bottom)
+    if (a.left < edge.left || a.right > edge.right || a.top < edge.top || a.bottom > edge.bottom)
       faults.push(`${image.alt}: '${name}' is cut off`);
     for (const [other, b] of texts.slice(0, index))
       if (Math.min(a.right, b.right) - Math.max(a.left, b.left) > 0

@@ -6,7 +6,8 @@ import polars as pl
 
 SIGNIFICANT_DIGITS = 6
 # A spreadsheet would run these as formulas. A lone sign, such as a strand, is harmless.
-FORMULA_START = r"^([=@]|[+-].)"
+# Text that already has apostrophes there gets one more, so that reading can undo it.
+FORMULA_START = r"^('*(?:[=@]|[+-].))"
 
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
