@@ -56,7 +56,7 @@ def soft_calls(reads: Mapping[int, Mapping[str, ReadCounts]]) -> Calls:
         for name, counts in replicates.items()
     }
     shared = fit(_pooled(list(histograms.values())), TYPICAL, STUDY_SD)
-    likelihoods, fitted = {}, []
+    likelihoods, fitted, levels = {}, [], {}
     for node, replicates in reads.items():
         by_site = []
         for name, counts in replicates.items():
@@ -65,8 +65,9 @@ def soft_calls(reads: Mapping[int, Mapping[str, ReadCounts]]) -> Calls:
             by_pair = log_likelihoods(histogram, mixture.shapes)
             by_site.append(by_pair[np.searchsorted(histogram.pairs, _pairs(counts))])
             fitted += _rows(name, mixture)
+            levels[name] = np.column_stack(_beta_parameters(mixture.shapes))
         likelihoods[node] = softmax(np.sum(by_site, axis=0), axis=1).astype(np.float32)
-    return Calls(likelihoods, fitted)
+    return Calls(likelihoods, fitted, levels)
 
 
 def _pairs(counts: ReadCounts) -> NDArray[np.uint64]:

@@ -1,22 +1,27 @@
 """Jump matrices of island-wide events."""
 
+from methloom.core.errors import InputError
 from methloom.core.lineage import Floats, IweKernel
 from methloom.core.settings import setting
 
 
-class SymmetricPrior(IweKernel):
-    frequency_prior: float = setting(
-        default=1.0,
+class WithDirichlet(IweKernel):
+    dirichlet: tuple[float, ...] = setting(
+        default=(1.0, 1.0, 1.0),
         minimum=0.2,
-        maximum=100,
-        help="Concentration of the Dirichlet prior of an island's state frequencies.",
+        maximum=1000,
+        help="The Dirichlet prior of the frequencies of u, p and m, unless a better one is learned.",
     )
 
-    def concentration(self) -> tuple[float, float, float]:
-        return self.frequency_prior, self.frequency_prior, self.frequency_prior
+    def __post_init__(self) -> None:
+        if len(self.dirichlet) != 3:
+            raise InputError("iwe_kernel.dirichlet needs three numbers, such as 1,1,1")
+
+    def concentration(self) -> tuple[float, ...]:
+        return self.dirichlet
 
 
-class MinimalChange(SymmetricPrior):
+class MinimalChange(WithDirichlet):
     """Only as many CpGs move as the new frequencies need, as in the paper."""
 
     name = "minimal-change"
@@ -35,7 +40,7 @@ class MinimalChange(SymmetricPrior):
                 jump[i, i] = stays
 
 
-class Redraw(SymmetricPrior):
+class Redraw(WithDirichlet):
     """Every CpG is redrawn from the new frequencies."""
 
     name = "redraw"

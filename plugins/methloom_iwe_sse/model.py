@@ -1,13 +1,16 @@
 """Single-site events and island-wide events, put together."""
 
-from methloom.core.lineage import IslandProcess, IweKernel
+from methloom.core.lineage import FrequencyPrior, IslandProcess, IweKernel
 from methloom.core.priors import LogNormal
 from methloom.core.settings import setting
-from methloom.phylo.model_settings import FixedSiteParameters, SiteModel, SitePriors
+from methloom.phylo.model_settings import FixedSiteParameters, IslandModel, SitePriors
 
 
 class Priors(SitePriors):
     iwe_rate: LogNormal = setting(default={"log_mean": -2.0}, help="Prior of the IWE rate.")
+    iwe_rate_spread: LogNormal = setting(
+        default={"log_mean": -0.7}, help="Prior of the branch rates' coefficient of variation."
+    )
 
 
 class FixedParameters(FixedSiteParameters):
@@ -19,7 +22,7 @@ class FixedParameters(FixedSiteParameters):
     )
 
 
-class IweSse(SiteModel):
+class IweSse(IslandModel):
     """Single CpGs change, and island-wide events switch whole islands."""
 
     name = "iwe-sse"
@@ -29,8 +32,14 @@ class IweSse(SiteModel):
     iwe_kernel: IweKernel = setting(
         default="minimal-change", help="How CpGs move in an island-wide event."
     )
+    branch_rates: bool = setting(
+        default=False, help="Give each branch its own IWE rate, under a hierarchical prior."
+    )
 
     def process(self) -> IslandProcess:
-        return IslandProcess(
-            self.substitution, self.priors.length, self.parameters(), self.iwe_kernel
-        )
+        parameters = dict(self.parameters())
+        if self.branch_rates and parameters["iwe_rate"] != 0:
+            parameters["iwe_rate_spread"] = self.priors.iwe_rate_spread
+        prior = FrequencyPrior.dirichlet(self.iwe_kernel.concentration())
+        learns = self.frequency_prior == "learned"
+        return IslandProcess(self.substitution, self.priors.length, parameters, self.iwe_kernel, prior, prior, learns)

@@ -19,23 +19,19 @@ from scipy.special import expit
 
 from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.core.priors import Beta, LogNormal
+from methloom.phylo.histories import Values
+from methloom.phylo.likelihood import Slopes
 
 # log E[rate^2] / E[rate]^2 is -log(1 - r) + log(1 + 1 / shape). The second term counts for less,
 # since three categories hold only part of a gamma's variance and fast sites saturate.
 GAMMA_WEIGHT = 0.55
 
 
-class Values(NamedTuple):
-    lengths: Floats
-    """By node, with 0 for the root."""
-    kernel: Floats
+class EventRates(NamedTuple):
+    """Also used for derivatives by their logs."""
+
     iwe_rate: float
-    gamma_shape: float
-    invariant_share: float
-
-
-Slopes = Values
-"""Derivatives by the log of each value, and by the logit of the invariant share."""
+    iwe_rate_spread: float
 
 
 class Coordinates:
@@ -43,10 +39,10 @@ class Coordinates:
 
     def __init__(self, process: IslandProcess, evidence: Evidence) -> None:
         tree = evidence.tree
-        order = [*process.substitution.parameters(), "iwe_rate", "gamma_shape", "invariant_share"]
+        order = [*process.substitution.parameters(), *EventRates._fields, "gamma_shape", "invariant_share"]
         priors = {
             **{f"length.{name}": process.length for name in tree.names[1:]},
-            **{name: process.parameters[name] for name in order},
+            **{name: process.parameters.get(name, 0.0) for name in order},
         }
         free = {name: each for name, each in priors.items() if isinstance(each, LogNormal | Beta)}
         self.names = list(free)
@@ -98,16 +94,18 @@ class Coordinates:
         """Beyond this, the prior has no mass to speak of, and numbers would overflow."""
         return bool(np.abs(position).max() < 30 and np.abs(self._plain(position)).max() < 30)
 
-    def values(self, position: Floats) -> Values:
+    def values(self, position: Floats) -> tuple[Values, EventRates]:
         values = self._fixed.copy()
         values[1:][self._free] = self.free_values(position)
-        return Values(values[: self._nodes], values[self._nodes : -3], *values[-3:])
+        lengths, kernel = values[: self._nodes], values[self._nodes : -4]
+        return Values(lengths, kernel, *values[-2:]), EventRates(*values[-4:-2])
 
     def with_prior(
-        self, position: Floats, log_likelihood: float, slopes: Slopes
+        self, position: Floats, log_likelihood: float, slopes: Slopes, by_rates: EventRates
     ) -> tuple[float, Floats]:
         """The log posterior, up to a constant, and its gradient by the position."""
-        gradient = np.concatenate([slopes.lengths[1:], slopes.kernel, slopes[2:]])[self._free]
+        scalars = *by_rates, slopes.gamma_shape, slopes.invariant_share
+        gradient = np.concatenate([slopes.lengths[1:], slopes.kernel, scalars])[self._free]
         plain = self._plain(position)
         standard = (plain[: len(self._log_mean)] - self._log_mean) / self._log_sd
         log_density = log_likelihood - standard @ standard / 2

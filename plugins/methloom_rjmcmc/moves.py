@@ -1,7 +1,7 @@
 """Metropolis-Hastings moves on one island's history, given the global parameters.
 
 Each move writes an edited copy of the history to `trial` and returns an `Edit`. Events on a branch
-are a Poisson process, with positions uniform and frequencies from the Dirichlet prior.
+are a Poisson process, with positions uniform and frequencies from their prior.
 """
 
 import math
@@ -14,15 +14,8 @@ from methloom.core.lineage import Floats
 from methloom.phylo.histories import FREQUENCIES, NODE, POSITION, WIDTH, frequencies, row_count
 from methloom.phylo.kernels import Row
 from methloom.phylo.layout import PARENT, SUBTREE_END, Indices
-from methloom_rjmcmc.guides import (
-    Dirichlet,
-    Proposal,
-    draw,
-    logs,
-    nearby,
-    prior_over_proposal,
-    proposal,
-)
+from methloom.phylo.guides import WORTH
+from methloom_rjmcmc.proposals import Proposal, draw, log_density, nearby, prior_over_proposal, proposal
 
 
 class Edit(NamedTuple):
@@ -41,7 +34,9 @@ class Landscape(NamedTuple):
     """(nodes + 1,): where each branch's entries in `neighbours` start."""
     neighbours: Indices
     """The branches to which an event can slide. The relation is symmetric."""
-    prior: Dirichlet
+    root_prior: Floats
+    event_prior: Floats
+    """See `mixture_table`."""
 
 
 @inline
@@ -111,7 +106,7 @@ def _proposal_at(
     """`history` is the one without the event."""
     alone = len(events_on(history, node)) == 0
     before = frequencies(history, row_before(land.nodes, history, node, position))
-    return proposal(land.prior, before, guides[land.nodes[node, PARENT]], guides[node], alone)
+    return proposal(before, guides[land.nodes[node, PARENT]], guides[node], alone)
 
 
 @inline
@@ -127,10 +122,10 @@ def birth(
     """Add an event. `odds` is its prior odds times the chance of trying a death over a birth."""
     position = rng.random()
     mixture = _proposal_at(land, guides, history, node, position)
-    values = draw(mixture, rng)
+    values = draw(mixture, land.event_prior, rng)
     copy_history(history, trial)
     _insert(trial, node, position, values)
-    return Edit(node, node, odds * prior_over_proposal(mixture, values))
+    return Edit(node, node, odds * prior_over_proposal(mixture, land.event_prior, values))
 
 
 @inline
@@ -142,7 +137,7 @@ def death(
     copy_history(history, trial)
     _remove(trial, row)
     mixture = _proposal_at(land, guides, trial, node, history[row, POSITION])
-    return Edit(node, node, 1 / (odds * prior_over_proposal(mixture, frequencies(history, row))))
+    return Edit(node, node, 1 / (odds * prior_over_proposal(mixture, land.event_prior, frequencies(history, row))))
 
 
 @inline
@@ -152,14 +147,12 @@ def nudge(
     """Move the frequencies of the root or of an event a little."""
     node = int(history[row, NODE])
     old = frequencies(history, row)
-    new = nearby(old, guides[node, 3], rng)
+    prior = land.event_prior if row else land.root_prior
+    new = nearby(old, guides[node, WORTH], prior, rng)
     copy_history(history, trial)
     _set_frequencies(trial, row, new)
-    a, log_old, log_new = land.prior.concentration, logs(old), logs(new)
-    log_ratio = 0.0
-    for state in range(3):
-        log_ratio += (a[state] - 0.5) * (log_new[state] - log_old[state])
-    return Edit(node, node, math.exp(log_ratio))
+    hastings = math.sqrt(new[0] * new[1] * new[2] / (old[0] * old[1] * old[2]))
+    return Edit(node, node, hastings * math.exp(log_density(prior, new) - log_density(prior, old)))
 
 
 @inline
@@ -180,9 +173,12 @@ def slide(
     _remove(trial, row)
     crosses_root = target != source and land.nodes[source, PARENT] == land.nodes[target, PARENT]
     if crosses_root:
-        _insert(trial, target, rng.random(), frequencies(history, 0))
+        root = frequencies(history, 0)
+        _insert(trial, target, rng.random(), root)
         _set_frequencies(trial, 0, values)
-        return Edit(-1, -1, ratio)
+        swapped = log_density(land.root_prior, values) + log_density(land.event_prior, root)
+        kept = log_density(land.root_prior, root) + log_density(land.event_prior, values)
+        return Edit(-1, -1, ratio * math.exp(swapped - kept))
     _insert(trial, target, rng.random(), values)
     return Edit(source, target, ratio)
 

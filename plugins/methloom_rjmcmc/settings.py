@@ -1,7 +1,11 @@
 """The sampler as users see it."""
 
-from methloom.core.analysis import Job
-from methloom.core.lineage import Checkpoint, Evidence, IslandProcess, Posterior, Sampler
+from dataclasses import replace
+from typing import Self
+
+from methloom.core.errors import InputError
+from methloom.core.lineage import Evidence, IslandProcess
+from methloom.core.sampling import Posterior, Run, Sampler
 from methloom.core.settings import setting
 
 
@@ -20,15 +24,17 @@ class Rjmcmc(Sampler):
         default=20_000, minimum=10, help="Sweeps after warm-up at which a chain gives up."
     )
 
-    def fit(
-        self,
-        process: IslandProcess,
-        evidence: Evidence,
-        seed: int,
-        job: Job,
-        checkpoint: Checkpoint,
-    ) -> Posterior:
-        from methloom_rjmcmc.ensemble import Stopping, sample
+    def fit(self, process: IslandProcess, evidence: Evidence, run: Run) -> Posterior:
+        from methloom_rjmcmc.fitting import sample
 
-        stopping = Stopping(self.chains, self.target_ess, self.max_sweeps)
-        return sample(process, evidence, stopping, seed, job, checkpoint)
+        return sample(process, evidence, self, run)
+
+    def run_chain(self, process: IslandProcess, evidence: Evidence, run: Run, number: int) -> None:
+        from methloom_rjmcmc.fitting import run_one_chain
+
+        if number > self.chains:
+            raise InputError(f"there is no chain {number}, since sampler.chains is {self.chains}")
+        run_one_chain(process, evidence, self, run, number - 1)
+
+    def rough(self) -> Self:
+        return replace(self, chains=1, target_ess=30, max_sweeps=min(self.max_sweeps, 600))

@@ -33,7 +33,7 @@ from methloom_rjmcmc.moves import (
 
 DEATH_CHANCE = 0.5
 
-EVENTS, SWITCHED, CHANGE_RATE = range(3)  # rows of `Tallies.by_branch`
+EVENTS, SWITCHED, CHANGE_RATE, RATE_FACTOR = range(4)  # rows of `Tallies.by_branch`
 VISITS, BEFORE, AFTER = range(3)  # columns of `Tallies.by_island`
 
 
@@ -52,8 +52,8 @@ class Tallies(NamedTuple):
     site_counts: Indices
     """(islands,)"""
     by_branch: Floats
-    """(3, nodes), of this sweep: events, islands with any, and the sum over sites of the state
-    changes per unit time."""
+    """(4, nodes), of this sweep: events; islands with any; the sum over sites of the state changes
+    per unit time; and the factor on the rate of events, which the caller fills in."""
     by_island: Floats
     """(islands, nodes, 3), over sweeps: those with an event, and their sums of methylation."""
 
@@ -67,14 +67,13 @@ def sweep(
     plan: Plan,
     tallies: Tallies,
     expected_events: Floats,
-    first: int,
-    stop: int,
+    islands: tuple[int, int],
     old: Floats,
     new: Floats,
     trial: Floats,
     rng: Generator,
 ) -> int:
-    """Move the histories of the islands from `first` up to `stop`, from `old` into `new`.
+    """Move the histories of a run of islands, from `old` into `new`.
 
     `expected_events` is by branch and island. `new` and `trial` need room for a birth on every
     branch in every round. Returns the rows written.
@@ -87,8 +86,7 @@ def sweep(
         plan,
         tallies,
         expected_events,
-        first,
-        stop,
+        islands,
         old,
         new,
         trial,
@@ -105,15 +103,14 @@ def _sweep(
     plan: Plan,
     tallies: Tallies,
     expected_events: Floats,
-    first: int,
-    stop: int,
+    islands: tuple[int, int],
     old: Floats,
     new: Floats,
     trial: Floats,
     rng: Generator,
 ) -> int:
     read, written = 0, 0
-    for island in range(first, stop):
+    for island in range(islands[0], islands[1]):
         history, guides = new[written:], plan.guides[island]
         read += copy_history(old[read:], history)
         current, _ = evaluate(data, model, scratch, island, history, -1, -1)
@@ -200,7 +197,7 @@ def _tally(
 
 @inline
 def _change_rate(model: Dynamics, scratch: Scratch, history: Floats, row: int) -> float:
-    (u, p, m), shares = rate_matrix(model, scratch, history, row, 0), frequencies(history, row)
+    (u, p, m), shares = rate_matrix(model, scratch, frequencies(history, row), 0), frequencies(history, row)
     return -(shares[0] * u[0] + shares[1] * p[1] + shares[2] * m[2])
 
 

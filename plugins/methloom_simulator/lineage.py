@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 
 from methloom.core.analysis import Analysis, Job, Result
-from methloom.core.data import Tree
+from methloom.core.data import STATES, Tree
 from methloom.core.errors import InputError
-from methloom.core.lineage import Floats, IslandProcess, Model
+from methloom.core.lineage import Floats, Model, SiteProcess
 from methloom.core.priors import Beta, LogNormal, Prior
 from methloom.core.settings import setting
 from methloom.storage.outputs import result_folder
@@ -78,8 +78,6 @@ class SimulateLineage(Analysis):
         from methloom_simulator.study_files import Sequencing, write_study, write_truth
 
         process = self.model.process()
-        if not isinstance(process, IslandProcess):
-            raise InputError(f"the model '{self.model.name}' cannot be simulated")
         rng = np.random.default_rng(self.seed)
         with result_folder(self, job) as folder:
             tree = self._tree(job, rng)
@@ -91,6 +89,9 @@ class SimulateLineage(Analysis):
                 name: drawn(self._given(name, prior), rng)
                 for name, prior in process.parameters.items()
             }
+            if isinstance(process, SiteProcess):
+                shares = process.frequencies or rng.dirichlet([1, 1, 1]).tolist()
+                values |= {f"frequency_{state}": x for state, x in zip(STATES, shares, strict=True)}
             offsets = np.r_[
                 0, rng.integers(self.min_sites, self.max_sites + 1, self.islands).cumsum()
             ]

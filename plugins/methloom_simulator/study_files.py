@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from methloom.core.data import Tree
 from methloom.core.lineage import Floats
 from methloom.phylo.newick import newick
-from methloom.phylo.simulation import States, TrueEvent
+from methloom.phylo.simulation import States, TrueEvent, simulate_reads
 from methloom.storage.tables import write_bed, write_table
 
 LEVELS = np.array([[0.5, 24.0], [5.0, 6.0], [18.0, 1.0]])  # a beta distribution for each state
@@ -86,7 +86,7 @@ def _coverage(
     depth = rng.poisson(rng.gamma(DEPTH_SHAPE, sequencing.depth / DEPTH_SHAPE, len(states)))
     covered = (depth > 0) & (rng.random(len(states)) >= sequencing.missing)
     depth, position = depth[covered], positions[covered] + 1
-    methylated = rng.binomial(depth, rng.beta(*LEVELS[states[covered]].T))
+    methylated = simulate_reads(states[covered], depth.astype(np.uint32), LEVELS, rng).methylated
     columns = [
         position,
         position,

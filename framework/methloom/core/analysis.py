@@ -62,7 +62,6 @@ class Analysis(Plugin):
     """A subcommand. A space in its name nests it, as in `simulate lineage`."""
 
     kind = "analysis"
-    paper_preset: ClassVar[Mapping[str, Any]] = {}
 
     out: Path = setting(help="Folder for the results.")
     overwrite: bool = setting(default=False, help="Replace earlier results at `out`.")
@@ -73,6 +72,11 @@ class Analysis(Plugin):
     threads: int | None = setting(
         default=None, minimum=1, maximum=1024, help="Threads to use; by default, the CPUs given."
     )
+
+    @classmethod
+    def completed(cls, values: Layer, registry: Registry) -> Layer:
+        """The user's values, with any defaults that depend on other values."""
+        return values
 
     @abstractmethod
     def run(self, job: Job) -> Result:
@@ -88,8 +92,8 @@ def configure(name: str | None, layers: list[Layer], registry: Registry) -> Anal
     if name and written != name:
         raise InputError(f"this configures '{written}', not '{name}'", *place_of(written))
     analysis = registry.get(Analysis, str(written))
-    preset = analysis.paper_preset if values.get("preset") == "paper" else {}
-    return build(analysis, merged([preset, values]), registry)
+    completed = analysis.completed(values, registry)
+    return build(analysis, completed, registry, paper=values.get("preset") == "paper")
 
 
 def execute(analysis: Analysis, registry: Registry, display: Display) -> Result:

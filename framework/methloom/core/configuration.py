@@ -47,10 +47,12 @@ def _as_mapping(value: Any) -> Layer:
     return value if isinstance(value, Mapping) else {"name": value}
 
 
-def build(settings: type[S], values: Layer, registry: Registry, prefix: str = "") -> S:
+def build(settings: type[S], values: Layer, registry: Registry, paper: bool = False, prefix: str = "") -> S:
     """An instance of `settings`, each value checked against its generated schema."""
     from jsonschema import Draft202012Validator
 
+    if paper and issubclass(settings, Plugin):
+        values = merged([settings.paper_preset, {k: v for k, v in values.items() if v is not None}])
     declarations = {each.key: each for each in settings.declarations()}
     for key in values:
         if key not in declarations:
@@ -64,7 +66,7 @@ def build(settings: type[S], values: Layer, registry: Registry, prefix: str = ""
         if given is None and declared.required:
             raise InputError(f"'{name}' is required: {declared.help}")
         if is_a(declared.type, Settings):
-            fields[key] = _build_nested(declared, given, registry, name)
+            fields[key] = _build_nested(declared, given, registry, paper, name)
         elif given is None and declared.default is None:
             fields[key] = None
         else:
@@ -76,20 +78,20 @@ def build(settings: type[S], values: Layer, registry: Registry, prefix: str = ""
     return settings(**fields)
 
 
-def _build_nested(declared: Declaration, given: Any, registry: Registry, name: str) -> Any:
+def _build_nested(declared: Declaration, given: Any, registry: Registry, paper: bool, name: str) -> Any:
     settings = declared.type
     if not is_a(settings, Plugin):
         if not isinstance(given, Mapping | Settings | None):
             keys = ", ".join(each.key for each in settings.declarations())
             raise InputError(f"{name}: expected some of the keys {keys}", *place_of(given))
-        return build(settings, _overlay(declared.default, given or {}), registry, f"{name}.")
+        return build(settings, _overlay(declared.default, given or {}), registry, paper, f"{name}.")
     values = {"name": declared.default, **_as_mapping(given or {})}
     choice = values.pop("name")
     try:
         plugin = registry.get(settings, str(choice))
     except InputError as error:
         raise InputError(f"{name}: {error}", *place_of(choice)) from error
-    return build(plugin, values, registry, f"{name}.")
+    return build(plugin, values, registry, paper, f"{name}.")
 
 
 def _typed(value: Any, annotation: Any) -> Any:

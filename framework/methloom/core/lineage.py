@@ -1,9 +1,9 @@
-"""The interfaces of lineage inference: evidence -> model + sampler -> posterior."""
+"""The interfaces that describe a lineage study: state callers, kernels and models."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,8 @@ class Calls:
     """By node, (sites, 3): P(reads | state), up to a factor for each site. Equal where missing."""
     fitted: Sequence[Mapping[str, Any]] = ()
     """Rows of states.tsv: whatever the caller estimated."""
+    levels: Mapping[str, Floats] = field(default_factory=dict)
+    """By sample, (3, 2): each state's beta distribution of methylation, if the caller has one."""
 
 
 class StateCaller(Plugin):
@@ -61,7 +63,7 @@ class IweKernel(Plugin):
 
     kind = "IWE kernel"
 
-    def concentration(self) -> tuple[float, float, float]:
+    def concentration(self) -> Sequence[float]:
         """The Dirichlet prior of frequencies, at the root and in each event."""
         return 1.0, 1.0, 1.0
 
@@ -85,19 +87,45 @@ class Process:
 
 
 @dataclass(frozen=True)
+class FrequencyPrior:
+    """A mixture of Dirichlet distributions: (components, 3) and (components,)."""
+
+    concentrations: Floats
+    weights: Floats
+
+    @classmethod
+    def dirichlet(cls, concentration: Sequence[float]) -> "FrequencyPrior":
+        return cls(np.array([concentration], float), np.ones(1))
+
+
+@dataclass(frozen=True)
 class IslandProcess(Process):
-    """Each island has its own frequencies, which events replace at the rate `iwe_rate`."""
+    """Each island has its own frequencies, which events replace at the rate `iwe_rate`.
+
+    That rate is multiplied on each branch by a gamma variable with mean 1 and SD `iwe_rate_spread`.
+    """
 
     iwe_kernel: IweKernel | None
+    root_prior: FrequencyPrior
+    event_prior: FrequencyPrior
+    learns_prior: bool
+    """True while the two priors are still to be fitted to the data."""
 
-    def concentration(self) -> tuple[float, float, float]:
-        return self.iwe_kernel.concentration() if self.iwe_kernel else (1.0, 1.0, 1.0)
+
+@dataclass(frozen=True)
+class SiteProcess(Process):
+    """Independent sites with one set of frequencies. A unit of length is one change of state."""
+
+    frequencies: tuple[float, ...] | None
+    """None if they are to be estimated."""
 
 
 class Model(Plugin):
     """Kernels, rate classes and priors, put together."""
 
     kind = "model"
+    usual_sampler: ClassVar[str] = "rjmcmc"
+    needs_islands: ClassVar[bool] = True
 
     @abstractmethod
     def process(self) -> Process: ...
@@ -110,56 +138,3 @@ class Evidence:
     tree: Tree
     islands: Islands
     likelihoods: Mapping[int, NDArray[np.float32]]
-
-
-@dataclass(frozen=True)
-class EventSummary:
-    """By island and branch, (islands, nodes). Methylation is given that there was an event."""
-
-    probability: Floats
-    methylation_before: Floats
-    methylation_after: Floats
-
-
-@dataclass(frozen=True)
-class Posterior:
-    """Draws after warm-up. The free parameters and each `length.<node>` have diagnostics."""
-
-    chains: Sequence[Mapping[str, Floats]]
-    """Each chain's trace, by parameter."""
-    ess: Mapping[str, float]
-    rhat: Mapping[str, float]
-    by_branch: Mapping[str, Floats] = field(default_factory=dict)
-    """(all draws, nodes) of `changes`, `iwe_count` and `islands_switched`."""
-    events: EventSummary | None = None
-    shortfall: str | None = None
-    """Why the draws cannot be trusted yet; None when the chains converged."""
-
-    def draws(self, parameter: str) -> Floats:
-        return np.concatenate([chain[parameter] for chain in self.chains])
-
-
-class Checkpoint(Protocol):
-    """Keeps a sampler's progress: nested dicts and lists of arrays, numbers and text."""
-
-    @property
-    def interval_seconds(self) -> float: ...
-
-    def load(self) -> Any | None: ...
-
-    def save(self, state: Any) -> None: ...
-
-
-class Sampler(Plugin):
-    """Fits a model to evidence."""
-
-    kind = "sampler"
-    fits: ClassVar[tuple[type[Process], ...]]
-    stopping_settings: ClassVar[tuple[str, ...]] = ()
-    """The settings that may change when a run is resumed."""
-
-    @abstractmethod
-    def fit(
-        self, process: Any, evidence: Evidence, seed: int, job: Job, checkpoint: Checkpoint
-    ) -> Posterior:
-        """`process` is an instance of one of `fits`. The result may not depend on `job.threads`."""

@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import ABC
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import NoneType
 from typing import (
@@ -88,6 +88,8 @@ class Plugin(Settings, ABC):
 
     kind: ClassVar[str]
     name: ClassVar[str]
+    paper_preset: ClassVar[Mapping[str, Any]] = {}
+    """The defaults that `--preset paper` changes."""
 
     @classmethod
     def summary(cls) -> str:

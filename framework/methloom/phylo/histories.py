@@ -22,15 +22,25 @@ from methloom.phylo.layout import (
     Workspace,
     workspace,
 )
-from methloom.phylo.pruning import log_likelihood, log_likelihood_and_slopes
-from methloom.phylo.rate_classes import class_weights
-from methloom.phylo.small_matrices import IDENTITY, exponential, product
+from methloom.phylo.pruning import log_likelihood
+from methloom.phylo.rate_classes import class_rates, class_weights
+from methloom.phylo.small_matrices import IDENTITY, exponential, normalised, product
 
 NODE, POSITION, FREQUENCIES, WIDTH = 0, 1, 2, 5
 END = 1e9
 STEP = 1e-6  # relative, for differences
 
 KEPT, LOST, DECAY = range(3)
+
+
+class Values(NamedTuple):
+    """The global parameters on which the likelihood depends."""
+
+    lengths: Floats
+    """By node, with 0 for the root."""
+    kernel: Floats
+    gamma_shape: float
+    invariant_share: float
 
 
 class Dynamics(NamedTuple):
@@ -44,7 +54,9 @@ class Dynamics(NamedTuple):
     weights: Singles
     """(CLASSES,)"""
     parameters: Floats
-    """(2 + k, k): the substitution kernel's k parameters; row 2 + j has the j-th nudged by STEP."""
+    tilts: Floats
+    """(variants, k) and (variants, 2): the kernel's parameters, and factors on the frequencies of p
+    and m. Variant 0 is the model itself. Variant 1 nudges time, and each later one an entry here."""
 
 
 class Scratch(NamedTuple):
@@ -57,37 +69,45 @@ class Scratch(NamedTuple):
     matrix: Floats
     """(2, 3) and (3, 3): frequencies for a plugin to read, and a matrix for it to fill."""
     products: Floats
-    """(2 + k, CLASSES, 3, 3): a branch's matrix so far, then with time or a parameter nudged."""
+    """(variants, CLASSES, 3, 3): a branch's matrix so far."""
     marginals: Singles
 
 
-def dynamics(
-    kernels: Kernels, lengths: Floats, rates: Floats, invariant_share: float, parameters: Floats
-) -> Dynamics:
-    """`lengths` is by node, with 0 for the root."""
-    if invariant_share == 0:  # a class without weight must not set the scale of the others
-        rates = rates[[1, 1, 2, 3]]
-    times = lengths[:, None] * rates
-    survival = np.empty((len(lengths), 3, CLASSES), np.float32)
+def dynamics(kernels: Kernels, values: Values, by_frequencies: bool = False) -> Dynamics:
+    rates = class_rates(values.gamma_shape)
+    if values.invariant_share == 0:  # a class without weight must not set the others' scale
+        rates[0] = rates[1]
+    times = values.lengths[:, None] * rates
+    survival = np.empty((len(times), 3, CLASSES), np.float32)
     survival[:, KEPT] = kept = np.exp(-times)
     survival[:, LOST] = -np.expm1(-times)
     survival[:, DECAY] = -times * kept
-    nudged = parameters * (1 + STEP * np.eye(2 + len(parameters), len(parameters), -2))
-    return Dynamics(
-        kernels, times, survival, class_weights(invariant_share).astype(np.float32), nudged
-    )
+    weights = class_weights(values.invariant_share).astype(np.float32)
+    k = len(values.kernel)
+    variants = 2 + k + 2 * by_frequencies
+    parameters = values.kernel * (1 + STEP * np.eye(variants, k, -2))
+    tilts = 1 + STEP * np.eye(variants, 2, -2 - k)
+    return Dynamics(kernels, times, survival, weights, parameters, tilts)
 
 
-def scratch_space(data: Alignment, kernel_parameters: int) -> Scratch:
+def scratch_space(data: Alignment, slopes: int) -> Scratch:
     nodes = len(data.nodes)
     return Scratch(
-        workspace(data, slopes=1 + kernel_parameters),
+        workspace(data, slopes),
         last_row=np.zeros(nodes, np.int64),
         arguments=np.zeros((2, 3)),
         matrix=np.zeros((3, 3)),
-        products=np.zeros((2 + kernel_parameters, CLASSES, 3, 3)),
+        products=np.zeros((1 + slopes, CLASSES, 3, 3)),
         marginals=aligned_zeros(1, nodes, 3, CLASSES, SITES),
     )
+
+
+def eventless(root_frequencies: Floats) -> Floats:
+    """The histories of islands that keep these frequencies, (islands, 3)."""
+    histories = np.zeros((len(root_frequencies), 2, WIDTH))
+    histories[:, 0, FREQUENCIES:] = root_frequencies
+    histories[:, 1, NODE] = END
+    return histories.reshape(-1, WIDTH)
 
 
 @inline
@@ -121,10 +141,10 @@ def _jump(model: Dynamics, scratch: Scratch, history: Floats, old: int, new: int
 
 @inline
 def rate_matrix(
-    model: Dynamics, scratch: Scratch, history: Floats, row: int, variant: int
+    model: Dynamics, scratch: Scratch, shares: Row, variant: int
 ) -> Matrix:
-    shares = _holding(scratch.arguments[0], frequencies(history, row))
-    return filled(model.kernels.fill_rates, shares, model.parameters[variant], 0.0, scratch.matrix)
+    argument = _holding(scratch.arguments[0], shares)
+    return filled(model.kernels.fill_rates, argument, model.parameters[variant], 0.0, scratch.matrix)
 
 
 @inline
@@ -173,12 +193,14 @@ def _fill_general(
         stop = 1.0 if is_last else history[event, POSITION]
         jump = IDENTITY if is_last else _jump(model, scratch, history, row, event)
         for variant in range(variants):
-            rates = rate_matrix(model, scratch, history, row, variant)
-            share = (stop - start) * (1 + STEP if variant == 1 else 1.0)
+            u, p, m = frequencies(history, row)
+            shares = normalised(u, p * model.tilts[variant, 0], m * model.tilts[variant, 1])
+            rates = rate_matrix(model, scratch, shares, variant)
+            part = (stop - start) * (1 + STEP if variant == 1 else 1.0)
             for rate_class in range(CLASSES):
                 so_far = products[variant, rate_class]
                 matrix = exponential(
-                    rates, frequencies(history, row), share * model.times[node, rate_class]
+                    rates, shares, part * model.times[node, rate_class]
                 )
                 if not is_last:
                     matrix = product(matrix, jump)
@@ -201,7 +223,7 @@ def _fill_general(
 
 
 @inline
-def _renew_matrices(
+def renew_matrices(
     data: Alignment,
     model: Dynamics,
     scratch: Scratch,
@@ -266,47 +288,7 @@ def evaluate(
 
     Also returns the number of stale nodes, with which `switch_slots` undoes the edit.
     """
-    stale = _renew_matrices(data, model, scratch, history, first, second, False)
+    stale = renew_matrices(data, model, scratch, history, first, second, False)
     switch_slots(scratch.work, stale)
     root = frequencies(history, 0)
     return log_likelihood(data, scratch.work, island, stale, root, model.weights), stale
-
-
-@jit
-def total_with_slopes(
-    data: Alignment,
-    model: Dynamics,
-    scratch: Scratch,
-    first: int,
-    stop: int,
-    histories: Floats,
-    sums: Singles,
-) -> float:
-    """The log-likelihood of the islands from `first` up to `stop`.
-
-    `sums`, (nodes, 1 + k, CLASSES, SITES), gains its derivatives by the log of each branch's time
-    in each class and by the log of each kernel parameter; see `log_likelihood_and_slopes`.
-    """
-    return _total_with_slopes(data, model, scratch, first, stop, histories, sums)
-
-
-@inner
-def _total_with_slopes(
-    data: Alignment,
-    model: Dynamics,
-    scratch: Scratch,
-    first: int,
-    stop: int,
-    histories: Floats,
-    sums: Singles,
-) -> float:
-    total, row = 0.0, 0
-    for island in range(first, stop):
-        history = histories[row:]
-        _renew_matrices(data, model, scratch, history, -1, -1, True)
-        root = frequencies(history, 0)
-        total += log_likelihood_and_slopes(
-            data, scratch.work, island, root, model.weights, scratch.marginals, sums
-        )
-        row += row_count(history) + 1
-    return total

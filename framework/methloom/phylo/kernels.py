@@ -12,7 +12,7 @@ from numba import types
 
 from methloom.compiled.jit import compile_plugin_function, inline, intrinsic, jit
 from methloom.core.errors import PluginError
-from methloom.core.lineage import Floats, IslandProcess, SubstitutionKernel
+from methloom.core.lineage import Floats, IslandProcess, IweKernel, Process, SubstitutionKernel
 from methloom.core.priors import LogNormal
 
 Row = tuple[float, float, float]
@@ -35,19 +35,19 @@ class Kernels(NamedTuple):
 
 
 @contextmanager
-def blaming_kernels(process: IslandProcess) -> Iterator[None]:
+def blaming_kernels(process: Process) -> Iterator[None]:
     """Turn a `KernelFault` into an error that names the plugins."""
     try:
         yield
     except KernelFault:
-        kernels = filter(None, [process.substitution, process.iwe_kernel])
+        kernels = filter(None, [process.substitution, _iwe_kernel(process)])
         names = "' or '".join(kernel.name for kernel in kernels)
         raise PluginError(names, "its function raised an error or gave an invalid matrix") from None
 
 
-def compiled_kernels(process: IslandProcess) -> Kernels:
+def compiled_kernels(process: Process) -> Kernels:
     """Compile both plugins' functions, and check their matrices at many frequencies."""
-    substitution, iwe_kernel = process.substitution, process.iwe_kernel
+    substitution, iwe_kernel = process.substitution, _iwe_kernel(process)
     rng = np.random.default_rng(0)
     frequencies = np.vstack([np.full((2, 3), 1 / 3), rng.dirichlet([0.5] * 3, 40)])
     fill_rates = _compiled(substitution.name, substitution.fill_rates).address
@@ -59,6 +59,17 @@ def compiled_kernels(process: IslandProcess) -> Kernels:
         for old, new in pairwise(frequencies):
             _check_jump(iwe_kernel.name, fill_jump, old, new)
     return Kernels(fill_rates, fill_jump, substitution.redraws)
+
+
+def change_rate(kernels: Kernels, frequencies: Floats, parameters: Floats) -> float:
+    """Changes of state per unit of the kernel's time."""
+    rates = np.zeros((3, 3))
+    _fill(kernels.fill_rates, frequencies, parameters, rates)
+    return float(-frequencies @ rates.diagonal())
+
+
+def _iwe_kernel(process: Process) -> IweKernel | None:
+    return process.iwe_kernel if isinstance(process, IslandProcess) else None
 
 
 @cache  # also keeps the code at each address alive

@@ -110,16 +110,30 @@ column = _class_loader(SITES)
 """`column(array, (..., 0, k))`: column k of a (CLASSES, SITES) block, the same at each site."""
 
 
-@intrinsic
-def store(typing_context: Any, array: Any, index: Any, value: Any) -> Any:
-    """The reverse of `load`."""
-
+def _storer(parts: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments)
-        for part, vector in enumerate(_split(builder, arguments[2])):
+        for part, vector in enumerate(_split(builder, arguments[2])[:parts]):
             builder.store(vector, _vector_at(builder, address, part), align=4)
 
-    return types.void(array, index, value), generate
+    return intrinsic(lambda _, array, index, value: (types.void(array, index, value), generate))
+
+
+store = _storer(CLASSES)
+"""`store(array, index, value)`: the reverse of `load`."""
+store_sites = _storer(1)
+"""The reverse of `per_site`."""
+
+
+@intrinsic
+def each_class(typing_context: Any, value: Any) -> Any:
+    """A tuple with each class's values, copied to all classes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        copies = [_joined(builder, [part] * CLASSES) for part in _split(builder, arguments[0])]
+        return context.make_tuple(builder, signature.return_type, copies)
+
+    return types.UniTuple(_lanes, CLASSES)(value), generate
 
 
 @intrinsic

@@ -1,11 +1,11 @@
 """The tree, the evidence and the scratch space, laid out for the compiled loops."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from methloom.core.data import Tree
 from methloom.core.lineage import Evidence
 from methloom.phylo.lanes import CLASSES, SITES, aligned_zeros
 
@@ -49,25 +49,29 @@ class Workspace(NamedTuple):
     """(2, CLASSES, SITES): where vectors go to be read as scalars."""
 
 
-def node_table(tree: Tree, observed: list[int]) -> Indices:
-    nodes = np.zeros((len(tree.parents), 4), np.int64)
-    nodes[:, PARENT] = tree.parents
+def node_table(parents: Sequence[int], observed: Sequence[int]) -> Indices:
+    nodes = np.zeros((len(parents), 4), np.int64)
+    nodes[:, PARENT] = parents
     nodes[:, SUBTREE_END] = np.arange(len(nodes)) + 1
     for node in range(len(nodes) - 1, 0, -1):
-        parent = nodes[tree.parents[node]]
+        parent = nodes[parents[node]]
         parent[SUBTREE_END] = max(parent[SUBTREE_END], nodes[node, SUBTREE_END])
         parent[CHILD_COUNT] += 1
     nodes[:, EVIDENCE_ROW] = UNOBSERVED
-    nodes[observed, EVIDENCE_ROW] = np.arange(len(observed))
+    nodes[list(observed), EVIDENCE_ROW] = np.arange(len(observed))
     return nodes
 
 
-def aligned(evidence: Evidence) -> Alignment:
-    offsets = evidence.islands.offsets
+def padded(offsets: Indices) -> tuple[Indices, Indices, Indices]:
+    """Each island's first block, and each site's block and lane."""
     sizes = np.diff(offsets)
     first_block = np.r_[0, np.cumsum(-(-sizes // SITES))]
     place = np.arange(offsets[-1]) + np.repeat(first_block[:-1] * SITES - offsets[:-1], sizes)
-    block, lane = np.divmod(place, SITES)
+    return first_block, *np.divmod(place, SITES)
+
+
+def aligned(evidence: Evidence) -> Alignment:
+    first_block, block, lane = padded(evidence.islands.offsets)
     observed = sorted(evidence.likelihoods)
     packed = aligned_zeros(first_block[-1], len(observed), 3, SITES)
     packed[:] = 1
@@ -76,7 +80,7 @@ def aligned(evidence: Evidence) -> Alignment:
         packed[block, row, :, lane] = (
             evidence.likelihoods[node] / np.maximum(np.maximum(u, p), m)[:, None]
         )
-    return Alignment(node_table(evidence.tree, observed), packed, first_block)
+    return Alignment(node_table(evidence.tree.parents, observed), packed, first_block)
 
 
 def workspace(alignment: Alignment, slopes: int) -> Workspace:

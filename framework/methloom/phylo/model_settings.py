@@ -1,6 +1,7 @@
 """The settings that every model of single-site events has."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 from methloom.core.lineage import Model, SubstitutionKernel
 from methloom.core.priors import Beta, LogNormal, Prior
@@ -39,3 +40,12 @@ class SiteModel(Model):
             for name, value in self.fixed.resolved().items()
         }
         return {**own, **self.substitution.parameters()}
+
+
+class IslandModel(SiteModel):
+    paper_preset = {"frequency_prior": "fixed"}  # noqa: RUF012 (a ClassVar of the interface)
+
+    frequency_prior: Literal["learned", "fixed"] = setting(
+        default="learned",
+        help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.",
+    )

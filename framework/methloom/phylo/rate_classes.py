@@ -16,3 +16,10 @@ def class_rates(shape: float) -> Floats:
 
 def class_weights(invariant_share: float) -> Floats:
     return np.array([invariant_share, *[(1 - invariant_share) / 3] * 3])
+
+
+def log_rate_slopes(shape: float) -> Floats:
+    """d log rate / d log shape, for the three gamma categories."""
+    step = 1e-5
+    here, there = (np.log(class_rates(each)[1:] + 1e-300) for each in (shape, shape * (1 + step)))
+    return (there - here) / step  # type: ignore[no-any-return]

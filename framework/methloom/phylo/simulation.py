@@ -8,10 +8,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from methloom.compiled.jit import inline, jit
-from methloom.core.data import Tree
-from methloom.core.lineage import Floats, IslandProcess
+from methloom.core.data import STATES, ReadCounts, Tree
+from methloom.core.lineage import Floats, FrequencyPrior, IslandProcess, Process
 from methloom.core.priors import Beta, LogNormal, Prior
-from methloom.phylo.kernels import Kernels, Row, blaming_kernels, compiled_kernels, filled
+from methloom.phylo.kernels import Kernels, Row, blaming_kernels, change_rate, compiled_kernels, filled
 from methloom.phylo.rate_classes import class_rates, class_weights
 
 States = NDArray[np.int8]
@@ -30,32 +30,46 @@ def drawn(prior: Prior | float, rng: Generator) -> float:
     return rng.beta(prior.a, prior.b) if isinstance(prior, Beta) else prior
 
 
+def drawn_frequencies(prior: FrequencyPrior, count: int, rng: Generator) -> Floats:
+    shares = rng.gamma(rng.choice(prior.concentrations, count, p=prior.weights)).clip(1e-12)
+    return shares / shares.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+
 def simulate_states(
-    process: IslandProcess,
-    tree: Tree,
-    lengths: Floats,
-    values: Mapping[str, float],
-    offsets: NDArray[np.int64],
-    rng: Generator,
+    process: Process, tree: Tree, lengths: Floats, values: Mapping[str, float], offsets: NDArray[np.int64], rng: Generator, rate_factors: Floats | None = None
 ) -> tuple[States, list[TrueEvent]]:
-    """Every node's states, (nodes, sites), and the events. `lengths` is by node."""
-    kernels, concentration = compiled_kernels(process), process.concentration()
+    """Every node's states, (nodes, sites), and the events. `lengths` is by node.
+
+    `values` has each of the process's parameters, and for a `SiteProcess` each `frequency_<state>`.
+    `rate_factors`, by node, multiply the IWE rate; by default they follow `iwe_rate_spread`.
+    """
+    kernels = compiled_kernels(process)
     parameters = np.array([values[name] for name in process.substitution.parameters()], float)
-    rates = rng.choice(
-        class_rates(values["gamma_shape"]), offsets[-1], p=class_weights(values["invariant_share"])
-    )
+    rates = rng.choice(class_rates(values["gamma_shape"]), offsets[-1], p=class_weights(values["invariant_share"]))
+    expected_events = values.get("iwe_rate", 0) * lengths
+    if rate_factors is not None:
+        expected_events *= rate_factors
+    elif spread := values.get("iwe_rate_spread"):
+        expected_events *= rng.gamma(spread**-2, spread**2, len(lengths))
+    if isinstance(process, IslandProcess):
+        frequencies = {0: drawn_frequencies(process.root_prior, len(offsets) - 1, rng)}
+    else:
+        shared = np.array([values[f"frequency_{state}"] for state in STATES])
+        frequencies = {0: np.tile(shared, (len(offsets) - 1, 1))}
+        rates /= change_rate(kernels, shared, parameters)
     states = np.empty((len(tree.names), offsets[-1]), np.int8)
-    frequencies = {0: rng.dirichlet(concentration, len(offsets) - 1)}
     limits = np.repeat(frequencies[0].cumsum(axis=1)[:, :2], np.diff(offsets), axis=0)
     states[0] = (rng.random(offsets[-1])[:, None] > limits).sum(axis=1)
     events = []
     for node, parent in enumerate(tree.parents[1:], start=1):
         states[node], frequencies[node] = states[parent], frequencies[parent].copy()
-        counts = rng.poisson(values["iwe_rate"] * lengths[node], len(offsets) - 1)
+        counts = rng.poisson(expected_events[node], len(offsets) - 1)
         islands = np.repeat(np.arange(len(counts)), counts)
         times = rng.uniform(0, lengths[node], len(islands))
         times = times[np.lexsort((times, islands))]
-        after = rng.dirichlet(concentration, len(islands))
+        after = np.empty((0, 3))
+        if isinstance(process, IslandProcess):
+            after = drawn_frequencies(process.event_prior, len(islands), rng)
         for island, new in zip(islands.tolist(), after, strict=True):
             events.append(TrueEvent(island, node, frequencies[node][island].copy(), new))
             frequencies[node][island] = new
@@ -121,3 +135,8 @@ def _chosen(row: Row, state: int, rng: Generator) -> int:
     """One of the two other states, in proportion to its entry."""
     one, other = (state + 1) % 3, (state + 2) % 3
     return one if rng.random() * (row[one] + row[other]) < row[one] else other
+
+
+def simulate_reads(states: States, depth: NDArray[np.uint32], levels: Floats, rng: Generator) -> ReadCounts:
+    """`levels`, (3, 2), is each state's beta distribution of methylation."""
+    return ReadCounts(rng.binomial(depth, rng.beta(*levels[states].T)).astype(np.uint32), depth)

@@ -9,6 +9,14 @@ IDENTITY = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 
 
 @inline
+def normalised(u: float, p: float, m: float) -> Row:
+    """Frequencies in these proportions, kept inside the simplex."""
+    u, p, m = max(u, 1e-12), max(p, 1e-12), max(m, 1e-12)
+    scale = 1 / (u + p + m)
+    return u * scale, p * scale, m * scale
+
+
+@inline
 def _combination(weights: Row, a: Row, b: Row, c: Row) -> Row:
     x, y, z = weights
     return (

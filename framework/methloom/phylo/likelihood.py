@@ -1,0 +1,124 @@
+"""A study's likelihood, given every island's history: the compiled passes, as Python calls them.
+
+Islands are cut into chunks that depend on the data alone, and the chunks' results are added in
+order. So no result depends on the number of threads.
+"""
+
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from methloom.core.lineage import Evidence, Floats, Process
+from methloom.phylo.histories import Dynamics, Scratch, Values, dynamics, eventless, scratch_space
+from methloom.phylo.kernels import blaming_kernels, compiled_kernels
+from methloom.phylo.lanes import CLASSES, SITES, aligned_zeros, flushing_to_zero
+from methloom.phylo.layout import Singles, aligned, padded
+from methloom.phylo.outside import add_slopes, add_states
+from methloom.phylo.rate_classes import log_rate_slopes
+
+T = TypeVar("T")
+
+CHUNK_WORK = 32_000  # blocks times nodes: a millisecond or two, against which dispatch is cheap
+
+
+class Slopes(NamedTuple):
+    """Derivatives by the log of each of `Values`, and by the logit of the invariant share."""
+
+    lengths: Floats
+    kernel: Floats
+    gamma_shape: float
+    invariant_share: float
+    tilts: Floats
+    """By the logs of p / u and m / u, through the branches alone; empty unless asked for."""
+    root_states: Floats
+    """The expected number of sites in each state at the root, padding included."""
+
+
+@contextmanager
+def workers(process: Process, threads: int) -> Iterator[Executor | None]:
+    """The setting in which a `Likelihood` is used."""
+    with (
+        threadpool_limits(1),  # a threaded BLAS would make sums depend on the machine's CPUs
+        blaming_kernels(process),
+        ThreadPoolExecutor(threads) as pool,
+    ):
+        yield pool if threads > 1 else None
+
+
+class Likelihood:
+    """Methods take one array of histories for each chunk, and may be called from many threads."""
+
+    def __init__(self, process: Process, evidence: Evidence, pool: Executor | None = None, by_frequencies: bool = False) -> None:
+        self.kernels = compiled_kernels(process)
+        if by_frequencies:
+            self.kernels = self.kernels._replace(redraws=False)
+        self.data = aligned(evidence)
+        blocks = self.data.first_block[-1]
+        count = math.ceil(blocks * len(self.data.nodes) / CHUNK_WORK)
+        cuts = np.searchsorted(self.data.first_block, np.linspace(0, blocks, count + 1))
+        self.chunks = list(pairwise(np.unique(cuts).tolist()))
+        self.pool = pool if len(self.chunks) > 1 else None
+        self._offsets = evidence.islands.offsets
+        self._by_frequencies = by_frequencies
+        self._slopes = 1 + len(process.substitution.parameters()) + 2 * by_frequencies
+        self._local = threading.local()
+
+    def dynamics(self, values: Values) -> Dynamics:
+        return dynamics(self.kernels, values, self._by_frequencies)
+
+    def eventless(self, root_frequencies: Floats) -> list[Floats]:
+        return [eventless(root_frequencies[first:stop]) for first, stop in self.chunks]
+
+    def each_chunk(self, work: Callable[[int, Scratch], T]) -> list[T]:
+        """`work` gets a chunk's index and its thread's scratch space."""
+
+        def in_this_thread(chunk: int) -> T:
+            if not hasattr(self._local, "scratch"):
+                self._local.scratch = scratch_space(self.data, self._slopes)
+            with flushing_to_zero():
+                return work(chunk, self._local.scratch)
+
+        return list((self.pool.map if self.pool else map)(in_this_thread, range(len(self.chunks))))
+
+    def with_slopes(self, values: Values, histories: Sequence[Floats]) -> tuple[float, Slopes]:
+        """The log-likelihood and its derivatives."""
+        model = self.dynamics(values)
+
+        def add_up(chunk: int, scratch: Scratch) -> tuple[float, Floats, Floats]:
+            sums = aligned_zeros(len(values.lengths), self._slopes, CLASSES, SITES)
+            roots = aligned_zeros(3, CLASSES, SITES)
+            total = add_slopes(self.data, model, scratch, self.chunks[chunk], histories[chunk], sums, roots)
+            return total, sums.sum(axis=-1, dtype=float), roots.sum(axis=-1, dtype=float)
+
+        total, sums, roots = (np.sum(parts, axis=0) for parts in zip(*self.each_chunk(add_up), strict=True))
+        by_time, by_parameter = sums[:, 0], sums[:, 1:].sum(axis=(0, 2))
+        return float(total), Slopes(
+            lengths=by_time.sum(axis=1),
+            kernel=by_parameter[: len(values.kernel)],
+            gamma_shape=by_time[:, 1:].sum(axis=0) @ log_rate_slopes(values.gamma_shape),
+            invariant_share=roots[:, 0].sum() - values.invariant_share * roots.sum(),
+            tilts=by_parameter[len(values.kernel) :],
+            root_states=roots.sum(axis=1),
+        )
+
+    def mean_states(self, draws: Iterator[tuple[Values, Sequence[Floats]]]) -> Singles:
+        """(nodes, sites, 3): posterior state probabilities, averaged over draws."""
+        packed = aligned_zeros(self.data.first_block[-1], len(self.data.nodes), 3, SITES)
+
+        def add(model: Dynamics, histories: Sequence[Floats]) -> None:
+            self.each_chunk(lambda chunk, scratch: add_states(self.data, model, scratch, self.chunks[chunk], histories[chunk], packed))
+
+        count = 0
+        for values, histories in draws:
+            add(self.dynamics(values), histories)
+            count += 1
+        packed /= count
+        _, block, lane = padded(self._offsets)
+        return packed[block, :, :, lane].transpose(1, 0, 2)

@@ -1,0 +1,95 @@
+"""Fitting independent sites on the shared pruning kernel, as islands that all have one history."""
+
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import numpy as np
+
+from methloom.core.data import STATES, Islands
+from methloom.core.lineage import Evidence, Floats, SiteProcess
+from methloom.core.priors import Beta, LogNormal
+from methloom.core.sampling import Posterior, Run
+from methloom.phylo.histories import Values
+from methloom.phylo.kernels import change_rate
+from methloom.phylo.likelihood import Likelihood, workers
+from methloom.phylo.maximum import as_positive, as_values, maximised, polished, positive_slopes
+
+SITES_TOGETHER = 1024  # that share one filling of the matrices
+DRAWS = 2000
+CLOSE_ENOUGH = 0.5  # in log-likelihood: one standard error along one direction
+
+
+class Objective:
+    """Over the free ones of the lengths, the other parameters, and the ratios p / u and m / u.
+
+    Lengths here are in the kernel's own unit.
+    """
+
+    def __init__(self, process: SiteProcess, evidence: Evidence, pool: Executor | None) -> None:
+        sites = evidence.islands.offsets[-1]
+        offsets = np.append(np.arange(0, sites, SITES_TOGETHER), sites)
+        regrouped = replace(evidence, islands=Islands(tuple(map(str, offsets[1:])), offsets))
+        self.likelihood = Likelihood(process, regrouped, pool, by_frequencies=True)
+        self._nodes, self._islands = len(evidence.tree.names), len(offsets) - 1
+
+        names = [*process.substitution.parameters(), "gamma_shape", "invariant_share"]
+        given = [process.parameters[name] for name in names]
+        start = [1.0 if isinstance(x, LogNormal) else 0.2 if isinstance(x, Beta) else x for x in given]
+        values = Values(np.full(self._nodes, 0.1), np.array(start[:-2]), *start[-2:])
+        u, p, m = process.frequencies or 1 + sum((each == each.max(axis=1, keepdims=True)).sum(axis=0) for each in evidence.likelihoods.values())
+        self._all = np.append(as_positive(values), [p / u, m / u])
+        is_free = [isinstance(each, LogNormal | Beta) for each in given]
+        self._free = np.array([True] * (self._nodes - 1) + is_free + [not process.frequencies] * 2)
+        self.start = self._all[self._free]
+
+    def unpacked(self, free: Floats) -> tuple[Values, Floats]:
+        positive = self._all.copy()
+        positive[self._free] = free
+        ratios = np.append(1, positive[-2:])
+        return as_values(positive[:-2], self._nodes), ratios / ratios.sum()
+
+    def histories(self, frequencies: Floats) -> list[Floats]:
+        return self.likelihood.eventless(np.tile(frequencies, (self._islands, 1)))
+
+    def __call__(self, free: Floats) -> tuple[float, Floats]:
+        values, frequencies = self.unpacked(free)
+        total, slopes = self.likelihood.with_slopes(values, self.histories(frequencies))
+        at_root = slopes.root_states - frequencies * slopes.root_states.sum()
+        return total, np.append(positive_slopes(slopes), slopes.tilts + at_root[1:])[self._free]
+
+
+def fit(process: SiteProcess, evidence: Evidence, run: Run) -> Posterior:
+    with workers(process, run.job.threads) as pool, run.job.display.progress(run.description):
+        objective = Objective(process, evidence, pool)
+        best, curvature = polished(objective, maximised(objective, objective.start, 2000, 1e-4))
+        values, frequencies = objective.unpacked(best)
+        run.job.facts["log_likelihood"] = objective(best)[0]
+        draw = values, objective.histories(frequencies)
+        states = objective.likelihood.mean_states(iter([draw])) if run.needs_states else None
+        # Errors are normal in the square roots. Drawing them carries them over to any quantity.
+        roots = np.random.default_rng(run.seed).multivariate_normal(np.sqrt(best), curvature.root_covariance, DRAWS, method="cholesky")
+    rows = [_reported(process, evidence, objective, free) for free in np.vstack([best, roots**2])]
+    draws = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    lengths = np.array([np.zeros(len(rows)), *(draws[f"length.{n}"] for n in evidence.tree.names[1:])])
+    gain = curvature.remaining_gain
+    return Posterior(
+        process,
+        draws={name: each for name, each in draws.items() if not isinstance(process.parameters.get(name), float)},
+        by_branch={"changes": (lengths * (1 - draws["invariant_share"])).T},
+        states=states,
+        is_point_estimate=True,
+        shortfall=None if gain < CLOSE_ENOUGH else f"the log-likelihood may still rise by {gain:.1f}",
+    )
+
+
+def _reported(process: SiteProcess, evidence: Evidence, objective: Objective, free: Floats) -> dict[str, float]:
+    values, frequencies = objective.unpacked(free)
+    lengths = values.lengths * change_rate(objective.likelihood.kernels, frequencies, values.kernel)
+    fitted_frequencies = [] if process.frequencies else zip(STATES, frequencies, strict=True)
+    return {
+        **{f"length.{name}": x for name, x in zip(evidence.tree.names[1:], lengths[1:], strict=True)},
+        "gamma_shape": values.gamma_shape,
+        "invariant_share": values.invariant_share,
+        **dict(zip(process.substitution.parameters(), values.kernel, strict=True)),
+        **{f"frequency_{state}": share for state, share in fitted_frequencies},
+    }
