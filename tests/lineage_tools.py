@@ -16,6 +16,7 @@ from methloom.core.configuration import build
 from methloom.core.data import Islands, Tree
 from methloom.core.lineage import Evidence, Model
 from methloom.core.registry import Registry
+from methloom.core.sampling import Run, Sampler
 
 KERNEL_PAIRS = list(itertools.product(["f81", "gtr"], ["minimal-change", "redraw"]))
 
@@ -34,21 +35,9 @@ def process_of(name="iwe-sse", registry=None, **settings):
     return plugin(Model, name, registry, **settings).process()
 
 
-class NoCheckpoint:
-    interval_seconds = float("inf")
-
-    def load(self):
-        return None
-
-    def save(self, state):
-        pass
-
-
-def fit(process, evidence, seed=1, threads=1, **settings):
-    from methloom.core.lineage import Sampler
-
-    sampler = plugin(Sampler, "rjmcmc", **settings)
-    return sampler.fit(process, evidence, seed, Job(installed(), threads=threads), NoCheckpoint())
+def fit(process, evidence, seed=1, sampler="rjmcmc", needs_states=False, **settings):
+    run = Run(seed, Job(installed()), needs_states=needs_states)
+    return plugin(Sampler, sampler, **settings).fit(process, evidence, run)
 
 
 def evidence_of(parents, sizes, likelihoods):

@@ -3,40 +3,44 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from methloom.core.analysis import Job
 from methloom.core.data import MISSING_STATE, CalledStates, ReadCounts
 from methloom.core.errors import InputError
-from methloom.core.lineage import Calls, StateCaller
+from methloom.core.lineage import Calls, Floats, StateCaller
 from methloom.core.settings import setting
 
 
-class ThresholdCaller(StateCaller):
-    """Call each CpG's state from its share of methylated reads, after pooling replicates."""
-
-    name = "thresholds"
-
+class Thresholds(StateCaller):
     unmethylated_below: float = setting(
         default=0.1, above=0, below=1, help="A CpG is unmethylated below this share of reads."
     )
     methylated_above: float = setting(
         default=0.8, above=0, below=1, help="A CpG is methylated above this share of reads."
     )
-    min_depth: int = setting(default=5, minimum=1, help="A CpG with fewer reads is missing.")
 
     def __post_init__(self) -> None:
         if self.unmethylated_below > self.methylated_above:
             raise InputError("state_caller.unmethylated_below exceeds methylated_above")
+
+    def states_of(self, level: Floats) -> NDArray[np.int8]:
+        return (level >= self.unmethylated_below).astype(np.int8) + (level > self.methylated_above)
+
+
+class ThresholdCaller(Thresholds):
+    """Call each CpG's state from its share of methylated reads, after pooling replicates."""
+
+    name = "thresholds"
+
+    min_depth: int = setting(default=5, minimum=1, help="A CpG with fewer reads is missing.")
 
     def call(self, reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> Calls:
         likelihoods = {}
         for node, replicates in reads.items():
             methylated = np.sum([each.methylated for each in replicates.values()], axis=0)
             depth = np.sum([each.depth for each in replicates.values()], axis=0)
-            level = methylated / depth.clip(1)
-            states = (level >= self.unmethylated_below).astype(np.int8) + (
-                level > self.methylated_above
-            )
+            states = self.states_of(methylated / depth.clip(1))
             shallow = depth < self.min_depth
             states[shallow] = MISSING_STATE
             job.dropped[" + ".join(replicates)]["below the minimum depth"] += int(

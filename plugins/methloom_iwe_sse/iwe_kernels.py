@@ -10,7 +10,7 @@ class WithDirichlet(IweKernel):
         default=(1.0, 1.0, 1.0),
         minimum=0.2,
         maximum=1000,
-        help="The Dirichlet prior of the frequencies of u, p and m, unless a better one is learned.",
+        help="Dirichlet prior of the frequencies of u, p and m, unless a better one is learned.",
     )
 
     def __post_init__(self) -> None:

@@ -42,4 +42,6 @@ class IweSse(IslandModel):
             parameters["iwe_rate_spread"] = self.priors.iwe_rate_spread
         prior = FrequencyPrior.dirichlet(self.iwe_kernel.concentration())
         learns = self.frequency_prior == "learned"
-        return IslandProcess(self.substitution, self.priors.length, parameters, self.iwe_kernel, prior, prior, learns)
+        return IslandProcess(
+            self.substitution, self.priors.length, parameters, self.iwe_kernel, prior, prior, learns
+        )

@@ -1,10 +1,11 @@
-"""The `lineage` analysis."""
+"""The `lineage` and `compare` analyses."""
 
 from methloom import hookimpl
 from methloom.core.settings import Plugin
 from methloom_lineage.analysis import Lineage
+from methloom_lineage.comparison.analysis import Compare
 
 
 @hookimpl
 def methloom_plugins() -> list[type[Plugin]]:
-    return [Lineage]
+    return [Compare, Lineage]

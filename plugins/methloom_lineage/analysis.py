@@ -1,35 +1,33 @@
-"""files -> counts -> evidence -> posterior -> tables"""
+"""`lineage`: files -> counts -> evidence -> posterior -> tables"""
 
-import hashlib
 import shutil
 from pathlib import Path
-from typing import Any
 
 from methloom.core.analysis import Job, Result
-from methloom.core.data import CalledStates, ReadCounts, Study
+from methloom.core.configuration import Layer, chosen_name, merged
+from methloom.core.data import Study
 from methloom.core.errors import InputError
-from methloom.core.lineage import Calls, Evidence, Model, Sampler, StateCaller
+from methloom.core.lineage import Model
+from methloom.core.registry import Registry
+from methloom.core.sampling import Run
 from methloom.core.settings import setting
-from methloom.inputs.lineage import LineageInputs
-from methloom.report.reporting import Reporting
 from methloom.storage.checkpoints import CheckpointFile
 from methloom.storage.outputs import CHECKPOINT_FILE, result_folder
+from methloom_lineage.settings import TreeAnalysis
 
 
-class Lineage(Reporting, LineageInputs):
+class Lineage(TreeAnalysis):
     """Infer branch lengths and island-wide events along a cell-lineage tree."""
 
     name = "lineage"
     report_module = "methloom_lineage.report.contents"
-    paper_preset = {"state_caller": "thresholds"}  # noqa: RUF012 (a ClassVar of the interface)
 
-    state_caller: StateCaller = setting(
-        default="read-counts", help="How reads become evidence about a CpG's state."
-    )
     model: Model = setting(default="iwe-sse", help="The model of change.")
-    sampler: Sampler = setting(default="rjmcmc", help="How the model is fitted.")
     genes: Path | None = setting(
         default=None, help="GTF, GFF3, BED or refGene, to give each event's nearest gene."
+    )
+    site_states: bool = setting(
+        default=False, help="Write every CpG's state probabilities at every node."
     )
     resume: bool = setting(
         default=False,
@@ -37,87 +35,76 @@ class Lineage(Reporting, LineageInputs):
         "With a higher sampler.target_ess, extend a finished run.",
     )
     checkpoint_seconds: float = setting(default=60.0, minimum=0, help="Time between checkpoints.")
+    chain: int | None = setting(
+        default=None, minimum=1, help="Run only this chain, for a later run to combine."
+    )
+    combine: tuple[Path, ...] = setting(
+        default=(), help="Folders of chains that were run apart, with the same inputs and settings."
+    )
+
+    @classmethod
+    def completed(cls, values: Layer, registry: Registry) -> Layer:
+        model = registry.all(Model).get(chosen_name(values.get("model")))
+        if model is None or chosen_name(values.get("sampler")):
+            return values
+        return merged(
+            [
+                values,
+                {"sampler": merged([{"name": model.usual_sampler}, values.get("sampler") or {}])},
+            ]
+        )
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.model.process(), self.sampler.fits):
+            raise InputError(
+                f"the sampler '{self.sampler.name}' cannot fit the model '{self.model.name}'. "
+                f"Use '{self.model.usual_sampler}'."
+            )
 
     def run(self, job: Job) -> Result:
         from methloom.inputs.genes import read_genes
+        from methloom_lineage.ancestors import write_ancestors
         from methloom_lineage.outputs import write_outputs
         from methloom_lineage.report.fit_data import write_fit_data
         from methloom_lineage.report.input_data import write_input_data
         from methloom_lineage.summary import cautions, summary
 
-        process = self.model.process()
-        if not isinstance(process, self.sampler.fits):
-            raise InputError(
-                f"the sampler '{self.sampler.name}' cannot fit the model '{self.model.name}'"
-            )
         resuming = self.resume and (self.out / CHECKPOINT_FILE).exists()
         with result_folder(self, job, continuing=resuming) as folder:
             genes = read_genes(self.genes, job) if self.genes else None
-            study = self.load(job)
-            checkpoint = CheckpointFile(
-                self.out / CHECKPOINT_FILE, self._identity(study), resuming, self.checkpoint_seconds
-            )
-            calls = calls_of(study, self.state_caller, job)
-            evidence = Evidence(study.tree, study.islands, calls.likelihoods)
-            if self.report:
-                write_input_data(study, calls, folder, self.seed)
-            del study  # the counts are as large as the evidence
-            posterior = self.sampler.fit(process, evidence, self.seed, job, checkpoint)
+            inputs = self.prepare(job, self.model.needs_islands)
+            run = Run(self.seed, job, self._checkpoint(inputs.study, resuming), needs_states=True)
+            evidence, calls, support = inputs.evidence(), inputs.calls, inputs.support
+            if self.report and not self.chain:
+                write_input_data(inputs.study, calls, folder, self.seed)
+            del inputs  # the counts are as large as the evidence
 
-            write_outputs(folder, process, evidence, calls, posterior, genes)
-            if checkpoint.path.exists():  # kept so that the run can be extended
-                shutil.copyfile(checkpoint.path, folder / CHECKPOINT_FILE)
-            for caution in cautions(process, evidence, posterior):
+            if self.chain:
+                self.sampler.run_chain(self.model.process(), evidence, run, self.chain)
+                self._keep_checkpoint(folder)
+                return Result(self.out, f"Chain {self.chain} is in {self.out}, ready to combine.")
+            posterior = self.sampler.fit(self.model.process(), evidence, run)
+            if posterior.chains:
+                self._keep_checkpoint(folder)
+
+            write_outputs(folder, evidence, calls, posterior, support, genes)
+            write_ancestors(folder, evidence, posterior, self.site_states)
+            for caution in cautions(evidence, posterior):
                 job.note(caution)
             job.facts.update(converged=not posterior.shortfall, shortfall=posterior.shortfall)
             if self.report:
-                write_fit_data(process, evidence, posterior, folder, self.seed)
+                write_fit_data(evidence, posterior, folder, self.seed)
                 self.write_report(folder, job)
         return Result(self.out, summary(evidence, posterior, self.out), not posterior.shortfall)
 
-    def _identity(self, study: Study) -> dict[str, Any]:
-        """What decides the draws. Files may move, so long as they say the same."""
-        digest = hashlib.sha256(
-            repr(study.islands.names).encode() + study.islands.offsets.tobytes()
+    def _checkpoint(self, study: Study, resuming: bool) -> CheckpointFile:
+        sources = [folder / CHECKPOINT_FILE for folder in [*[self.out] * resuming, *self.combine]]
+        identity = {**self.identity(study), "model": self.model.resolved()}
+        return CheckpointFile(
+            self.out / CHECKPOINT_FILE, identity, sources, self.checkpoint_seconds
         )
-        for sample in study.samples:
-            digest.update(repr((sample.name, sample.node)).encode())
-            for array in vars(sample.calls).values():
-                digest.update(array.tobytes())
-        sampler = self.sampler.resolved()
-        return {
-            "tree": [list(study.tree.names), list(study.tree.parents)],
-            "input data": digest.hexdigest(),
-            "seed": self.seed,
-            "state_caller": self.state_caller.resolved(),
-            "model": self.model.resolved(),
-            "sampler": {
-                key: sampler[key] for key in sampler if key not in self.sampler.stopping_settings
-            },
-        }
 
-
-def calls_of(study: Study, caller: StateCaller, job: Job) -> Calls:
-    """Reads go through the caller. States that were called elsewhere are evidence as they are."""
-    reads: dict[int, dict[str, ReadCounts]] = {}
-    for sample in study.samples:
-        if isinstance(sample.calls, ReadCounts):
-            reads.setdefault(sample.node, {})[sample.name] = sample.calls
-    calls = caller.call(reads, job) if reads else Calls({})
-    likelihoods = dict(calls.likelihoods)
-    for sample in study.samples:
-        if isinstance(sample.calls, CalledStates):
-            likelihoods[sample.node] = likelihoods.get(sample.node, 1) * sample.calls.likelihoods()
-    for node, each in likelihoods.items():
-        # Replicates whose calls contradict each other say nothing about that CpG.
-        contradicted = ~each.any(axis=1)
-        if contradicted.any():
-            each[contradicted] = 1
-            job.dropped[study.tree.names[node]]["replicates disagree"] = int(contradicted.sum())
-    informative = [node for node, each in likelihoods.items() if (each != each[:, :1]).any()]
-    if len(informative) < 2:
-        raise InputError(
-            f"only {len(informative)} of the nodes have any called CpG, and change needs two. "
-            "Check the sheet's `node` column, and any minimum depth of the state caller."
-        )
-    return Calls(likelihoods, calls.fitted)
+    def _keep_checkpoint(self, folder: Path) -> None:
+        """With the results, so that the run can be extended."""
+        if (self.out / CHECKPOINT_FILE).exists():
+            shutil.copyfile(self.out / CHECKPOINT_FILE, folder / CHECKPOINT_FILE)

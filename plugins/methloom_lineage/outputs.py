@@ -5,28 +5,30 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from methloom.core.lineage import Calls, EventSummary, Evidence, Floats, Posterior, Process
-from methloom.core.priors import Beta, LogNormal, Prior
+from methloom.core.data import STATES
+from methloom.core.lineage import Calls, Evidence, Floats, IslandProcess
+from methloom.core.sampling import EventSummary, Posterior
 from methloom.inputs.genes import Gene
 from methloom.phylo.newick import newick, nexus
 from methloom.storage.tables import write_bed, write_table
+from methloom_lineage.estimates import branch_table, parameter_table
 from methloom_lineage.genes import with_nearest_gene
 
-INTERVAL = 0.025, 0.975
 NOTABLE_PROBABILITY = 0.05
+ANNOTATIONS = "changes", "iwe_count", "share_switched", "support"
 
 
 def write_outputs(
     folder: Path,
-    process: Process,
     evidence: Evidence,
     calls: Calls,
     posterior: Posterior,
-    genes: list[Gene] | None = None,
+    support: Floats | None,
+    genes: list[Gene] | None,
 ) -> None:
-    branches = branch_table(process, evidence, posterior)
+    branches = branch_table(evidence, posterior, support)
     write_table(branches, folder / "branches.tsv")
-    write_table(parameter_table(process, posterior), folder / "parameters.tsv")
+    write_table(parameter_table(posterior), folder / "parameters.tsv")
     if posterior.events:
         events = event_table(evidence, posterior.events)
         if genes:
@@ -35,81 +37,17 @@ def write_outputs(
         write_bed(_as_bed(events), folder / "events.bed")
     if calls.fitted:
         write_table(pl.DataFrame(calls.fitted), folder / "states.tsv")
+    if isinstance(posterior.process, IslandProcess):
+        prior = posterior.process.root_prior
+        components = dict(zip(STATES, prior.concentrations.T, strict=True))
+        write_table(
+            pl.DataFrame({"weight": prior.weights, **components}), folder / "frequency_prior.tsv"
+        )
     _write_trees(folder, evidence, branches)
     for number, chain in enumerate(posterior.chains, start=1):
         write_table(
             pl.DataFrame(dict(chain)).with_row_index("state"), folder / f"chain{number}.log"
         )
-
-
-def is_still_prior(draws: Floats, prior: Prior) -> bool:
-    """True if the data have neither narrowed the prior by a fifth nor moved it by one SD."""
-    if isinstance(prior, LogNormal):
-        draws, mean, sd = np.log(draws), prior.log_mean, prior.log_sd
-    else:
-        mean = prior.a / (prior.a + prior.b)
-        sd = (mean * (1 - mean) / (prior.a + prior.b + 1)) ** 0.5
-    return bool(draws.std() > 0.8 * sd and abs(draws.mean() - mean) < sd)
-
-
-def _estimate(
-    name: str, prior: Prior | float, posterior: Posterior
-) -> dict[str, float | str | None]:
-    if not isinstance(prior, LogNormal | Beta):
-        return {
-            "mean": prior,
-            "low": prior,
-            "high": prior,
-            "ess": None,
-            "rhat": None,
-            "set_by": "fixed",
-        }
-    draws = posterior.draws(name)
-    low, high = np.quantile(draws, INTERVAL)
-    return {
-        "mean": draws.mean(),
-        "low": low,
-        "high": high,
-        "ess": round(posterior.ess[name]),
-        "rhat": posterior.rhat[name],
-        "set_by": "prior" if is_still_prior(draws, prior) else "data",
-    }
-
-
-def parameter_table(process: Process, posterior: Posterior) -> pl.DataFrame:
-    rows = [
-        {"parameter": name, **_estimate(name, prior, posterior)}
-        for name, prior in process.parameters.items()
-    ]
-    return pl.DataFrame(rows)
-
-
-def branch_table(process: Process, evidence: Evidence, posterior: Posterior) -> pl.DataFrame:
-    names = evidence.tree.names
-    lengths = pl.DataFrame(
-        [_estimate(f"length.{name}", process.length, posterior) for name in names[1:]]
-    )
-    by_branch = {name: draws[:, 1:] for name, draws in posterior.by_branch.items()}
-    changes_low, changes_high = np.quantile(by_branch["changes"], INTERVAL, axis=0)
-    return pl.DataFrame(
-        {
-            "node": names[1:],
-            "parent": [names[parent] for parent in evidence.tree.parents[1:]],
-            "length": lengths["mean"],
-            "length_low": lengths["low"],
-            "length_high": lengths["high"],
-            "iwe_count": by_branch["iwe_count"].mean(axis=0),
-            "ess": lengths["ess"],
-            "rhat": lengths["rhat"],
-            "changes": by_branch["changes"].mean(axis=0),
-            "changes_low": changes_low,
-            "changes_high": changes_high,
-            "share_switched": by_branch["islands_switched"].mean(axis=0)
-            / len(evidence.islands.names),
-            "observed": [node in evidence.likelihoods for node in range(1, len(names))],
-            "set_by": lengths["set_by"],
-        }
-    )
 
 
 def event_table(evidence: Evidence, events: EventSummary) -> pl.DataFrame:
@@ -161,7 +99,7 @@ def _write_trees(folder: Path, evidence: Evidence, branches: pl.DataFrame) -> No
     annotations = [
         {
             "length_95%": (row["length_low"], row["length_high"]),
-            **{key: row[key] for key in ("changes", "iwe_count", "share_switched")},
+            **{key: row[key] for key in ANNOTATIONS if row.get(key) is not None},
         }
         for row in branches.iter_rows(named=True)
     ]

@@ -34,9 +34,14 @@ class Objective:
 
         names = [*process.substitution.parameters(), "gamma_shape", "invariant_share"]
         given = [process.parameters[name] for name in names]
-        start = [1.0 if isinstance(x, LogNormal) else 0.2 if isinstance(x, Beta) else x for x in given]
+        start = [
+            1.0 if isinstance(x, LogNormal) else 0.2 if isinstance(x, Beta) else x for x in given
+        ]
         values = Values(np.full(self._nodes, 0.1), np.array(start[:-2]), *start[-2:])
-        u, p, m = process.frequencies or 1 + sum((each == each.max(axis=1, keepdims=True)).sum(axis=0) for each in evidence.likelihoods.values())
+        seen = [
+            (each / each.sum(axis=1)[:, None]).sum(axis=0) for each in evidence.likelihoods.values()
+        ]
+        u, p, m = process.frequencies or 1 + np.sum(seen, axis=0)
         self._all = np.append(as_positive(values), [p / u, m / u])
         is_free = [isinstance(each, LogNormal | Beta) for each in given]
         self._free = np.array([True] * (self._nodes - 1) + is_free + [not process.frequencies] * 2)
@@ -67,27 +72,42 @@ def fit(process: SiteProcess, evidence: Evidence, run: Run) -> Posterior:
         draw = values, objective.histories(frequencies)
         states = objective.likelihood.mean_states(iter([draw])) if run.needs_states else None
         # Errors are normal in the square roots. Drawing them carries them over to any quantity.
-        roots = np.random.default_rng(run.seed).multivariate_normal(np.sqrt(best), curvature.root_covariance, DRAWS, method="cholesky")
+        roots = np.random.default_rng(run.seed).multivariate_normal(
+            np.sqrt(best), curvature.root_covariance, DRAWS, method="cholesky"
+        )
     rows = [_reported(process, evidence, objective, free) for free in np.vstack([best, roots**2])]
     draws = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    lengths = np.array([np.zeros(len(rows)), *(draws[f"length.{n}"] for n in evidence.tree.names[1:])])
+    lengths = np.array(
+        [np.zeros(len(rows)), *(draws[f"length.{n}"] for n in evidence.tree.names[1:])]
+    )
     gain = curvature.remaining_gain
     return Posterior(
         process,
-        draws={name: each for name, each in draws.items() if not isinstance(process.parameters.get(name), float)},
+        draws={
+            name: each
+            for name, each in draws.items()
+            if not isinstance(process.parameters.get(name), float)
+        },
         by_branch={"changes": (lengths * (1 - draws["invariant_share"])).T},
         states=states,
         is_point_estimate=True,
-        shortfall=None if gain < CLOSE_ENOUGH else f"the log-likelihood may still rise by {gain:.1f}",
+        shortfall=None
+        if gain < CLOSE_ENOUGH
+        else f"the log-likelihood may still rise by {gain:.1f}",
     )
 
 
-def _reported(process: SiteProcess, evidence: Evidence, objective: Objective, free: Floats) -> dict[str, float]:
+def _reported(
+    process: SiteProcess, evidence: Evidence, objective: Objective, free: Floats
+) -> dict[str, float]:
     values, frequencies = objective.unpacked(free)
     lengths = values.lengths * change_rate(objective.likelihood.kernels, frequencies, values.kernel)
     fitted_frequencies = [] if process.frequencies else zip(STATES, frequencies, strict=True)
     return {
-        **{f"length.{name}": x for name, x in zip(evidence.tree.names[1:], lengths[1:], strict=True)},
+        **{
+            f"length.{name}": x
+            for name, x in zip(evidence.tree.names[1:], lengths[1:], strict=True)
+        },
         "gamma_shape": values.gamma_shape,
         "invariant_share": values.invariant_share,
         **dict(zip(process.substitution.parameters(), values.kernel, strict=True)),

@@ -15,7 +15,9 @@ class SseOnly(IslandModel):
         parameters = {**self.parameters(), "iwe_rate": 0.0}
         flat = FrequencyPrior.dirichlet([1, 1, 1])
         learns = self.frequency_prior == "learned"
-        return IslandProcess(self.substitution, self.priors.length, parameters, None, flat, flat, learns)
+        return IslandProcess(
+            self.substitution, self.priors.length, parameters, None, flat, flat, learns
+        )
 
 
 @hookimpl

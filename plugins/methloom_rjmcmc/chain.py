@@ -87,7 +87,9 @@ class Chain:
         self.by_branch.append(target.move_islands(self.position, self.islands))
         self.draws.append(target.coordinates.free_values(self.position))
         log_density = partial(target.log_density, islands=self.islands)
-        self.position = self.hamiltonian.step(log_density, self.position, self.rng, adapt=not self.warm)
+        self.position = self.hamiltonian.step(
+            log_density, self.position, self.rng, adapt=not self.warm
+        )
         if not self.warm:
             self.warm_up_sweeps += 1
             if len(self.draws) == FIRST_WINDOW * 2**self.windows:
@@ -100,7 +102,7 @@ class Chain:
         """Tune to the window just run. Windows double until one shows no drift."""
         self.windows += 1
         self.hamiltonian.renew_mass()
-        # Effort goes to the branches that have had events, and the islands where those came and went.
+        # Effort goes to branches that have had events, and to islands where those came and went.
         occupancy = self.islands.tallies[:, :, VISITS] / len(self.draws)
         chance = (LEAST_BIRTH_CHANCE + 4 * occupancy).clip(max=MOST_BIRTH_CHANCE)
         self.islands.birth_chance[:] = chance * target.has_events
@@ -126,4 +128,11 @@ def _uphill(log_density: LogDensity, position: Floats) -> Floats:
         return min(-density, 1e30), -gradient
 
     reach = np.c_[position - 1.5, position + 1.5]
-    return minimize(cost, position, jac=True, method="L-BFGS-B", bounds=reach, options={"maxiter": APPROACH_ITERATIONS}).x
+    return minimize(
+        cost,
+        position,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=reach,
+        options={"maxiter": APPROACH_ITERATIONS},
+    ).x

@@ -39,7 +39,12 @@ class Coordinates:
 
     def __init__(self, process: IslandProcess, evidence: Evidence) -> None:
         tree = evidence.tree
-        order = [*process.substitution.parameters(), *EventRates._fields, "gamma_shape", "invariant_share"]
+        order = [
+            *process.substitution.parameters(),
+            *EventRates._fields,
+            "gamma_shape",
+            "invariant_share",
+        ]
         priors = {
             **{f"length.{name}": process.length for name in tree.names[1:]},
             **{name: process.parameters.get(name, 0.0) for name in order},

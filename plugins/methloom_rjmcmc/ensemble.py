@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +16,15 @@ from methloom_rjmcmc.target import Target
 
 
 class Ensemble:
-    def __init__(self, target: Target, settings: Rjmcmc, run: Run, show: Callable[[float], None]) -> None:
+    def __init__(
+        self, target: Target, settings: Rjmcmc, run: Run, show: Callable[[float], None]
+    ) -> None:
         self._target, self._settings, self._run, self._show = target, settings, run, show
         self._ess_share = settings.target_ess / settings.chains
         # Chains are independent, so their saved states need not be from the same moment.
-        self._states: list[Any] = (run.checkpoint and run.checkpoint.load()) or [None] * settings.chains
+        self._states: list[Any] = (run.checkpoint and run.checkpoint.load()) or [
+            None
+        ] * settings.chains
         self._chains = [state and Chain.restored(state) for state in self._states]
         self._interval = run.checkpoint.interval_seconds if run.checkpoint else math.inf
         self._saved_at = time.monotonic()
@@ -85,6 +89,8 @@ class Ensemble:
         if chain is None or self._is_done(chain):
             return float(chain is not None)
         sweeps_per_sample = chain.block_end / chain.worst_ess if chain.worst_ess else 3
-        needed = min(max(sweeps_per_sample * self._ess_share, chain.least_draws), self._settings.max_sweeps)
+        needed = min(
+            max(sweeps_per_sample * self._ess_share, chain.least_draws), self._settings.max_sweeps
+        )
         done = chain.warm_up_sweeps + chain.warm * len(chain.draws)
         return min(done / (chain.warm_up_sweeps + needed), 0.99)

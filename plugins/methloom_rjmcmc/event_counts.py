@@ -17,12 +17,19 @@ def log_density(counts: Floats, expected: Floats, spread: float) -> tuple[float,
         return poisson_part - expected.sum(), counts - expected, 0.0
     shape = spread**-2
     mean_factor, log_ratio = (counts + shape) / (expected + shape), np.log1p(expected / shape)
-    mixing = gammaln(counts + shape) - gammaln(shape) - counts * np.log(expected + shape) - shape * log_ratio
+    mixing = (
+        gammaln(counts + shape)
+        - gammaln(shape)
+        - counts * np.log(expected + shape)
+        - shape * log_ratio
+    )
     by_shape = digamma(counts + shape) - digamma(shape) + 1 - mean_factor - log_ratio
     return poisson_part + mixing.sum(), counts - expected * mean_factor, -2 * shape * by_shape.sum()
 
 
-def rate_factors(counts: Floats, expected: Floats, spread: float, rng: np.random.Generator) -> Floats:
+def rate_factors(
+    counts: Floats, expected: Floats, spread: float, rng: np.random.Generator
+) -> Floats:
     if not spread:
         return np.ones_like(expected)
     return rng.gamma(counts + spread**-2, 1 / (expected + spread**-2)).clip(1e-12)

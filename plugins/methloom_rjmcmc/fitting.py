@@ -24,13 +24,20 @@ STATE_DRAWS = 40  # each gives exact probabilities, so few are needed
 
 
 @contextmanager
-def _prepared(process: IslandProcess, evidence: Evidence, settings: Rjmcmc, run: Run) -> Iterator[tuple[Target, Ensemble]]:
-    with workers(process, run.job.threads) as pool, run.job.display.progress(run.description) as show:
+def _prepared(
+    process: IslandProcess, evidence: Evidence, settings: Rjmcmc, run: Run
+) -> Iterator[tuple[Target, Ensemble]]:
+    with (
+        workers(process, run.job.threads) as pool,
+        run.job.display.progress(run.description) as show,
+    ):
         target = Target(with_learned_prior(process, evidence), evidence, pool)
         yield target, Ensemble(target, settings, run, show)
 
 
-def run_one_chain(process: IslandProcess, evidence: Evidence, settings: Rjmcmc, run: Run, index: int) -> None:
+def run_one_chain(
+    process: IslandProcess, evidence: Evidence, settings: Rjmcmc, run: Run, index: int
+) -> None:
     with _prepared(process, evidence, settings, run) as (_, ensemble):
         ensemble.advance([index])
         ensemble.save()
@@ -46,13 +53,19 @@ def sample(process: IslandProcess, evidence: Evidence, settings: Rjmcmc, run: Ru
             for chain in chains:
                 chain.least_draws = math.ceil(EXTENSION * len(chain.draws))
         ensemble.save()
-        run.job.facts["sweeps"] = [{"warm_up": c.warm_up_sweeps, "kept": len(c.draws)} for c in chains]
+        run.job.facts["sweeps"] = [
+            {"warm_up": c.warm_up_sweeps, "kept": len(c.draws)} for c in chains
+        ]
         if not run.needs_states:
             return posterior
-        return replace(posterior, states=target.likelihood.mean_states(_further_draws(target, chains)))
+        return replace(
+            posterior, states=target.likelihood.mean_states(_further_draws(target, chains))
+        )
 
 
-def _further_draws(target: Target, chains: list[Chain]) -> Iterator[tuple[Values, Sequence[Floats]]]:
+def _further_draws(
+    target: Target, chains: list[Chain]
+) -> Iterator[tuple[Values, Sequence[Floats]]]:
     for chain in chains:
         for _ in range(math.ceil(STATE_DRAWS / len(chains))):
             chain.advance(target)

@@ -11,11 +11,18 @@ from numpy.random import Generator
 
 from methloom.compiled.jit import inline
 from methloom.core.lineage import Floats
+from methloom.phylo.guides import WORTH
 from methloom.phylo.histories import FREQUENCIES, NODE, POSITION, WIDTH, frequencies, row_count
 from methloom.phylo.kernels import Row
 from methloom.phylo.layout import PARENT, SUBTREE_END, Indices
-from methloom.phylo.guides import WORTH
-from methloom_rjmcmc.proposals import Proposal, draw, log_density, nearby, prior_over_proposal, proposal
+from methloom_rjmcmc.proposals import (
+    Proposal,
+    draw,
+    log_density,
+    nearby,
+    prior_over_proposal,
+    proposal,
+)
 
 
 class Edit(NamedTuple):
@@ -137,7 +144,11 @@ def death(
     copy_history(history, trial)
     _remove(trial, row)
     mixture = _proposal_at(land, guides, trial, node, history[row, POSITION])
-    return Edit(node, node, 1 / (odds * prior_over_proposal(mixture, land.event_prior, frequencies(history, row))))
+    return Edit(
+        node,
+        node,
+        1 / (odds * prior_over_proposal(mixture, land.event_prior, frequencies(history, row))),
+    )
 
 
 @inline

@@ -38,7 +38,9 @@ def _log_kernel(a: Row, log_x: Row) -> float:
 
 @inline
 def _log_dirichlet(a: Row, log_x: Row) -> float:
-    log_beta = math.lgamma(a[0]) + math.lgamma(a[1]) + math.lgamma(a[2]) - math.lgamma(a[0] + a[1] + a[2])
+    log_beta = (
+        math.lgamma(a[0]) + math.lgamma(a[1]) + math.lgamma(a[2]) - math.lgamma(a[0] + a[1] + a[2])
+    )
     return _log_kernel(a, log_x) - log_beta
 
 
@@ -79,7 +81,11 @@ class Proposal(NamedTuple):
 @inline
 def proposal(before: Row, parent: Floats, child: Floats, alone: bool) -> Proposal:
     """`parent` and `child` are rows of `suggested_frequencies`."""
-    u, p, m = normalised(before[0] + child[0] - parent[0], before[1] + child[1] - parent[1], before[2] + child[2] - parent[2])
+    u, p, m = normalised(
+        before[0] + child[0] - parent[0],
+        before[1] + child[1] - parent[1],
+        before[2] + child[2] - parent[2],
+    )
     worth = child[WORTH]
     return Proposal(
         PRIOR_SHARE if alone else PRIOR_SHARE_BESIDE_ANOTHER,

@@ -197,7 +197,10 @@ def _tally(
 
 @inline
 def _change_rate(model: Dynamics, scratch: Scratch, history: Floats, row: int) -> float:
-    (u, p, m), shares = rate_matrix(model, scratch, frequencies(history, row), 0), frequencies(history, row)
+    (u, p, m), shares = (
+        rate_matrix(model, scratch, frequencies(history, row), 0),
+        frequencies(history, row),
+    )
     return -(shares[0] * u[0] + shares[1] * p[1] + shares[2] * m[2])
 
 

@@ -37,7 +37,9 @@ class IslandStates:
 
 
 class Target:
-    def __init__(self, process: IslandProcess, evidence: Evidence, pool: Executor | None = None) -> None:
+    def __init__(
+        self, process: IslandProcess, evidence: Evidence, pool: Executor | None = None
+    ) -> None:
         self.process = process
         self.coordinates = Coordinates(process, evidence)
         self.likelihood = Likelihood(process, evidence, pool)
@@ -47,7 +49,9 @@ class Target:
         priors = mixture_table(process.root_prior), mixture_table(process.event_prior)
         self._land = Landscape(self.likelihood.data.nodes, *_neighbours(evidence.tree), *priors)
 
-    def eventless_islands(self, rng: np.random.Generator, birth_chance: float, rounds: int) -> IslandStates:
+    def eventless_islands(
+        self, rng: np.random.Generator, birth_chance: float, rounds: int
+    ) -> IslandStates:
         """A start: no events, and root frequencies near those seen."""
         islands, nodes, _ = self._guides.shape
         root = self._guides[:, 0]
@@ -62,12 +66,14 @@ class Target:
         )
 
     def move_islands(self, position: Floats, islands: IslandStates) -> Floats:
-        """Sweep every island once. Returns `Tallies.by_branch`, with changes per site and branch."""
+        """Sweep every island once. Returns `Tallies.by_branch`, with changes per site."""
         values, (rate, spread) = self.coordinates.values(position)
         model = self.likelihood.dynamics(values)
         plan = Plan(self._guides, islands.birth_chance, islands.rounds)
         expected = rate * values.lengths
-        factors = event_counts.rate_factors(islands.event_counts, expected * len(self._site_counts), spread, islands.streams[0])
+        factors = event_counts.rate_factors(
+            islands.event_counts, expected * len(self._site_counts), spread, islands.streams[0]
+        )
 
         def move(chunk: int, scratch: Scratch) -> Floats:
             bounds, old = self.likelihood.chunks[chunk], islands.histories[chunk]
@@ -83,7 +89,9 @@ class Target:
             return tallies.by_branch
 
         by_branch: Floats = np.sum(self.likelihood.each_chunk(move), axis=0)
-        by_branch[CHANGE_RATE] *= values.lengths * (1 - values.invariant_share) / self._site_counts.sum()
+        by_branch[CHANGE_RATE] *= (
+            values.lengths * (1 - values.invariant_share) / self._site_counts.sum()
+        )
         by_branch[RATE_FACTOR] = factors
         islands.event_counts = by_branch[EVENTS]
         return by_branch
@@ -95,7 +103,9 @@ class Target:
         values, (rate, spread) = self.coordinates.values(position)
         of_sites, slopes = self.likelihood.with_slopes(values, islands.histories)
         expected = rate * values.lengths * len(self._site_counts)
-        of_events, by_expected, by_spread = event_counts.log_density(islands.event_counts, expected, spread)
+        of_events, by_expected, by_spread = event_counts.log_density(
+            islands.event_counts, expected, spread
+        )
         slopes = slopes._replace(lengths=slopes.lengths + by_expected)
         by_rates = EventRates(by_expected.sum(), by_spread)
         return self.coordinates.with_prior(position, of_sites + of_events, slopes, by_rates)

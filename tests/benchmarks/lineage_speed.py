@@ -23,8 +23,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from lineage_tools import as_flags, installed, process_of, study_files
 from methloom.core.analysis import Job, configure
-from methloom.core.lineage import Evidence
-from methloom_lineage.analysis import calls_of
+from methloom.phylo.frequency_prior import with_learned_prior
 from methloom_rjmcmc.chain import Chain
 from methloom_rjmcmc.diagnostics import effective_sizes
 from methloom_rjmcmc.target import Target
@@ -38,13 +37,8 @@ def seconds_per_sample(folder, sweeps):
         configure("lineage", [study_files(folder), {"out": "."}], installed()),
         Job(installed()),
     )
-    study = analysis.load(job)
-    target = Target(
-        process_of(),
-        Evidence(
-            study.tree, study.islands, calls_of(study, analysis.state_caller, job).likelihoods
-        ),
-    )
+    evidence = analysis.prepare(job).evidence()
+    target = Target(with_learned_prior(process_of(), evidence), evidence)
     seconds, traces = 0, []
     for seed in range(4):
         chain = Chain.started(target, np.random.default_rng(seed))

@@ -105,7 +105,7 @@ def test_flags_yaml_and_python_agree_at_any_thread_count(study, results, tmp_pat
 
 
 def test_islands_shared_among_threads_give_the_same_tables(study, tmp_path, monkeypatch):
-    monkeypatch.setattr("methloom_rjmcmc.target.CHUNK_WORK", 200)
+    monkeypatch.setattr("methloom.phylo.likelihood.CHUNK_WORK", 200)
     one, two = (
         methloom.lineage(**study, sampler=QUICK, threads=n, out=tmp_path / str(n)).out
         for n in (1, 2)

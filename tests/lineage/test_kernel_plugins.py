@@ -72,8 +72,8 @@ def test_a_kernel_need_not_declare_its_closed_form():
     general, closed = (
         fit_with(SubstitutionKernel, F81.fill_rates, redraws=x) for x in (False, True)
     )
-    assert np.log(general.draws("length.n1")).mean() == pytest.approx(
-        np.log(closed.draws("length.n1")).mean(), abs=0.35
+    assert np.log(general.draws["length.n1"]).mean() == pytest.approx(
+        np.log(closed.draws["length.n1"]).mean(), abs=0.35
     )
 
 

@@ -1,5 +1,7 @@
 """The compiled likelihood against its slow twins."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -19,18 +21,13 @@ from lineage_tools import (
 from methloom.compiled.jit import jit
 from methloom.phylo.histories import (
     END,
-    dynamics,
+    Values,
     evaluate,
     scratch_space,
     switch_slots,
-    total_with_slopes,
 )
-from methloom.phylo.kernels import compiled_kernels
-from methloom.phylo.lanes import aligned_zeros
-from methloom.phylo.layout import aligned
-from methloom.phylo.rate_classes import class_rates
+from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.small_matrices import exponential
-from methloom_rjmcmc.coordinates import Values
 
 seeds = st.integers(0, 2**32)
 
@@ -42,27 +39,12 @@ def closed(*histories):
 def random_values(process, nodes, rng, invariant_share=0.3):
     kernel = rng.lognormal(size=len(process.substitution.parameters()))
     return Values(
-        np.r_[0, rng.lognormal(-1.5, 1.2, nodes - 1)], kernel, 1, rng.lognormal(), invariant_share
+        np.r_[0, rng.lognormal(-1.5, 1.2, nodes - 1)], kernel, rng.lognormal(), invariant_share
     )
 
 
-def engine(process, evidence, values, **kernel_changes):
-    data = aligned(evidence)
-    kernels = compiled_kernels(process)._replace(**kernel_changes)
-    model = dynamics(
-        kernels,
-        values.lengths,
-        class_rates(values.gamma_shape),
-        values.invariant_share,
-        values.kernel,
-    )
-    return data, model, scratch_space(data, len(values.kernel))
-
-
-def fast(process, evidence, histories, values, **kernel_changes):
-    sums = aligned_zeros(len(values.lengths), 1 + len(values.kernel), 4, 16)
-    parts = engine(process, evidence, values, **kernel_changes)
-    return total_with_slopes(*parts, 0, len(histories), closed(*histories), sums), sums.sum(axis=-1)
+def fast(process, evidence, histories, values, **options):
+    return Likelihood(process, evidence, **options).with_slopes(values, [closed(*histories)])
 
 
 def random_problem(nodes, rng, sizes=(3, 19)):
@@ -90,9 +72,9 @@ def test_closed_form_equals_the_product_and_equal_exchangeabilities(seed):
     f81, gtr = process_of(), process_of(substitution="gtr")
     problem, values = random_problem(9, rng), random_values(f81, 9, rng)
     closed_form, slopes = fast(f81, *problem, values)
-    product, differenced = fast(f81, *problem, values, redraws=False)
+    product, differenced = fast(f81, *problem, values, by_frequencies=True)
     assert product == pytest.approx(closed_form, abs=1e-4)
-    np.testing.assert_allclose(differenced, slopes, atol=1e-3)
+    np.testing.assert_allclose(differenced.lengths, slopes.lengths, atol=1e-3)
     assert fast(gtr, *problem, values._replace(kernel=np.ones(2)))[0] == pytest.approx(
         closed_form, abs=1e-4
     )
@@ -131,7 +113,7 @@ def test_large_trees_do_not_underflow(parents, invariant_share):
     total, slopes = fast(process, *problem)
     assert total == pytest.approx(slow_log_likelihood(process, *problem, pruned_in_logs), abs=2e-3)
     assert total < -1000
-    assert np.isfinite(slopes).all()
+    assert np.isfinite(slopes.lengths).all()
 
 
 @jit
@@ -150,7 +132,8 @@ def test_partial_updates_equal_a_fresh_pass(seed):
         random_problem(14, rng, sizes=[21]),
         random_values(process, 14, rng),
     )
-    parts = engine(process, evidence, values)
+    likelihood = Likelihood(process, evidence)
+    parts = likelihood.data, likelihood.dynamics(values), scratch_space(likelihood.data, 1)
     evaluate_and_maybe_undo(*parts, closed(history), -1, -1, False)
     for _ in range(8):
         branches, other = rng.integers(14, size=2), random_history(14, 12, rng)
@@ -176,3 +159,18 @@ def test_exponential_of_any_rate_matrix(seed, cyclic, time):
     frequencies = tuple(expm(rates * 1e3)[0])
     result = exponential_from_python(tuple(map(tuple, rates)), frequencies, time)
     np.testing.assert_allclose(result, expm(rates * time), atol=1e-9)
+
+
+@pytest.mark.parametrize(("substitution", "iwe_kernel"), [KERNEL_PAIRS[0], KERNEL_PAIRS[-1]])
+def test_state_probabilities_equal_ratios_of_likelihoods(substitution, iwe_kernel):
+    rng = np.random.default_rng(3)
+    process = process_of(substitution=substitution, iwe_kernel=iwe_kernel)
+    (evidence, histories), values = random_problem(5, rng), random_values(process, 5, rng)
+    states = Likelihood(process, evidence).mean_states(iter([(values, [closed(*histories)])]))
+    whole = slow_log_likelihood(process, evidence, histories, values)
+    for node, site, state in rng.integers([5, 22, 3], size=(12, 3)):
+        clamped = evidence.likelihoods.get(node, np.ones((22, 3))).copy()
+        clamped[site] *= np.eye(3)[state]
+        given = replace(evidence, likelihoods={**evidence.likelihoods, node: clamped})
+        expected = np.exp(slow_log_likelihood(process, given, histories, values) - whole)
+        assert states[node, site, state] == pytest.approx(expected, abs=1e-5)

@@ -18,6 +18,7 @@ MODELS = [
     {"substitution": "gtr", "iwe_kernel": "redraw"},
     {"fixed": {"invariant_share": 0}},
     {"fixed": {"gamma_shape": 2, "iwe_rate": 0.5}, "priors": {"invariant_share": {"a": 2, "b": 5}}},
+    {"branch_rates": True},
     {"name": "sse-only"},
 ]
 
@@ -33,9 +34,15 @@ def slow_log_posterior(process, evidence, target, histories, counts, position):
             np.log(values),
         )
 
-    values = target.coordinates.values(position)
+    values, (rate, spread) = target.coordinates.values(position)
     total = slow_log_likelihood(process, evidence, histories, values)
-    total += stats.poisson.logpmf(counts, values.iwe_rate * values.lengths * len(histories)).sum()
+    expected = rate * values.lengths * len(histories)
+    events = (
+        stats.nbinom(spread**-2, 1 / (1 + expected * spread**2))
+        if spread
+        else stats.poisson(expected)
+    )
+    total += events.logpmf(counts).sum()
     for name, value in zip(
         target.coordinates.names, target.coordinates.free_values(position), strict=True
     ):
@@ -59,25 +66,22 @@ def test_density_and_gradient_of_the_global_parameters(settings):
         PARENTS, [20, 7], {node: random_likelihoods(27, rng) for node in (2, 3, 4)}
     )
     target = Target(process, evidence)
-    (chunk,) = chunks = target.eventless_chunks(rng)
+    islands = target.eventless_islands(rng, birth_chance=0.5, rounds=5)
     here, there = target.coordinates.start(rng) + 1.5, target.coordinates.start(rng)
-    chance = np.full((2, 5), 0.5 * target.has_events, np.float32)
     for _ in range(50):
-        counts = target.move_islands(here, chunks, chance, np.full(2, 5), np.zeros((2, 5, 3)))[
-            EVENTS
-        ]
-        if counts.any():
+        if (counts := target.move_islands(here, islands)[EVENTS]).any():
             break
     assert counts.any() == target.has_events
-    pieces = np.split(chunk.histories, np.flatnonzero(chunk.histories[:, 0] == END) + 1)[:-1]
+    (stored,) = islands.histories
+    pieces = np.split(stored, np.flatnonzero(stored[:, 0] == END) + 1)[:-1]
 
     def slow(position):
         return slow_log_posterior(
             process, evidence, target, [each[:-1] for each in pieces], counts, position
         )
 
-    density, gradient = target.log_density(here, chunks, counts)
-    assert density - target.log_density(there, chunks, counts)[0] == pytest.approx(
+    density, gradient = target.log_density(here, islands)
+    assert density - target.log_density(there, islands)[0] == pytest.approx(
         slow(here) - slow(there), abs=1e-3
     )
     for direction in rng.normal(size=(2, len(here))):

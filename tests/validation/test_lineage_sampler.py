@@ -14,6 +14,7 @@ from lineage_tools import (
     random_likelihoods,
     table,
 )
+from methloom.phylo.guides import suggested_frequencies
 from methloom_rjmcmc.diagnostics import effective_sizes
 
 # An unobserved root with two children, a chain and a multifurcation.
@@ -30,8 +31,6 @@ def standard_errors_off(draws, expected):
 @pytest.mark.parametrize(("substitution", "iwe_kernel"), [KERNEL_PAIRS[0], KERNEL_PAIRS[-1]])
 def test_without_data_the_sampler_returns_the_prior(substitution, iwe_kernel, monkeypatch):
     # Guides from unrelated data make the proposals lopsided, which the Hastings terms must undo.
-    from methloom_rjmcmc.guides import suggested_frequencies
-
     rng = np.random.default_rng(1)
     unrelated = evidence_of(
         PARENTS, [8] * ISLANDS, {n: random_likelihoods(8 * ISLANDS, rng) for n in range(7)}
@@ -42,7 +41,7 @@ def test_without_data_the_sampler_returns_the_prior(substitution, iwe_kernel, mo
     priors = {"iwe_rate": {"log_mean": 0.5, "log_sd": 0.5}, "invariant_share": {"a": 2, "b": 3}}
     process = process_of(
         substitution=substitution,
-        iwe_kernel={"name": iwe_kernel, "frequency_prior": 0.7},
+        iwe_kernel={"name": iwe_kernel, "dirichlet": [0.7] * 3},
         priors=priors,
     )
     posterior = fit(process, evidence_of(PARENTS, [8] * ISLANDS, {}), target_ess=6000)
@@ -50,7 +49,7 @@ def test_without_data_the_sampler_returns_the_prior(substitution, iwe_kernel, mo
 
     errors = []
     for name in posterior.ess:
-        prior, draws = process.parameters.get(name, process.length), posterior.draws(name)
+        prior, draws = process.parameters.get(name, process.length), posterior.draws[name]
         if name == "invariant_share":
             uniform = stats.beta.cdf(draws, prior.a, prior.b)
         else:

@@ -40,6 +40,11 @@ def _overlay(lower: Any, upper: Any) -> Any:
     return {**lower, **{key: _overlay(lower.get(key), value) for key, value in upper.items()}}
 
 
+def chosen_name(value: Any) -> str:
+    """The plugin that a value names, if any."""
+    return str(_as_mapping(value or {}).get("name") or "")
+
+
 def _as_mapping(value: Any) -> Layer:
     """A plugin's name alone stands for `{name: ...}`."""
     if isinstance(value, Settings):
@@ -47,7 +52,9 @@ def _as_mapping(value: Any) -> Layer:
     return value if isinstance(value, Mapping) else {"name": value}
 
 
-def build(settings: type[S], values: Layer, registry: Registry, paper: bool = False, prefix: str = "") -> S:
+def build(
+    settings: type[S], values: Layer, registry: Registry, paper: bool = False, prefix: str = ""
+) -> S:
     """An instance of `settings`, each value checked against its generated schema."""
     from jsonschema import Draft202012Validator
 
@@ -78,7 +85,9 @@ def build(settings: type[S], values: Layer, registry: Registry, paper: bool = Fa
     return settings(**fields)
 
 
-def _build_nested(declared: Declaration, given: Any, registry: Registry, paper: bool, name: str) -> Any:
+def _build_nested(
+    declared: Declaration, given: Any, registry: Registry, paper: bool, name: str
+) -> Any:
     settings = declared.type
     if not is_a(settings, Plugin):
         if not isinstance(given, Mapping | Settings | None):

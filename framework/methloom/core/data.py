@@ -4,6 +4,7 @@ All samples of a study share one list of CpGs, the *sites*, ordered by island an
 """
 
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +51,14 @@ class Islands:
     """(islands + 1,): island i holds the sites from offsets[i] up to offsets[i + 1]."""
     loci: tuple[Locus, ...] | None = None
     """None when the input has no coordinates."""
+    positions: NDArray[np.int64] | None = None
+    """(sites,): each C's 0-based coordinate or, if the input has none, its place in the file."""
+
+    def subset(self, kept: NDArray[np.bool_]) -> tuple["Islands", NDArray[np.bool_]]:
+        """Some of the islands, and which sites those hold."""
+        sizes = np.diff(self.offsets)
+        names = tuple(compress(self.names, kept))
+        return Islands(names, np.append(0, sizes[kept].cumsum())), np.repeat(kept, sizes)
 
 
 @dataclass(frozen=True)
@@ -88,3 +97,5 @@ class Study:
     tree: Tree
     islands: Islands
     samples: tuple[Sample, ...]
+    tree_is_known: bool = True
+    """If not, `tree` is a star whose tips are the sampled nodes."""

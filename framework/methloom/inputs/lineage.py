@@ -30,7 +30,8 @@ class LineageInputs(ReadingInputs):
         help="CpG islands (BED or UCSC cpgIslandExt). By default they are found in the reference.",
     )
     tree: Path | None = setting(
-        default=None, help="Rooted tree (Newick or NEXUS), unless the sheet has a parent column."
+        default=None,
+        help="Rooted tree (Newick or NEXUS). Without it or a parent column, one is inferred.",
     )
     exclude_chromosomes: tuple[str, ...] = setting(
         default=(), help="Chromosomes to leave out, such as chrX,chrY,chrM."

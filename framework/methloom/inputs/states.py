@@ -88,6 +88,7 @@ def states_by_island(
         names=tuple(names[island] for island in kept),
         offsets=np.r_[0, np.cumsum(sizes)],
         loci=tuple(loci[island] for island in kept) if loci else None,
+        positions=rows if calls.positions is None else calls.positions[rows],
     )
     return islands, [CalledStates(each[rows]) for each in states.values()]
 

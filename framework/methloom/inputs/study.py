@@ -16,7 +16,7 @@ from methloom.inputs.reference import references_shared
 from methloom.inputs.regions import read_regions
 from methloom.inputs.sheet import Row, Sheet, name_key, read_sheet
 from methloom.inputs.states import states_by_island, states_in_windows
-from methloom.inputs.trees import node_of, read_tree, stated_parents, tree_from_parents
+from methloom.inputs.trees import all_named, node_of, read_tree, stated_parents, tree_from_parents
 from methloom.inputs.windows import Windows
 
 Opened = Mapping[str, tuple[Source, Reader]]
@@ -31,8 +31,11 @@ def load_study(inputs: LineageInputs, job: Job, need_islands: bool) -> Study:
     rows = [row for row in sheet.rows if row["file"] or "parent" not in sheet.columns]
     if "file" not in sheet.columns or not rows:
         raise InputError("needs a column 'file' with each sample's calls or reads", sheet.path)
-    tree = _tree(inputs.tree, sheet, job)
-    nodes = _nodes(rows, tree, job)
+    is_known = inputs.tree is not None or "parent" in sheet.columns
+    tree = _tree(inputs.tree, sheet, job) if is_known else _star(rows)
+    nodes = _nodes(rows, tree)
+    if is_known:
+        _note_unobserved(tree, set(nodes), job)
     times = [row.number("time") for row in rows]
     job.inputs += filter(None, [inputs.reference])
     calls: Sequence[ReadCounts | CalledStates]
@@ -43,13 +46,11 @@ def load_study(inputs: LineageInputs, job: Job, need_islands: bool) -> Study:
         else:
             islands, calls = _counts(opened, inputs, job)
     _report(opened, calls, job)
-    return Study(tree, islands, tuple(map(Sample, opened, nodes, calls, times)))
+    return Study(tree, islands, tuple(map(Sample, opened, nodes, calls, times)), is_known)
 
 
 def _tree(path: Path | None, sheet: Sheet, job: Job) -> Tree:
     if path is None:
-        if "parent" not in sheet.columns:
-            raise InputError("a tree is needed: give --tree, or a 'parent' column in the sheet")
         return tree_from_parents(sheet)
     tree = read_tree(path, [node_of(row) for row in sheet.rows], job)
     branches = {(tree.names[parent], tree.names[node]) for node, parent in enumerate(tree.parents)}
@@ -60,18 +61,26 @@ def _tree(path: Path | None, sheet: Sheet, job: Job) -> Tree:
     return tree
 
 
-def _nodes(rows: Sequence[Row], tree: Tree, job: Job) -> list[int]:
+def _star(rows: Sequence[Row]) -> Tree:
+    tips = sorted({name_key(node_of(row)): node_of(row) for row in rows}.values())
+    parents = (-1, *[0] * len(tips))
+    return Tree(all_named(["", *tips], parents), parents)
+
+
+def _nodes(rows: Sequence[Row], tree: Tree) -> list[int]:
     index = {name_key(name): node for node, name in enumerate(tree.names)}
     for row in rows:
         if name_key(node := node_of(row)) not in index:
             remedy = "" if row["node"] else " A 'node' column can place replicates on one node."
             raise row.error(f"'{node}' is not in the tree. {suggestion(node, tree.names)}{remedy}")
-    nodes = [index[name_key(node_of(row))] for row in rows]
-    unobserved = [tree.names[node] for node in sorted(set(range(len(index))) - set(nodes))]
+    return [index[name_key(node_of(row))] for row in rows]
+
+
+def _note_unobserved(tree: Tree, nodes: set[int], job: Job) -> None:
+    unobserved = [name for node, name in enumerate(tree.names) if node not in nodes]
     job.facts["unobserved_nodes"] = unobserved
     if unobserved:
         job.note(f"Nodes with no sample, treated as unobserved: {_listed(unobserved)}.")
-    return nodes
 
 
 def _open(rows: Sequence[Row], inputs: LineageInputs, job: Job) -> Opened:

@@ -33,10 +33,10 @@ def read_tree(path: Path, sampled: Collection[str], job: Job) -> Tree:
     for label, count in Counter(filter(None, labels)).items():
         if count > 1:
             raise InputError(f"{count} nodes are called '{label}'. Names must differ.", path)
-    return Tree(_all_named(labels, parents), tuple(parents), tuple(lengths))
+    return Tree(all_named(labels, parents), tuple(parents), tuple(lengths))
 
 
-def _all_named(labels: Sequence[str], parents: Sequence[int]) -> tuple[str, ...]:
+def all_named(labels: Sequence[str], parents: Sequence[int]) -> tuple[str, ...]:
     """An unnamed node is called after tips of two of its children, so their order is irrelevant."""
     first_tips: list[list[str]] = [[] for _ in labels]
     for node in reversed(range(1, len(labels))):

@@ -14,7 +14,7 @@ from methloom.core.readers import Cytosines, Source
 from methloom.inputs.contigs import Contigs, contig_key, contig_order
 from methloom.inputs.cytosines import keep
 from methloom.inputs.regions import Region
-from methloom.inputs.sites import Keys, keys_of
+from methloom.inputs.sites import POSITION_BITS, Keys, keys_of
 
 OUTSIDE, EXCLUDED = "outside the regions", "chromosome left out"
 MARGIN = 32  # bases kept beside a window, so that strands pair alike wherever its edge is
@@ -92,4 +92,5 @@ class Windows:
             names=tuple(self._names[i] for i in kept),
             offsets=np.r_[0, np.cumsum(sizes[kept])],
             loci=tuple(Locus(*self._regions[i][:3]) for i in kept),
+            positions=sites % (1 << POSITION_BITS),
         )

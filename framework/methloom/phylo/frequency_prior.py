@@ -15,7 +15,8 @@ from methloom.core.lineage import Evidence, Floats, FrequencyPrior, IslandProces
 
 # None is below 1, so no density is infinite at an edge.
 COMPONENTS = np.array(
-    [[1, 1, 1], [8, 1, 1], [50, 1, 1], [400, 1, 1], [1, 1, 8], [1, 1, 50], [1, 1, 400], [1, 8, 1], [12, 5, 1], [1, 5, 12]],
+    [[1, 1, 1], [8, 1, 1], [50, 1, 1], [400, 1, 1], [1, 1, 8], [1, 1, 50], [1, 1, 400],
+     [1, 8, 1], [12, 5, 1], [1, 5, 12]],
     float,
 )  # fmt: skip
 POINTS, LATTICE_STEP = 55, 34  # a Fibonacci lattice, to integrate over each component
@@ -55,7 +56,9 @@ def _view_likelihoods(evidence: Evidence, components: Floats) -> tuple[Floats, F
         sites = evidence.likelihoods[nodes[node]][offsets[island] : offsets[island + 1]]
         sites = sites[(sites != sites[:, :1]).any(axis=1)]
         if len(sites):
-            by_point = np.log(sites[:: -(-len(sites) // MOST_SITES)] @ points).sum(axis=0, dtype=float)
+            by_point = np.log(sites[:: -(-len(sites) // MOST_SITES)] @ points).sum(
+                axis=0, dtype=float
+            )
             rows.append(np.exp(by_point - by_point.max()).reshape(-1, POINTS).mean(axis=1))
             islands.append(island)
     return np.reshape(rows, (-1, len(components))), 1 / np.bincount(np.array(islands, int))[islands]

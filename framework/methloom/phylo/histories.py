@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from methloom.compiled.jit import inline, inner, jit
+from methloom.compiled.jit import inline, inner
 from methloom.core.lineage import Floats
 from methloom.phylo.kernels import Kernels, Matrix, Row, as_row, filled
 from methloom.phylo.lanes import CLASSES, SITES, aligned_zeros, entries, per_class, store
@@ -56,7 +56,7 @@ class Dynamics(NamedTuple):
     parameters: Floats
     tilts: Floats
     """(variants, k) and (variants, 2): the kernel's parameters, and factors on the frequencies of p
-    and m. Variant 0 is the model itself. Variant 1 nudges time, and each later one an entry here."""
+    and m. Variant 0 is the model itself. Variant 1 nudges time, and each later one an entry."""
 
 
 class Scratch(NamedTuple):
@@ -140,11 +140,11 @@ def _jump(model: Dynamics, scratch: Scratch, history: Floats, old: int, new: int
 
 
 @inline
-def rate_matrix(
-    model: Dynamics, scratch: Scratch, shares: Row, variant: int
-) -> Matrix:
+def rate_matrix(model: Dynamics, scratch: Scratch, shares: Row, variant: int) -> Matrix:
     argument = _holding(scratch.arguments[0], shares)
-    return filled(model.kernels.fill_rates, argument, model.parameters[variant], 0.0, scratch.matrix)
+    return filled(
+        model.kernels.fill_rates, argument, model.parameters[variant], 0.0, scratch.matrix
+    )
 
 
 @inline
@@ -199,9 +199,7 @@ def _fill_general(
             part = (stop - start) * (1 + STEP if variant == 1 else 1.0)
             for rate_class in range(CLASSES):
                 so_far = products[variant, rate_class]
-                matrix = exponential(
-                    rates, shares, part * model.times[node, rate_class]
-                )
+                matrix = exponential(rates, shares, part * model.times[node, rate_class])
                 if not is_last:
                     matrix = product(matrix, jump)
                 if event > events.start:

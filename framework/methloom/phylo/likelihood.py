@@ -55,7 +55,13 @@ def workers(process: Process, threads: int) -> Iterator[Executor | None]:
 class Likelihood:
     """Methods take one array of histories for each chunk, and may be called from many threads."""
 
-    def __init__(self, process: Process, evidence: Evidence, pool: Executor | None = None, by_frequencies: bool = False) -> None:
+    def __init__(
+        self,
+        process: Process,
+        evidence: Evidence,
+        pool: Executor | None = None,
+        by_frequencies: bool = False,
+    ) -> None:
         self.kernels = compiled_kernels(process)
         if by_frequencies:
             self.kernels = self.kernels._replace(redraws=False)
@@ -94,10 +100,14 @@ class Likelihood:
         def add_up(chunk: int, scratch: Scratch) -> tuple[float, Floats, Floats]:
             sums = aligned_zeros(len(values.lengths), self._slopes, CLASSES, SITES)
             roots = aligned_zeros(3, CLASSES, SITES)
-            total = add_slopes(self.data, model, scratch, self.chunks[chunk], histories[chunk], sums, roots)
+            total = add_slopes(
+                self.data, model, scratch, self.chunks[chunk], histories[chunk], sums, roots
+            )
             return total, sums.sum(axis=-1, dtype=float), roots.sum(axis=-1, dtype=float)
 
-        total, sums, roots = (np.sum(parts, axis=0) for parts in zip(*self.each_chunk(add_up), strict=True))
+        total, sums, roots = (
+            np.sum(parts, axis=0) for parts in zip(*self.each_chunk(add_up), strict=True)
+        )
         by_time, by_parameter = sums[:, 0], sums[:, 1:].sum(axis=(0, 2))
         return float(total), Slopes(
             lengths=by_time.sum(axis=1),
@@ -113,7 +123,11 @@ class Likelihood:
         packed = aligned_zeros(self.data.first_block[-1], len(self.data.nodes), 3, SITES)
 
         def add(model: Dynamics, histories: Sequence[Floats]) -> None:
-            self.each_chunk(lambda chunk, scratch: add_states(self.data, model, scratch, self.chunks[chunk], histories[chunk], packed))
+            self.each_chunk(
+                lambda chunk, scratch: add_states(
+                    self.data, model, scratch, self.chunks[chunk], histories[chunk], packed
+                )
+            )
 
         count = 0
         for values, histories in draws:

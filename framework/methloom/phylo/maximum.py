@@ -41,7 +41,9 @@ def positive_slopes(slopes: Slopes) -> Floats:
     return np.r_[slopes.lengths[1:], slopes.kernel, -slopes.gamma_shape, slopes.invariant_share]  # type: ignore[no-any-return]
 
 
-def maximised(log_likelihood: LogLikelihood, start: Floats, iterations: int, tolerance: float) -> Floats:
+def maximised(
+    log_likelihood: LogLikelihood, start: Floats, iterations: int, tolerance: float
+) -> Floats:
     """Stops when an iteration gains less than `tolerance` in log-likelihood."""
     size = max(abs(log_likelihood(start)[0]), 1)
 
@@ -68,7 +70,9 @@ def polished(log_likelihood: LogLikelihood, estimate: Floats) -> tuple[Floats, C
 
     roots, step = np.sqrt(estimate), 1e-3
     slope = gradient(roots)
-    hessian = np.array([gradient(moved) - slope for moved in roots + step * np.eye(len(roots))]) / step
+    hessian = (
+        np.array([gradient(moved) - slope for moved in roots + step * np.eye(len(roots))]) / step
+    )
     eigenvalues, eigenvectors = np.linalg.eigh(-(hessian + hessian.T) / 2)
     # A direction that the data do not fix gets an error of 1, the size of a large root.
     covariance = (eigenvectors / np.abs(eigenvalues).clip(1)) @ eigenvectors.T
@@ -76,7 +80,9 @@ def polished(log_likelihood: LogLikelihood, estimate: Floats) -> tuple[Floats, C
     def newton_step(start: Floats) -> tuple[Floats, float]:
         slope = gradient(start)
         slope[(start >= HIGHEST_ROOT) & (slope > 0)] = 0
-        return np.abs(start + covariance @ slope).clip(LOWEST_ROOT, HIGHEST_ROOT), slope @ covariance @ slope / 2
+        return np.abs(start + covariance @ slope).clip(
+            LOWEST_ROOT, HIGHEST_ROOT
+        ), slope @ covariance @ slope / 2
 
     ahead, gain = newton_step(roots)
     for _ in range(10):

@@ -11,10 +11,8 @@ from methloom.phylo.by_state import ByState, get, largest, put, scaled, times, t
 from methloom.phylo.lanes import (
     SITES,
     Lanes,
-    column,
     everywhere,
     exponent,
-    larger,
     largest_of_classes,
     load,
     normaliser,
@@ -28,7 +26,6 @@ from methloom.phylo.layout import (
     CHILD_COUNT,
     EVIDENCE_ROW,
     MOST_PLAIN_CHILDREN,
-    PARENT,
     SUBTREE_END,
     UNOBSERVED,
     Alignment,

@@ -11,7 +11,15 @@ from methloom.compiled.jit import inline, jit
 from methloom.core.data import STATES, ReadCounts, Tree
 from methloom.core.lineage import Floats, FrequencyPrior, IslandProcess, Process
 from methloom.core.priors import Beta, LogNormal, Prior
-from methloom.phylo.kernels import Kernels, Row, blaming_kernels, change_rate, compiled_kernels, filled
+from methloom.core.sampling import Posterior
+from methloom.phylo.kernels import (
+    Kernels,
+    Row,
+    blaming_kernels,
+    change_rate,
+    compiled_kernels,
+    filled,
+)
 from methloom.phylo.rate_classes import class_rates, class_weights
 
 States = NDArray[np.int8]
@@ -36,7 +44,13 @@ def drawn_frequencies(prior: FrequencyPrior, count: int, rng: Generator) -> Floa
 
 
 def simulate_states(
-    process: Process, tree: Tree, lengths: Floats, values: Mapping[str, float], offsets: NDArray[np.int64], rng: Generator, rate_factors: Floats | None = None
+    process: Process,
+    tree: Tree,
+    lengths: Floats,
+    values: Mapping[str, float],
+    offsets: NDArray[np.int64],
+    rng: Generator,
+    rate_factors: Floats | None = None,
 ) -> tuple[States, list[TrueEvent]]:
     """Every node's states, (nodes, sites), and the events. `lengths` is by node.
 
@@ -45,7 +59,9 @@ def simulate_states(
     """
     kernels = compiled_kernels(process)
     parameters = np.array([values[name] for name in process.substitution.parameters()], float)
-    rates = rng.choice(class_rates(values["gamma_shape"]), offsets[-1], p=class_weights(values["invariant_share"]))
+    rates = rng.choice(
+        class_rates(values["gamma_shape"]), offsets[-1], p=class_weights(values["invariant_share"])
+    )
     expected_events = values.get("iwe_rate", 0) * lengths
     if rate_factors is not None:
         expected_events *= rate_factors
@@ -88,6 +104,17 @@ def simulate_states(
                 rng,
             )
     return states, events
+
+
+def simulate_from_fit(
+    posterior: Posterior, tree: Tree, offsets: NDArray[np.int64], rng: Generator
+) -> States:
+    """New islands and new events, under one random draw of the global parameters."""
+    pick = rng.integers(len(posterior.by_branch["changes"]))
+    fixed = {name: x for name, x in posterior.process.parameters.items() if isinstance(x, float)}
+    values = fixed | {name: float(draws[pick]) for name, draws in posterior.draws.items()}
+    lengths = np.array([0, *(values[f"length.{name}"] for name in tree.names[1:])])
+    return simulate_states(posterior.process, tree, lengths, values, offsets, rng)[0]
 
 
 @jit
@@ -137,6 +164,8 @@ def _chosen(row: Row, state: int, rng: Generator) -> int:
     return one if rng.random() * (row[one] + row[other]) < row[one] else other
 
 
-def simulate_reads(states: States, depth: NDArray[np.uint32], levels: Floats, rng: Generator) -> ReadCounts:
+def simulate_reads(
+    states: States, depth: NDArray[np.uint32], levels: Floats, rng: Generator
+) -> ReadCounts:
     """`levels`, (3, 2), is each state's beta distribution of methylation."""
     return ReadCounts(rng.binomial(depth, rng.beta(*levels[states].T)).astype(np.uint32), depth)

@@ -11,11 +11,15 @@ FORMULA_START = r"^('*(?:[=@]|[+-].))"
 
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
+    path.write_text(table_text(table), encoding="utf-8")
+
+
+def table_text(table: pl.DataFrame, header: bool = True) -> str:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
-    header = pl.Series(table.columns).str.replace(FORMULA_START, "'$1")
+    names = pl.Series(table.columns).str.replace(FORMULA_START, "'$1")
     table = _rounded(table).with_columns(pl.col(pl.String).str.replace(FORMULA_START, "'$1"))
-    table.columns = header.to_list()
-    table.write_csv(path, separator="\t")
+    table.columns = names.to_list()
+    return table.write_csv(separator="\t", include_header=header)
 
 
 def write_bed(table: pl.DataFrame, path: Path) -> None:

@@ -2,17 +2,16 @@
 
 from pathlib import Path
 
-from methloom.core.lineage import Evidence, IslandProcess, Posterior, Process
+from methloom.core.lineage import Evidence, IslandProcess
+from methloom.core.sampling import Posterior
 from methloom.report.folder import write_figure_data
 from methloom_lineage.report.event_data import write_event_data
 from methloom_lineage.report.predictive import predictive_check
 
 
-def write_fit_data(
-    process: Process, evidence: Evidence, posterior: Posterior, folder: Path, seed: int
-) -> None:
+def write_fit_data(evidence: Evidence, posterior: Posterior, folder: Path, seed: int) -> None:
     if posterior.events:
         write_event_data(evidence, folder)
-    if posterior.chains and isinstance(process, IslandProcess):
-        check = predictive_check(process, evidence, posterior, seed)
+    if posterior.chains and isinstance(posterior.process, IslandProcess):
+        check = predictive_check(evidence, posterior, seed)
         write_figure_data(folder, "predictive", check)

@@ -11,8 +11,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from methloom.core.data import MISSING_STATE, STATES, Tree
-from methloom.core.lineage import Evidence, Floats, IslandProcess, Posterior
-from methloom.phylo.simulation import States, simulate_states
+from methloom.core.lineage import Evidence, Floats
+from methloom.core.sampling import Posterior
+from methloom.phylo.simulation import States, simulate_from_fit
 
 REPLICATES = 39  # a 40th falls outside their range one time in 20
 MOST_ISLANDS, MOST_SITES = 150, 4500
@@ -20,9 +21,7 @@ SHIFT = 0.2
 EM_STEPS = 10
 
 
-def predictive_check(
-    process: IslandProcess, evidence: Evidence, posterior: Posterior, seed: int
-) -> pl.DataFrame:
+def predictive_check(evidence: Evidence, posterior: Posterior, seed: int) -> pl.DataFrame:
     """Each statistic of each observed node, beside its range in the replicates."""
     rng, tree = np.random.default_rng(seed), evidence.tree
     sites, offsets = _some_sites(evidence.islands.offsets, rng)
@@ -32,13 +31,9 @@ def predictive_check(
     limits = np.array([_confusion(each).cumsum(axis=1) for each in likelihoods])
     partners = _partners(tree, nodes)
 
-    draws = {name: posterior.draws(name) for name in posterior.chains[0]}
     replicates = []
-    for pick in rng.integers(len(next(iter(draws.values()))), size=REPLICATES):
-        values = {name: float(each[pick]) for name, each in draws.items()}
-        fixed = {name: x for name, x in process.parameters.items() if isinstance(x, int | float)}
-        lengths = np.array([0, *(values[f"length.{name}"] for name in tree.names[1:])])
-        states = simulate_states(process, tree, lengths, fixed | values, offsets, rng)[0][nodes]
+    for _ in range(REPLICATES):
+        states = simulate_from_fit(posterior, tree, offsets, rng)[nodes]
         chance, rows = rng.random(states.shape), np.arange(len(nodes))[:, None]
         seen = (chance > limits[rows, states, 0]).astype(np.int8) + (
             chance > limits[rows, states, 1]

@@ -1,0 +1,1 @@
+"""`compare`: do island-wide events matter in these data?"""

@@ -1,0 +1,121 @@
+"""The test for island-wide events of Grosser and Metzler (2020), a parametric bootstrap.
+
+The statistic is the posterior mean number of events. Replicate 0 is the data. Each other one is
+simulated from the fitted null model, with the data's own depths and gaps, and then treated alike.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from methloom.core.analysis import Job
+from methloom.core.data import MISSING_STATE, CalledStates, ReadCounts, Study
+from methloom.core.errors import InputError
+from methloom.core.lineage import Evidence, Model, StateCaller
+from methloom.core.sampling import Posterior, Run, Sampler
+from methloom.phylo.simulation import simulate_from_fit, simulate_reads
+from methloom.storage.provenance import RUN_FILE
+from methloom.storage.tables import write_table
+from methloom_lineage.evidence import Prepared, calls_of
+
+FACT = "iwe_test"
+
+
+class EventTest:
+    def __init__(
+        self, inputs: Prepared, caller: StateCaller, most_islands: int, seed: int, job: Job
+    ) -> None:
+        study = inputs.study
+        chosen = np.random.default_rng(seed).permutation(len(study.islands.names)) < most_islands
+        islands, sites = study.islands.subset(chosen)
+        samples = tuple(
+            replace(
+                each, calls=type(each.calls)(*(array[sites] for array in vars(each.calls).values()))
+            )
+            for each in study.samples
+        )
+        self._study = Study(study.tree, islands, samples)
+        self._caller, self._seed, self._job = caller, seed, job
+        self._calls = calls_of(self._study, caller, Job(job.registry))
+        self.evidence = Evidence(study.tree, islands, self._calls.likelihoods)
+
+    def event_counts(
+        self, replicates: Sequence[int], null: Posterior, model: Model, sampler: Sampler
+    ) -> dict[int, float]:
+        def count(replicate: int) -> float:
+            rng, job = np.random.default_rng([self._seed, replicate]), Job(self._job.registry)
+            evidence = self._simulated(null, rng, job) if replicate else self.evidence
+            posterior = sampler.fit(model.process(), evidence, Run(int(rng.integers(2**62)), job))
+            return float(posterior.by_branch["iwe_count"].sum(axis=1).mean())
+
+        counts: dict[int, float] = {}
+        with (
+            ThreadPoolExecutor(self._job.threads) as pool,
+            self._job.display.progress("Testing for events") as show,
+        ):
+            for replicate, events in zip(replicates, pool.map(count, replicates), strict=True):
+                counts[replicate] = events
+                show(len(counts) / len(replicates))
+        return counts
+
+    def _simulated(self, null: Posterior, rng: np.random.Generator, job: Job) -> Evidence:
+        study, levels = self._study, self._calls.levels
+        states = simulate_from_fit(null, study.tree, study.islands.offsets, rng)
+        if levels:
+            samples = tuple(
+                replace(
+                    each,
+                    calls=simulate_reads(
+                        states[each.node], each.calls.depth, levels[each.name], rng
+                    ),
+                )
+                for each in study.samples
+                if isinstance(each.calls, ReadCounts)
+            )
+            return replace(
+                self.evidence,
+                likelihoods=calls_of(
+                    replace(study, samples=samples), self._caller, job
+                ).likelihoods,
+            )
+        for node, seen in self.evidence.likelihoods.items():  # hard calls are the states themselves
+            states[node, (seen == seen[:, :1]).all(axis=1)] = MISSING_STATE
+        return replace(
+            self.evidence,
+            likelihoods={
+                node: CalledStates(states[node]).likelihoods() for node in self.evidence.likelihoods
+            },
+        )
+
+
+def record(
+    counts: Mapping[int, float], identity: Mapping[str, Any], folder: Path, job: Job, complete: bool
+) -> None:
+    write_table(
+        pl.DataFrame({"replicate": list(counts), "iwe_count": list(counts.values())}),
+        folder / f"{FACT}.tsv",
+    )
+    job.facts[FACT] = {"identity": identity, "counts": list(counts.items())}
+    if complete:
+        job.facts[FACT]["p_value"] = sum(each >= counts[0] for each in counts.values()) / len(
+            counts
+        )
+
+
+def earlier_counts(folders: Sequence[Path], identity: Mapping[str, Any]) -> dict[int, float]:
+    counts: dict[int, float] = {}
+    for folder in folders:
+        try:
+            earlier = json.loads((folder / RUN_FILE).read_bytes())[FACT]
+        except (OSError, ValueError, LookupError) as error:
+            raise InputError("holds no part of a test for events", folder) from error
+        if changed := [key for key in identity if earlier["identity"].get(key) != identity[key]]:
+            raise InputError(f"is part of another test: it differs in {', '.join(changed)}", folder)
+        counts |= earlier["counts"]
+    return counts

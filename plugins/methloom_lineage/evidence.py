@@ -1,0 +1,80 @@
+"""From a study to what a sampler sees: calling states and, if need be, inferring the tree."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from methloom.core.analysis import Job
+from methloom.core.configuration import build
+from methloom.core.data import CalledStates, ReadCounts, Study
+from methloom.core.errors import InputError
+from methloom.core.lineage import Calls, Evidence, Floats, Model, StateCaller
+
+
+class Prepared(NamedTuple):
+    study: Study
+    calls: Calls
+    support: Floats | None
+    """By node, if the tree was inferred."""
+
+    def evidence(self) -> Evidence:
+        return Evidence(self.study.tree, self.study.islands, self.calls.likelihoods)
+
+
+def prepared(
+    study: Study, caller: StateCaller, outgroup: Sequence[str], seed: int, job: Job
+) -> Prepared:
+    if study.tree_is_known:
+        if outgroup:
+            raise InputError("--outgroup roots an inferred tree, but a rooted tree was given")
+        return Prepared(study, calls_of(study, caller, job), None)
+
+    from methloom.topology.inference import check_tips, infer_tree
+
+    names = study.tree.names
+    check_tips(names[1:], outgroup)
+    calls = calls_of(study, caller, job)
+    tips = {names[node]: calls.likelihoods[node] for node in range(1, len(names))}
+    process = build(job.registry.get(Model, "sse-only"), {}, job.registry).process()
+    tree, support = infer_tree(process, tips, study.islands, outgroup, seed, job)
+    place = {name: node for node, name in enumerate(tree.names)}
+    samples = tuple(replace(each, node=place[names[each.node]]) for each in study.samples)
+    calls = replace(calls, likelihoods={place[name]: each for name, each in tips.items()})
+    return Prepared(Study(tree, study.islands, samples), calls, support)
+
+
+def calls_of(study: Study, caller: StateCaller, job: Job) -> Calls:
+    """Reads go through the caller. States that were called elsewhere are evidence as they are."""
+    reads: dict[int, dict[str, ReadCounts]] = {}
+    for sample in study.samples:
+        if isinstance(sample.calls, ReadCounts):
+            reads.setdefault(sample.node, {})[sample.name] = sample.calls
+    calls = caller.call(reads, job) if reads else Calls({})
+    likelihoods = dict(calls.likelihoods)
+    for sample in study.samples:
+        if isinstance(sample.calls, CalledStates):
+            likelihoods[sample.node] = likelihoods.get(sample.node, 1) * sample.calls.likelihoods()
+    for node, each in likelihoods.items():
+        # Replicates whose calls contradict each other say nothing about that CpG.
+        contradicted = ~each.any(axis=1)
+        if contradicted.any():
+            each[contradicted] = 1
+            job.dropped[study.tree.names[node]]["replicates disagree"] = int(contradicted.sum())
+    informative = [node for node, each in likelihoods.items() if (each != each[:, :1]).any()]
+    if len(informative) < 2:
+        raise InputError(
+            f"only {len(informative)} of the nodes have any called CpG, and change needs two. "
+            "Check the sheet's `node` column, and any minimum depth of the state caller."
+        )
+    return replace(calls, likelihoods=likelihoods)
+
+
+def digest(study: Study) -> str:
+    """The same for files that say the same, wherever they are."""
+    running = hashlib.sha256(repr(study.islands.names).encode() + study.islands.offsets.tobytes())
+    for sample in study.samples:
+        running.update(repr((sample.name, sample.node)).encode())
+        for array in vars(sample.calls).values():
+            running.update(array.tobytes())
+    return running.hexdigest()
