@@ -178,3 +178,15 @@ def generate(workloads, folder, *arguments):
     command = [sys.executable, workloads / "make_lineage.py", folder, *map(str, arguments)]
     subprocess.run(command, check=True)
     return study_files(folder)
+
+
+def splits_of(parents):
+    """Each inner split of the tips, as the side without the first tip, with a node that makes it."""
+    tips = frozenset(parents) - set(parents.values())
+    below = {}
+    for tip in tips:
+        node = tip
+        while (node := parents.get(node)) is not None:
+            below[node] = below.get(node, frozenset()) | {tip}
+    sides = {tips - side if min(tips) in side else side: node for node, side in below.items()}
+    return {side: node for side, node in sides.items() if 1 < len(side) < len(tips) - 1}

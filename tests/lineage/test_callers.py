@@ -93,3 +93,15 @@ def test_a_poorly_converted_sample_is_no_change():
         )
     assert changes["read-counts"] < 0.006
     assert changes["thresholds"] > 0.1
+
+
+def test_a_cell_has_two_states_and_a_pool_of_cells_three():
+    cell = counts([0, 1, 1, 3, 0], [1, 1, 2, 4, 0])
+    pool = {
+        "a": counts([0, 50, 1, 0, 0], [1, 50, 1, 0, 0]),
+        "b": counts([0, 0, 1, 1, 0], [3, 1, 1, 1, 0]),
+    }
+    calls = call("single-cell", {0: pool, 1: {"c": cell}}).likelihoods
+    u, p, m, missing = [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1]
+    assert calls[1].tolist() == [u, m, missing, m, missing]
+    assert calls[0].tolist() == [u, p, m, m, missing]

@@ -1,0 +1,115 @@
+"""The independent-sites model and its fit by maximum likelihood."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import methloom
+from lineage_tools import evidence_of, fit, process_of, random_likelihoods, study_files, table
+from methloom.core.data import CalledStates
+from methloom.phylo.histories import Values
+from methloom.phylo.kernels import change_rate
+from methloom.phylo.likelihood import Likelihood
+from methloom_lyne.fitting import Objective
+
+
+def test_gradient_of_the_objective():
+    rng = np.random.default_rng(1)
+    evidence = evidence_of(
+        [-1, 0, 1, 1, 0], [40], {n: random_likelihoods(40, rng) for n in (0, 2, 3, 4)}
+    )
+    objective = Objective(process_of("lyne"), evidence, None)
+    point = objective.start * rng.lognormal(0, 0.5, len(objective.start))
+    steps = np.exp(0.02 * np.eye(len(point)))
+    differences = [
+        (objective(point * step)[0] - objective(point / step)[0]) / 0.04 for step in steps
+    ]
+    np.testing.assert_allclose(objective(point)[1], differences, atol=2e-3)
+
+
+def test_it_recovers_its_own_simulation_within_its_standard_errors(tmp_path):
+    model = {"name": "lyne", "frequencies": [6, 1, 3], "substitution": {"exchange_um": 0.3}}
+    data = methloom.simulate_lineage(model=model, islands=100, out=tmp_path / "data").out
+    rows = [
+        f"{path.stem.removeprefix('CPG_ISLANDS_')},{path}" for path in (data / "states").iterdir()
+    ]
+    (data / "samples.csv").write_text("\n".join(["sample,file", *rows]))
+    result = methloom.lineage(**study_files(data), model="lyne", out=tmp_path / "out")
+    assert result.converged
+    truth = json.loads((data / "truth.json").read_text())
+    parameters, branches = (table(result.out / name) for name in ("parameters.tsv", "branches.tsv"))
+    errors = [
+        (mean - truth[name]) / se
+        for name, mean, se in parameters["parameter", "mean", "standard_error"].rows()
+    ]
+    errors += [
+        (x - truth["branch_lengths"][node]) / se
+        for node, x, se in branches["node", "length", "standard_error"].rows()
+    ]
+    assert len(errors) == 19
+    assert np.abs(errors).max() < 3.5
+    assert np.std(errors) > 0.4
+    assert not (result.out / "events.tsv").exists()
+
+
+def test_identical_samples_are_no_distance_apart():
+    states = CalledStates(np.random.default_rng(1).integers(3, size=(500,), dtype=np.int8))
+    other = CalledStates(np.r_[states.states[:400], states.states[:100]])
+    evidence = evidence_of(
+        [-1, 0, 0], [500], dict(enumerate(each.likelihoods() for each in (states, states, other)))
+    )
+    posterior = fit(process_of("lyne"), evidence, sampler="maximum-likelihood")
+    assert posterior.shortfall is None
+    assert posterior.draws["length.n1"][0] < 1e-4 < 0.05 < posterior.draws["length.n2"][0]
+
+
+def test_a_sampler_that_cannot_fit_the_model_says_which_can(study, tmp_path):
+    with pytest.raises(methloom.InputError, match="Use 'maximum-likelihood'"):
+        methloom.lineage(**study, model="lyne", sampler="rjmcmc", out=tmp_path)
+
+
+@pytest.mark.parametrize("column", ["F81", "GTR", "F81_gamma", "GTR_gamma"])
+def test_site_likelihoods_are_those_of_the_r_package(column, real_data, monkeypatch):
+    folder = real_data / "lyne_bock2012_states"
+    states = pl.read_csv(folder / "states.tsv.gz", separator="\t", null_values="NA").fill_null(0)
+    branches = table(folder / "oracle_branch_lengths.tsv")
+    names = [
+        "hsc",
+        "mpp1",
+        "mpp2",
+        "clp",
+        "cd4",
+        "cd8",
+        "bcell",
+        "cmp",
+        "mep",
+        "ery",
+        "gmp",
+        "mono",
+        "gran",
+    ]
+    parents, lengths = (dict(branches["child", key].rows()) for key in ("parent", "length"))
+    likelihoods = {
+        n: CalledStates(states[name].to_numpy() - 1).likelihoods() for n, name in enumerate(names)
+    }
+    evidence = evidence_of(
+        [-1, *(names.index(parents[name]) for name in names[1:])], [1] * len(states), likelihoods
+    )
+
+    monkeypatch.setattr("methloom.phylo.likelihood.CHUNK_WORK", 1)  # a chunk for each site
+    likelihood = Likelihood(process_of("lyne"), evidence)
+    frequencies = np.array([0.7, 0.1, 0.2])
+    kernel = np.array([0.1 / 0.45 if "GTR" in column else 1, 1.0])
+    times = np.array([0, *map(lengths.get, names[1:])]) / change_rate(
+        likelihood.kernels, frequencies, kernel
+    )
+    values = Values(times, kernel, 0.9 if "gamma" in column else 1e12, 0)
+    histories, ours = likelihood.eventless(np.tile(frequencies, (len(states), 1))), []
+    for chunk, history in zip(likelihood.chunks, histories, strict=True):
+        likelihood.chunks = [chunk]
+        ours.append(likelihood.with_slopes(values, [history])[0])
+    worst = np.abs(ours - table(folder / "oracle_site_loglik.tsv.gz")[column].to_numpy()).max()
+    print(f"\n{column}: largest difference {worst:.1e}")
+    assert worst < 1e-4
