@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from methloom.compiled.jit import jit
 from methloom.core.emissions import Floats
 from methloom.hmm.chain import Chain, Expectations, normalised
+from methloom.intervals.runs import Integers
 
-D, C, N = np.unravel_index(np.arange(8), (2, 2, 2))
+D, C, N = np.indices((2, 2, 2)).reshape(3, 8)
 """Each joint state's differential, case and control (normal) state."""
 CONSISTENT = N == C ^ D
 BISECTIONS = 40
@@ -50,14 +52,16 @@ class JointModel:
         return weight
 
 
+@jit
 def joint_evidence(case: Floats, control: Floats) -> Floats:
     """(bins, 8) from each group's (bins, 2)."""
-    evidence = np.empty((len(case), 2, 4))
-    for state in range(4):
-        evidence[:, 0, state] = evidence[:, 1, state] = case[:, C[state]] * control[:, N[state]]
-    return evidence.reshape(-1, 8)
+    evidence = np.empty((len(case), len(D)))
+    for t in range(len(case)):
+        for state in range(len(D)):
+            evidence[t, state] = case[t, C[state]] * control[t, N[state]]
+    return evidence
 
 
-def _rows(chain: Chain, states: np.ndarray) -> Floats:
+def _rows(chain: Chain, states: Integers) -> Floats:
     """(9, 8): a two-state chain's transitions between joint states, and then its start."""
     return np.vstack([chain.transition[np.ix_(states, states)], chain.initial[states]])

@@ -74,7 +74,8 @@ class Study:
 
 
 def call(out, **settings):
-    defaults = {"control": "control", "threads": 1, "tracks": False, "overwrite": True}
+    defaults = {"control": "control", "threads": 1, "overwrite": True}
+    defaults |= {"tracks": False, "report": False}
     methloom.dmr(out=out, **{**defaults, **settings})
     return read(out / "dmrs.tsv")
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from methloom.bins.alignments import count_alignments
-from methloom.bins.bed import read_bed
 from methloom.bins.count_file import MAGIC, read_count_file
 from methloom.bins.rules import CountingRules
 from methloom.bins.sample import BinCounts
@@ -20,4 +19,6 @@ def read_sample(path: Path, rules: CountingRules) -> BinCounts:
         return read_count_file(path)
     if magic in ALIGNMENT_MAGICS:
         return count_alignments(path, rules, is_cram=magic == b"CRAM")
+    from methloom.bins.bed import read_bed  # polars takes as long to import as a million reads do
+
     return read_bed(path, rules)

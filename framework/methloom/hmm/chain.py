@@ -32,20 +32,33 @@ class Chain:
 
     def posterior(self, evidence: Floats, bounds: NDArray[np.int64]) -> tuple[Floats, Expectations]:
         """P(state | all data), (bins, states), and the expectations."""
-        posterior, steps = np.empty(evidence.shape), np.zeros_like(self.transition)
+        evidence = self._checked(evidence)
+        posterior, steps = np.empty(evidence.shape), np.zeros(self.transition.shape)
         log_likelihood = forward_backward(
-            tuple(self.initial), self.transition, evidence, bounds, posterior, steps
+            tuple(self.initial),
+            np.ascontiguousarray(self.transition),
+            evidence,
+            bounds,
+            posterior,
+            steps,
         )
         starts = posterior[bounds[:-1]].sum(axis=0)
         return posterior, Expectations(starts, steps * self.transition, log_likelihood)
 
     def decode(self, evidence: Floats, bounds: NDArray[np.int64]) -> NDArray[np.int8]:
         """The Viterbi path."""
-        return viterbi(tuple(self.initial), self.transition, evidence, bounds)
+        return viterbi(tuple(self.initial), self.transition, self._checked(evidence), bounds)
 
     def draw(self, bins: int, rng: np.random.Generator) -> NDArray[np.int8]:
         """A random path."""
         return walk(np.vstack([self.transition, self.initial]).cumsum(axis=1), rng.random(bins))
+
+    def _checked(self, evidence: Floats) -> Floats:
+        """The compiled passes check no index."""
+        states = len(self.initial)
+        if states < 2 or (*self.transition.shape, *evidence.shape[1:]) != (states,) * 3:
+            raise ValueError(f"the transitions and evidence do not suit {states} states")
+        return np.ascontiguousarray(evidence, float)
 
 
 def evidence_from(log_evidence: Floats) -> Floats:

@@ -7,10 +7,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from methloom.compiled.jit import inner, jit
+from methloom.compiled.jit import inline, inner, jit
 from methloom.core.emissions import Floats
+from methloom.hmm.vectors import Vector, load, store, total, vector_of
 
-RESCALE_BELOW = 1e-150
+RESCALE_BELOW = 1e-50
 
 
 @jit
@@ -27,14 +28,16 @@ def forward_backward(
     Chain c covers bins bounds[c] to bounds[c + 1]. `steps[i, j] * transition[i, j]` is the
     expected number of steps from state i to state j.
     """
-    scales = np.empty(len(evidence))
-    backward, weighted = np.empty(len(initial)), np.empty(len(initial))
+    scales, reverse = np.empty(len(evidence)), np.empty_like(transition)
+    for i in range(len(initial)):
+        for j in range(len(initial)):
+            reverse[j, i] = transition[i, j]
     log_likelihood = 0.0
     for chain in range(len(bounds) - 1):
         first, stop = bounds[chain], bounds[chain + 1]
-        chain_arrays = evidence[first:stop], scales[first:stop], posterior[first:stop]
-        log_likelihood += _forward(initial, transition, *chain_arrays)
-        _backward(initial, transition, *chain_arrays, backward, weighted, steps)
+        arrays = evidence[first:stop], scales[first:stop], posterior[first:stop]
+        log_likelihood += _forward(initial, transition, *arrays)
+        _backward(initial, reverse, *arrays, steps)
     return log_likelihood
 
 
@@ -46,52 +49,51 @@ def _forward(
     scales: Floats,
     forward: Floats,
 ) -> float:
-    """forward[t] = P(state at t | data up to t), and scales[t] = 1 / P(datum t | those before)."""
-    states = len(initial)
-    log_likelihood, product = 0.0, 1.0  # a logarithm for each bin would cost as much as the step
+    """forward[t] = P(state at t, data up to t) * the product of the scales so far.
+
+    A scale is 1 unless underflow threatens, which keeps division out of the usual step. The last
+    makes the last row sum to 1.
+    """
+    predicted, log_likelihood = vector_of(initial), 0.0
     for t in range(len(evidence)):
-        total = 0.0
-        for j in range(states):
-            predicted = 0.0 if t else initial[j]
-            if t:
-                for i in range(states):
-                    predicted += forward[t - 1, i] * transition[i, j]
-            forward[t, j] = predicted * evidence[t, j]
-            total += forward[t, j]
-        scale = scales[t] = 1 / total
-        for j in range(states):
-            forward[t, j] *= scale
-        product *= total
-        if not RESCALE_BELOW < product < 1 / RESCALE_BELOW:
-            log_likelihood, product = log_likelihood + np.log(product), 1.0
-    return float(log_likelihood + np.log(product))
+        joint = predicted * load(evidence, t, initial)
+        mass, scales[t] = total(joint), 1.0
+        if not RESCALE_BELOW < mass < 1 / RESCALE_BELOW or t == len(evidence) - 1:
+            scales[t] = 1 / mass
+            joint = joint * scales[t]
+            log_likelihood += np.log(mass)
+        store(forward, t, joint)
+        predicted = _times(joint, transition, initial)
+    return log_likelihood
 
 
 @inner
 def _backward(
     initial: tuple[float, ...],
-    transition: Floats,
+    reverse: Floats,
     evidence: Floats,
     scales: Floats,
     forward: Floats,
-    backward: Floats,
-    weighted: Floats,
     steps: Floats,
 ) -> None:
     """Turn `forward` into the posterior, in place, and add to `steps`."""
-    states = len(initial)
-    for j in range(states):
-        backward[j] = 1.0
-    for t in range(len(evidence) - 1, 0, -1):
-        for j in range(states):
-            weighted[j] = backward[j] * evidence[t, j] * scales[t]
-        for i in range(states):
-            before, total = forward[t - 1, i], 0.0
-            for j in range(states):
-                total += transition[i, j] * weighted[j]
-                steps[i, j] += before * weighted[j]
-            backward[i] = total
-            forward[t - 1, i] = before * total
+    last = len(evidence) - 1
+    weighted = load(evidence, last, initial) * scales[last]
+    for t in range(last - 1, -1, -1):
+        for i in range(len(initial)):
+            store(steps, i, load(steps, i, initial) + weighted * forward[t, i])
+        backward = _times(weighted, reverse, initial)
+        store(forward, t, load(forward, t, initial) * backward)
+        weighted = backward * (load(evidence, t, initial) * scales[t])
+
+
+@inline
+def _times(row: Vector, matrix: Floats, states: tuple[float, ...]) -> Vector:
+    """row @ matrix, as two sums that do not wait for each other."""
+    even, odd = load(matrix, 0, states) * row[0], load(matrix, 1, states) * row[1]
+    for i in range(2, len(states)):
+        even, odd = odd, even + load(matrix, i, states) * row[i]
+    return even + odd
 
 
 @jit
