@@ -23,6 +23,47 @@ lint: $(VENV)/.installed-lint
 generated: $(VENV)/.installed
 	$(BIN)/methloom export schemas
 	$(BIN)/methloom export docs
+	$(BIN)/methloom export galaxy
+	$(BIN)/methloom export nextflow
+
+# The wrappers on real engines. Servers run in a network of their own, which has only loopback.
+ENGINES ?= $(VENV)/engines
+ENGINE_TESTS := tests/wrappers/engines
+ISOLATED ?= unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' -
+export ENGINES
+.PHONY: test-galaxy test-nextflow test-nextflow-profiles test-slurm
+
+test-galaxy: $(ENGINES)/galaxy/.installed $(ENGINES)/example/.installed
+	METHLOOM=$(BIN)/methloom $(ISOLATED) $(ENGINES)/planemo/bin/pytest --noconftest -v $(ENGINE_TESTS)/test_galaxy.py
+
+test-nextflow: $(ENGINES)/nextflow/.installed $(ENGINES)/example/.installed
+	$(BIN)/pytest $(ENGINE_TESTS)/test_nextflow.py
+
+test-nextflow-profiles: $(ENGINES)/nextflow/.installed
+	$(BIN)/pytest $(ENGINE_TESTS)/test_nextflow.py -k 'test_strict_parser or test_the_test_profile'
+
+test-slurm: $(ENGINES)/nextflow/.installed
+	$(ISOLATED) $(BIN)/pytest $(ENGINE_TESTS)/test_slurm.py
+
+$(ENGINES)/galaxy/.installed: $(ENGINES)/planemo/.installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D) galaxy==26.1.1
+	touch $@
+
+$(ENGINES)/planemo/.installed: | $(VENV)/.installed
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D) planemo==0.75.47 playwright pytest
+	touch $@
+
+$(ENGINES)/nextflow/.installed: $(ENGINE_TESTS)/pom.xml | $(VENV)/.installed-test
+	rm -rf $(@D)
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$(abspath $(@D))
+	touch $@
+
+$(ENGINES)/example/.installed: $(wildcard plugins/example/*/*.py) | $(VENV)/.installed
+	$(BIN)/pip install --quiet --upgrade --no-deps --target $(@D) plugins/example/
+	touch $@
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

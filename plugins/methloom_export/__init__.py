@@ -1,11 +1,15 @@
-"""Files generated from the installed plugins' settings."""
+"""Files generated from the installed plugins' settings, and the commands that wrappers call."""
 
 from methloom import hookimpl
 from methloom.core.settings import Plugin
+from methloom_export.galaxy import ExportGalaxy
+from methloom_export.galaxy_job import StageGalaxy
 from methloom_export.manual import ExportDocs
+from methloom_export.nextflow_job import StageNextflow
+from methloom_export.nextflow_pipelines import ExportNextflow
 from methloom_export.schemas import ExportSchemas
 
 
 @hookimpl
 def methloom_plugins() -> list[type[Plugin]]:
-    return [ExportDocs, ExportSchemas]
+    return [ExportDocs, ExportGalaxy, ExportNextflow, ExportSchemas, StageGalaxy, StageNextflow]

@@ -1,12 +1,25 @@
 """What every `export` subcommand does with the files that it generates."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
+from pathlib import Path
 
 from methloom.core.analysis import Analysis, Job, Result
 from methloom.core.errors import InputError
 from methloom.core.registry import Registry
-from methloom.core.settings import setting
+from methloom.core.settings import Declaration, setting
 from methloom.storage.outputs import whole_file
+from methloom_export.staging import Stage
+
+SET_BY_WRAPPERS = {
+    *("out", "overwrite", "threads", "report", "resume", "checkpoint_seconds"),
+    *("chain", "part", "parts", "combine"),
+}
+WITHOUT_EFFECT = {
+    "import": {"preset", "seed"},
+    "count": {"preset", "seed"},
+    "simulate capture": {"preset"},
+}
 
 
 class Export(Analysis):
@@ -24,10 +37,25 @@ class Export(Analysis):
         for path, text in files.items():
             with whole_file(path) as draft:
                 draft.write_text(text, encoding="utf-8")
-        return Result(self.out, f"Wrote {', '.join(path.name for path in files)} in {self.out}")
+        written = f"{len(files)} files" if len(files) > 1 else next(iter(files)).name
+        return Result(self.out, f"Wrote {written} in {self.out}")
 
 
 def configurable_analyses(registry: Registry) -> dict[str, type[Analysis]]:
-    return {
-        name: each for name, each in registry.all(Analysis).items() if not issubclass(each, Export)
-    }
+    analyses = registry.all(Analysis).items()
+    return {name: each for name, each in analyses if not issubclass(each, Export | Stage)}
+
+
+def users_settings(analysis: type[Analysis]) -> list[Declaration]:
+    """What a wrapper leaves to its user, the analysis's own settings first."""
+    common = {each.key for each in Analysis.declarations()}
+    hidden = SET_BY_WRAPPERS | WITHOUT_EFFECT.get(analysis.name, set())
+    settings = [each for each in analysis.declarations() if each.key not in hidden]
+    return sorted(settings, key=lambda each: each.key in common)
+
+
+def shipped(folder: str, patterns: Iterable[str]) -> dict[str, str]:
+    """The wrappers' files that no setting affects. In a checkout, `folder` is a link to them."""
+    root = Path(__file__).parent / folder
+    paths = sorted(path for pattern in patterns for path in root.glob(pattern))
+    return {str(path.relative_to(root)): path.read_text(encoding="utf-8") for path in paths}

@@ -1,0 +1,167 @@
+<tool id="methloom_dmr" name="methloom dmr" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="MIT">
+    <description>finds differentially methylated regions in MBD-seq or MeDIP-seq</description>
+    <macros>
+        <import>macros.xml</import>
+        <xml name="groups_in_sheet">
+            <param name="sheet" type="data" format="tabular,csv,tsv,txt" label="Sample sheet" help="Columns sample and group. See the help below."/>
+            <expand macro="group_name" name="control" label="Control group" help="As the sheet spells it."/>
+            <expand macro="group_name" name="case" optional="true" label="Case group" help="Needed only if the sheet has more than two groups."/>
+        </xml>
+        <xml name="test_regions">
+            <output name="dmrs_bed" ftype="bed">
+                <assert_contents>
+                    <has_line_matching expression="chr1\t\d+\t\d+\thyp(o|er)\t\d+\t\."/>
+                </assert_contents>
+            </output>
+            <expand macro="test_report"/>
+        </xml>
+    </macros>
+    <expand macro="requirements"/>
+    <expand macro="run" analysis="dmr"/>
+    <inputs>
+        <conditional name="design">
+            <param name="source" type="select" label="Samples">
+                <option value="groups" selected="true">Two collections, one for each group</option>
+                <option value="sheet">One collection and a sample sheet</option>
+                <option value="table">A table of counts and a sample sheet</option>
+            </param>
+            <when value="groups">
+                <param name="control_files" type="data_collection" collection_type="list" format="@READS@" label="Control samples" help="Aligned reads, or the output of methloom count."/>
+                <expand macro="group_name" name="control" value="control" label="Name of the control group"/>
+                <param name="case_files" type="data_collection" collection_type="list" format="@READS@" label="Case samples"/>
+                <expand macro="group_name" name="case" value="case" label="Name of the case group"/>
+            </when>
+            <when value="sheet">
+                <param name="files" type="data_collection" collection_type="list" format="@READS@" label="All samples" help="Aligned reads, or the output of methloom count."/>
+                <expand macro="groups_in_sheet"/>
+            </when>
+            <when value="table">
+                <param name="counts" type="data" format="tabular,tabular.gz,csv,tsv" label="Table of counts" help="Columns chrom, start and end, then the raw counts of each sample."/>
+                <expand macro="groups_in_sheet"/>
+            </when>
+        </conditional>
+        <expand macro="genome" help="Lets the analysis allow for CpG density. CRAM files need it."/>
+        <expand macro="dmr_settings"/>
+        <expand macro="extras"/>
+    </inputs>
+    <outputs>
+        <expand macro="results" name="tracks" suffix="bw" format="bigwig" label="tracks">
+            <filter>method['advanced']['tracks']</filter>
+        </expand>
+        <expand macro="result" name="gene_results" file="genes.tsv" label="genes">
+            <filter>genes</filter>
+        </expand>
+        <expand macro="result" name="dmrs_bed" file="dmrs.bed" format="bed" label="regions (BED)"/>
+        <expand macro="result" name="dmrs" file="dmrs.tsv" label="regions"/>
+        <expand macro="common_results"/>
+    </outputs>
+    <tests>
+        <!-- Two groups with no sheet, whose names a shell would run. -->
+        <test expect_num_outputs="5">
+            <conditional name="design">
+                <param name="source" value="groups"/>
+                <param name="control_files">
+                    <collection type="list">
+                        <element name="donor 1" value="control_1.bed" ftype="bed"/>
+                        <element name="donor 2" value="control_2.bed" ftype="bed"/>
+                    </collection>
+                </param>
+                <param name="case_files">
+                    <collection type="list">
+                        <element name="donor 1" value="case_1.bed" ftype="bed"/>
+                        <element name="donor 2" value="case_2.bed" ftype="bed"/>
+                    </collection>
+                </param>
+                <param name="case" value="it's &quot;T&quot; $(id)"/>
+            </conditional>
+            <expand macro="test_regions"/>
+            <output_collection name="tracks" type="list" count="3">
+                <element name="probability" ftype="bigwig">
+                    <assert_contents>
+                        <has_size min="500"/>
+                    </assert_contents>
+                </element>
+            </output_collection>
+            <assert_stdout>
+                <has_text text="it's &quot;T&quot; $(id) (n = 2) against control (n = 2)"/>
+            </assert_stdout>
+        </test>
+        <test expect_num_outputs="6">
+            <conditional name="design">
+                <param name="source" value="table"/>
+                <param name="counts" value="counts.tsv" ftype="tabular"/>
+                <param name="sheet" value="groups.csv" ftype="csv"/>
+                <param name="control" value="control"/>
+            </conditional>
+            <param name="genes" value="genes.bed" ftype="bed"/>
+            <expand macro="test_regions"/>
+            <output name="gene_results" ftype="tabular">
+                <assert_contents>
+                    <has_line_matching expression="gene1\tchr1\t.*"/>
+                </assert_contents>
+            </output>
+        </test>
+        <!-- A sheet cannot name a file of the server. -->
+        <test expect_failure="true" expect_exit_code="2">
+            <conditional name="design">
+                <param name="source" value="sheet"/>
+                <param name="files">
+                    <collection type="list">
+                        <element name="control_1" value="control_1.bed" ftype="bed"/>
+                    </collection>
+                </param>
+                <param name="sheet" value="paths.csv" ftype="csv"/>
+                <param name="control" value="control"/>
+            </conditional>
+            <assert_stderr>
+                <has_text text="the collection has no element '/data/case_1.bed'"/>
+            </assert_stderr>
+        </test>
+    </tests>
+    <help><![CDATA[
+**What it does**
+
+Finds the regions whose methylation differs between two groups of MBD-seq or MeDIP-seq samples, such
+as tumours and normal tissue. Neighbouring bins share their evidence, so the regions' borders come
+from the data. Differences in sequencing depth, and variation between replicates, are allowed for.
+
+The published method (BIMMER, Mao et al. 2014) is offered under *Method*. It gives no q-values.
+
+This tool is for reads captured by their methylation. It does not take bisulfite data.
+
+**Inputs**
+
+For a plain comparison, give one collection of control samples and one of case samples: BAM, CRAM or
+BED reads, or the output of **methloom count**.
+
+For paired samples, batches or input libraries, give all samples in one collection, with a sample
+sheet. Rows are joined to the collection by name, so their order does not matter::
+
+    sample    group     block
+    N1        normal    patient1
+    T1        tumour    patient1
+    N2        normal    patient2
+    T2        tumour    patient2
+
+=============== =====================================================================
+Column          Meaning
+=============== =====================================================================
+``sample``      The name of an element of the collection, or of a column of the table
+``group``       Its group
+``block``       Optional. Samples are compared within a patient or batch.
+``input``       Optional. The element or column with its unenriched library.
+``size_factor`` Optional. Your own normalisation.
+``file``        Optional. The element, if that is not named like the sample.
+=============== =====================================================================
+
+**Outputs**
+
+- **Report.** Start here: the answer, whether to trust it, the figures and a methods paragraph.
+- **Regions** that pass the false discovery rate. ``hyper`` means more methylated in the cases than
+  in the controls, and ``hypo`` less. The BED version is for genome browsers, and for the *Regions*
+  of **methloom lineage**.
+- **Genes**, if you gave gene models.
+- **Tracks** of each group's signal and of the probability of a difference, as bigWig.
+    ]]></help>
+    <expand macro="cite_dmr"/>
+</tool>

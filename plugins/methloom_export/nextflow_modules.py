@@ -1,0 +1,133 @@
+"""A Nextflow module for each command. Its file inputs follow from the declared settings."""
+
+from collections.abc import Iterator, Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+from methloom.catalogue import Entry, entries
+from methloom.core.analysis import Analysis
+from methloom.core.registry import Registry
+from methloom_export.staging import CONVERTERS, SHEET
+
+
+class Module(NamedTuple):
+    label: str
+    leading: tuple[str, ...]
+    """The settings that differ between a pipeline's tasks, which follow `meta` in the input."""
+    stub: Mapping[str, str] = {}
+    """The files that a stub run leaves in the result folder, with their content."""
+    configured: bool = True
+
+
+def _empty(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "") | {"run.json": "{}"}
+
+
+MODULES = {
+    "import": Module("process_low", ("file", "format")),
+    "count": Module("process_low", ("file",)),
+    "lineage": Module(
+        "process_medium",
+        ("samples", "chain", "combine"),
+        _empty("branches.tsv", "parameters.tsv", "events.tsv", "report.html"),
+    ),
+    "compare": Module(
+        "process_medium",
+        ("samples", "part", "parts", "combine"),
+        _empty("models.tsv", "lengths.tsv", "report.html"),
+    ),
+    "dmr": Module("process_medium", ("samples",), _empty("dmrs.tsv", "dmrs.bed", "report.html")),
+    "simulate lineage": Module(
+        "process_low", ("seed",), _empty("samples.csv", "islands.bed", "tree.nwk", "truth.json")
+    ),
+    "simulate capture": Module(
+        "process_low", ("seed",), _empty("samples.csv", "counts.tsv.gz", "truth.bed")
+    ),
+    "score": Module(
+        "process_single", ("truths", "results"), _empty("coverage.tsv", "estimates.tsv"), False
+    ),
+    "stage nextflow": Module(
+        "process_single",
+        ("command", "converter", "samples", "settings"),
+        {SHEET: "", "plan.json": '{"files": [], "chains": 0}'},
+        configured=False,
+    ),
+}
+GATHERED = {"truths", "results"}
+"""Settings that name one folder, which the module fills with what it is given."""
+
+
+class Input(NamedTuple):
+    name: str
+    declaration: str
+    argument: str
+    type: str
+    help: str
+
+
+SHEET_FILES = Input("sample_files", "path(sample_files)", "", "file", "The files that it names.")
+
+
+def further_files(command: str, registry: Registry) -> list[Entry]:
+    """The file settings that end a module's input, at any depth."""
+    taken = {"out", *MODULES[command].leading}
+    every = {entry.key: entry for entry in entries(registry.get(Analysis, command), registry)}
+    return [each for key, each in every.items() if each.declared.type is Path and key not in taken]
+
+
+def module_files(command: str, registry: Registry) -> dict[str, str]:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    values = {
+        "command": command,
+        "name": f"methloom {command}".replace(" ", "_"),
+        "summary": registry.get(Analysis, command).summary(),
+        "module": MODULES[command],
+        "inputs": list(_inputs(command, registry)),
+        "suffix": CONVERTERS.get(command, ""),
+        "version": version("methloom"),
+    }
+    folder = f"modules/methloom/{command.replace(' ', '/')}"
+    return {
+        f"{folder}/{name}": templates.get_template(f"{name}.jinja").render(values)
+        for name in ("main.nf", "meta.yml", "environment.yml")
+    }
+
+
+def _inputs(command: str, registry: Registry) -> Iterator[Input]:
+    module = MODULES[command]
+    by_key = {entry.key: entry for entry in entries(registry.get(Analysis, command), registry)}
+    for key in module.leading:
+        yield _input(by_key[key])
+        if key == "samples" and module.configured:
+            yield SHEET_FILES
+    yield from map(_input, further_files(command, registry))
+
+
+def _input(entry: Entry) -> Input:
+    """Files are staged under the setting's name, so that their own stay out of the script."""
+    key, annotation = entry.key, entry.declared.type
+    name = "sample" if key == "file" else key.replace(".", "_")  # `file` is a Nextflow function
+    flag = f"--set {key}=" if "." in key else f"--{key.replace('_', '-')} "
+    if key in GATHERED:
+        declaration, value, type = f"path({name}, stageAs: '{name}/*')", name, "directory"
+    elif annotation == tuple[Path, ...]:
+        declaration = f"path({name}, stageAs: '{name}/*', arity: '0..*')"
+        value, type = f"${{{name}.join(',')}}", "directory"
+    elif annotation is Path:
+        declaration, value, type = f"path({name}, stageAs: '{name}')", name, "file"
+    else:
+        declaration, value = f"val({name})", f"${{{name}}}"
+        type = "integer" if annotation is int else "string"
+    given = f"{name} != ''" if declaration.startswith("val") else name
+    quote = '"' if "$" in value else "'"
+    return Input(
+        name, declaration, f"{given} ? {quote}{flag}{value}{quote} : ''", type, entry.help()
+    )

@@ -1,0 +1,120 @@
+"""What the wrappers make of forms and sheets, without their engines."""
+
+import json
+
+import pytest
+import yaml
+
+import methloom
+from lineage_tools import installed
+from methloom.core.analysis import Job, configure
+from methloom.core.errors import InputError
+from methloom.core.yaml_file import read_yaml
+from methloom.inputs.sheet import read_sheet
+
+HOSTILE = """it's "T" $(id)"""
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    def make(identifier, text=None):
+        path = tmp_path / f"dataset_{len(list(tmp_path.iterdir()))}.dat"
+        path.write_text(text or identifier)
+        return {"element_identifier": identifier, "source_path": str(path)}
+
+    return make
+
+
+@pytest.fixture
+def submit(tmp_path):
+    def stage(command, **form):
+        (tmp_path / "form.json").write_text(json.dumps(form))
+        files = {"form": tmp_path / "form.json", "out": tmp_path / "inputs"}
+        staged = methloom.run(analysis="stage galaxy", command=command, **files).out
+        layers = [read_yaml(staged / "analysis.yaml"), {"out": "results"}]
+        return configure(command, layers, installed())
+
+    return stage
+
+
+def rows_of(sheet):
+    columns = ["file", "node", "parent", "time", "format"]
+    return read_sheet(sheet, Job(installed()), optional=columns).rows
+
+
+def contents(analysis, column="file"):
+    rows = rows_of(analysis.samples)
+    return {row["sample"]: row[column] and row.file(column).read_text() for row in rows}
+
+
+def test_a_form_becomes_a_configuration(dataset, submit):
+    model = {"name": "sse-only", "fixed": {"invariant_share": 0.0, "gamma_shape": None}}
+    analysis = submit(
+        "lineage",
+        files=[dataset(HOSTILE), dataset("001")],
+        sheet={"element_identifier": "None", "source_path": None},
+        tree_source={"source": "typed", "newick": "(a,b)c;"},
+        regions=dataset("islands"),
+        method={"preset": "_automatic", "advanced": {"model": model, "exclude_chromosomes": "X,Y"}},
+    )
+    assert contents(analysis) == {HOSTILE: HOSTILE, "001": "001"}
+    assert (analysis.tree.read_text(), analysis.regions.read_text()) == ("(a,b)c;", "islands")
+    assert (analysis.model.name, analysis.model.fixed.invariant_share) == ("sse-only", 0)
+    assert (analysis.preset, analysis.exclude_chromosomes) == (None, ("X", "Y"))
+
+
+def test_a_sheet_joins_the_collection_by_name(dataset, submit):
+    sheet = "Sample;Parent;File\nroot;;\nb;root;old/b.cov\nMu\u0308ller;root;m.cov\n"
+    files = [dataset("Müller"), dataset("b.cov")]
+    analysis = submit("lineage", files=files, sheet=dataset("sheet", sheet))
+    assert contents(analysis) == {"root": "", "b": "b.cov", "Mu\u0308ller": "Müller"}
+
+
+def test_a_misspelt_sample_is_not_taken_for_an_unobserved_node(dataset, submit):
+    sheet = dataset("sheet", "sample,parent\nstem,\nlefft,stem\n")
+    with pytest.raises(InputError, match=r"no sample 'left'\. Did you mean 'lefft'"):
+        submit("lineage", files=[dataset("stem"), dataset("left")], sheet=sheet)
+
+
+@pytest.mark.parametrize("column", ["file", "input"])
+def test_a_sheet_cannot_name_a_servers_file(column, dataset, submit):
+    private = dataset("private")["source_path"]
+    sheet = f"sample,group,{column}\na,x,{private}\nb,y,{private}\n"
+    with pytest.raises(InputError, match="the collection has no element"):
+        submit("dmr", files=[dataset("a")], sheet=dataset("sheet", sheet), control="x")
+
+
+def test_identifiers_cannot_pose_as_a_sheet(dataset, submit):
+    private = dataset("private")["source_path"]
+    names = ["sample;file;node;time;", f"a;{private};a;1;"]
+    assert list(contents(submit("lineage", files=[dataset(each) for each in names]))) == sorted(
+        names
+    )
+
+
+def test_two_groups_may_share_identifiers(dataset, submit):
+    design = {"control": "no", "case": HOSTILE}
+    design |= {f"{role}_files": [dataset("p1", role)] for role in ("control", "case")}
+    analysis = submit("dmr", design=design)
+    assert contents(analysis) == {"no p1": "control", f"{HOSTILE} p1": "case"}
+    assert (analysis.control, analysis.case) == ("no", HOSTILE)
+
+
+def test_the_plan_of_a_pipeline(tmp_path):
+    (tmp_path / "sheet.csv").write_text("sample,file,format\nb,s3://x/$(b).cov,dss\na,a/1.bam,\n")
+    (tmp_path / "settings.yaml").write_text(yaml.safe_dump({"sampler": {"chains": "3"}}))
+    files = {"samples": tmp_path / "sheet.csv", "settings": tmp_path / "settings.yaml"}
+    staged = methloom.run(
+        analysis="stage nextflow",
+        command="lineage",
+        converter="import",
+        **files,
+        out=tmp_path / "o",
+    ).out
+    plan = json.loads((staged / "plan.json").read_text())
+    assert plan["chains"] == 3
+    b, a = plan["files"]
+    assert [(b["path"], b["format"]), a["path"]] == [("s3://x/$(b).cov", "dss"), "a/1.bam"]
+    cells = [(row["file"], row["format"]) for row in rows_of(staged / "samples.tsv")]
+    assert cells == [(f"{a['id']}.cpg", ""), (f"{b['id']}.cpg", "")]
+    assert b["id"].replace("-", "").isalnum()
