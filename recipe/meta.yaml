@@ -1,0 +1,54 @@
+# conda build -c conda-forge -c bioconda recipe
+package:
+  name: methloom
+  version: 0.1.0
+
+source:
+  git_url: ..
+
+build:
+  number: 0
+  noarch: python
+  script: "{{ PYTHON }} -m pip install . --no-deps --no-build-isolation --no-cache-dir -vv"
+  entry_points:
+    - methloom = methloom.cli:main
+  run_exports:
+    - "{{ pin_subpackage('methloom', max_pin='x.x') }}"
+
+requirements:
+  host:
+    - python >=3.11
+    - hatchling >=1.27
+    - pip
+  run:
+    - python >=3.11
+    - arviz-stats >=0.8
+    - click >=8.2
+    - python-isal >=1.7
+    - jinja2 >=3.1
+    - jsonschema >=4.18
+    - matplotlib-base >=3.10
+    - numba >=0.61
+    - numpy >=2
+    - platformdirs >=4
+    - pluggy >=1.5
+    - polars >=2
+    - pybigwig >=0.3.23
+    - pysam >=0.22
+    - pyyaml >=6
+    - rich >=13
+    - scipy >=1.13
+    - threadpoolctl >=3
+
+test:
+  imports:
+    - methloom
+  commands:
+    - methloom demo
+    - methloom export galaxy
+
+about:
+  summary: DNA methylation dynamics along cell lineages and between groups of samples
+  license: MIT
+  license_family: MIT
+  license_file: LICENSE
