@@ -56,6 +56,13 @@ def lineage_study(folder, names=None, **settings):
     }
 
 
+def with_times(study):
+    """The study with a sheet in which each sample is later than those before it in the tree."""
+    sheet = pl.read_csv(study["samples"], infer_schema=False).with_row_index("time")
+    sheet.write_csv(timed := study["samples"].with_name("timed.csv"))
+    return {**study, "samples": timed}
+
+
 def capture_study(folder, names=None, groups=("control", "case"), **settings):
     """The settings of a `dmr` run on a simulated study, with its samples and groups renamed."""
     size = {"bins": 12_000, "controls": 3, "cases": 3, "methylated_mean": 12}

@@ -1,7 +1,7 @@
 import pytest
 
 import methloom
-from report_tools import AWKWARD, QUICK, capture_study, lineage_study, write_genes
+from report_tools import AWKWARD, QUICK, capture_study, lineage_study, with_times, write_genes
 
 
 @pytest.fixture(scope="session")
@@ -14,6 +14,12 @@ def lineage(awkward_study, tmp_path_factory):
     folder = tmp_path_factory.mktemp("fit")
     genes = write_genes(folder / "genes.bed", chrom="1")
     return methloom.lineage(**awkward_study, genes=genes, sampler=QUICK, out=folder / "out")
+
+
+@pytest.fixture(scope="session")
+def compare(awkward_study, tmp_path_factory):
+    study, out = with_times(awkward_study), tmp_path_factory.mktemp("compare") / "out"
+    return methloom.compare(**study, sampler=QUICK, test_replicates=4, test_islands=8, out=out)
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ OWN_TAGS = {
     *("html", "head", "meta", "title", "body", "style", "h1", "h2", "h3", "p", "div", "nav", "a"),
     *("ul", "li", "strong", "code", "img", "table", "tr", "th", "td", "details", "summary"),
 }
-NAMING_FIGURE = {"lineage": "tree", "dmr": "normalisation"}
+NAMING_FIGURE = {"lineage": "tree", "compare": "lengths", "dmr": "normalisation"}
 
 
 @pytest.fixture(params=NAMING_FIGURE)
@@ -46,7 +46,9 @@ def test_the_page_gives_away_no_folder(results):
 def test_names_stay_text_in_the_page_and_its_figures(results):
     assert set(AWKWARD) <= set(Page(results.out).texts)
     figure = NAMING_FIGURE[results.analysis.name]
-    assert set(AWKWARD) <= labels_in(results.out / "figures" / f"{figure}.svg")
+    assert set(AWKWARD[figure == "lengths" :]) <= labels_in(
+        results.out / "figures" / f"{figure}.svg"
+    )
 
 
 def test_multiqc_gets_each_sample_as_text(results):

@@ -5,7 +5,7 @@ import pytest
 import methloom
 from methloom.inputs.genes import Gene
 from methloom_lineage.genes import with_nearest_gene
-from report_tools import AWKWARD, QUICK, Page, lineage_study, write_genes
+from report_tools import AWKWARD, QUICK, Page, labels_in, lineage_study, write_genes
 
 
 def test_the_answer_agrees_with_the_tables(lineage):
@@ -105,3 +105,25 @@ def test_the_nearest_gene_goes_by_start_site_and_strand():
         (None, None),
         (None, None),
     ]
+
+
+def test_an_inferred_tree_shows_its_support_root_and_branch_rates(tmp_path):
+    study = lineage_study(tmp_path, tips=5) | {"tree": None}
+    model = {"branch_rates": True}
+    results = methloom.lineage(**study, model=model, sampler=QUICK, out=tmp_path / "out")
+    text, labels = Page(results.out).text, labels_in(results.out / "figures" / "tree.svg")
+    assert "rooted at its midpoint" in text
+    assert "The root is a guess" in text
+    assert "Each branch had its own rate" in text
+    supports = results.branches.drop_nulls("support")["node", "support"].rows()
+    assert supports
+    assert {f"{node} ({support:.0%})" for node, support in supports} <= labels
+    assert len(results.figure("intensity").axes) == 2
+
+
+def test_a_point_estimate_has_no_traces_and_no_draws(awkward_study, tmp_path):
+    results = methloom.lineage(**awkward_study, model="lyne", out=tmp_path / "out")
+    assert results.figures == ["tree", "class_flows", "states", "predictive"]
+    assert "Estimates are by maximum likelihood" in Page(results.out).text
+    with pytest.raises(methloom.InputError, match="point estimate"):
+        results.draws()

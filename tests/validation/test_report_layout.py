@@ -14,7 +14,7 @@ from base64 import b64encode
 import pytest
 
 import methloom
-from report_tools import AWKWARD, QUICK, capture_study, lineage_study, write_genes
+from report_tools import AWKWARD, QUICK, capture_study, lineage_study, with_times, write_genes
 
 MOST_BYTES = 10_000_000
 LONG_NAMES = [f"Megakaryocyte-erythroid_progenitor_WWW_of_donor_{k}" for k in range(6)]
@@ -75,6 +75,7 @@ def test_the_measure_finds_faults(tmp_path):
     assert faults == ["a: 'two' meets 'one'", "a: 'three' is cut off"]
 
 
+ANALYSES = {"lineage": {}, "compare": {"test_replicates": 9, "test_islands": 10}}
 LINEAGES = {
     "2 nodes": {"names": "ab"},
     "13 nodes": {"islands": 100},
@@ -84,19 +85,31 @@ LINEAGES = {
 }
 
 
-@pytest.mark.parametrize("analysis", ["lineage"])
+@pytest.mark.parametrize("analysis", ANALYSES)
 @pytest.mark.parametrize("study", LINEAGES.values(), ids=LINEAGES)
 def test_simulated_lineages(analysis, study, tmp_path):
-    files = lineage_study(tmp_path, **study)
+    files = with_times(lineage_study(tmp_path, **study)) | ANALYSES[analysis]
     check(methloom.run(analysis=analysis, **files, sampler=QUICK, out=tmp_path / "out"))
 
 
-@pytest.mark.parametrize("analysis", ["lineage"])
+@pytest.mark.parametrize("analysis", ANALYSES)
 def test_real_lineage(analysis, real_data, tmp_path):
     blood = real_data / "bock2012_mouse_rrbs"
     files = {"samples": "samples.csv", "regions": "islands.bed", "tree": "blood.nwk"}
     files = {key: blood / name for key, name in files.items()}
-    check(methloom.run(analysis=analysis, **files, out=tmp_path / "out"))
+    check(methloom.run(analysis=analysis, **files, **ANALYSES[analysis], out=tmp_path / "out"))
+
+
+def test_an_inferred_tree_with_branch_rates(tmp_path):
+    files = lineage_study(tmp_path, tips=12, islands=60) | {"tree": None}
+    model = {"branch_rates": True}
+    check(methloom.lineage(**files, model=model, sampler=QUICK, out=tmp_path / "out"))
+
+
+def test_a_point_estimate_from_real_states(real_data, tmp_path):
+    study = real_data / "lyne_bock2012_states"
+    files = {"samples": study / "states.tsv.gz", "tree": study / "blood.nwk"}
+    check(methloom.lineage(**files, model="lyne", out=tmp_path / "out"))
 
 
 CAPTURES = {

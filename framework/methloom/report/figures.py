@@ -150,12 +150,10 @@ def estimates(
     low: ArrayLike,
     high: ArrayLike,
     colour: str = BLUE,
-    name: str | None = None,
-    marker: str = "o",
 ) -> None:
     """A dot on its interval, in each row."""
     axes.hlines(rows, low, high, color=colour, linewidth=1.3)
-    axes.plot(values, rows, marker, color=colour, markersize=4, label=name)
+    axes.plot(values, rows, "o", color=colour, markersize=4)
 
 
 def legend(figure: Figure, *panels: Axes, columns: int = 6) -> None:

@@ -57,6 +57,7 @@ class Compare(TreeAnalysis):
         from methloom_lineage.comparison.heldout import held_out, island_scores, ranking
         from methloom_lineage.comparison.lengths import length_table, node_times, time_fit
         from methloom_lineage.comparison.summary import summary
+        from methloom_lineage.report.input_data import write_input_data, write_times
 
         with result_folder(self, job) as folder:
             inputs = self.prepare(job)
@@ -84,6 +85,8 @@ class Compare(TreeAnalysis):
                 write_table(table, folder / f"{name}.tsv")
             job.facts.update(converged=not shortfalls, shortfall="; ".join(shortfalls) or None)
             if self.report:
+                write_input_data(inputs.study, inputs.calls, folder, self.seed)
+                write_times(times, folder)
                 self.write_report(folder, job)
         return Result(self.out, summary(tables, job.facts, self.out), not shortfalls)
 

@@ -8,10 +8,21 @@ import polars as pl
 
 
 def summary(tables: Mapping[str, pl.DataFrame], facts: Mapping[str, Any], out: Path) -> str:
-    best, *others = tables["models"].iter_rows(named=True)
+    lines = findings(tables["models"], facts)
+    if facts["shortfall"]:
+        lines.append(f"SOME FITS DID NOT CONVERGE ({facts['shortfall']}). Do not rely on them.")
+    return "\n".join([*lines, f"Results are in {out}"])
+
+
+def is_clearly_worse(row: Mapping[str, Any]) -> bool:
+    return bool(-row["difference"] > 2 * row["difference_error"])
+
+
+def findings(models: pl.DataFrame, facts: Mapping[str, Any]) -> list[str]:
+    best, *others = models.iter_rows(named=True)
     lines = [f"{best['model']} predicts {best['observations']:,} held-out observations best."]
     for row in others:
-        clear = -row["difference"] > 2 * row["difference_error"]
+        clear = is_clearly_worse(row)
         lines.append(
             f"{row['model']} is {'clearly' if clear else 'not clearly'} worse: "
             f"{row['difference']:.2g} in log score per observation, with standard error "
@@ -24,6 +35,4 @@ def summary(tables: Mapping[str, pl.DataFrame], facts: Mapping[str, Any], out: P
             f"{max(count for _, count in simulated):,.1f} in {len(simulated)} simulations without "
             f"them; p = {test['p_value']:.2g}."
         )
-    if facts["shortfall"]:
-        lines.append(f"SOME FITS DID NOT CONVERGE ({facts['shortfall']}). Do not rely on them.")
-    return "\n".join([*lines, f"Results are in {out}"])
+    return lines

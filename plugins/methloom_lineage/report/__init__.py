@@ -1,1 +1,1 @@
-"""The report of a `lineage` run."""
+"""The reports of `lineage` and `compare`."""

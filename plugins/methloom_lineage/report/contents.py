@@ -1,12 +1,14 @@
-"""The report's parts, in order."""
+"""The report of a `lineage` run: its parts, in order."""
 
 from collections.abc import Iterator
 from functools import partial
 
-from methloom.report.contents import Plot, Report, Table, by_first_column, headed
+import polars as pl
+
+from methloom.core.data import STATES
+from methloom.report.contents import Plot, Report, Table, headed
 from methloom.report.folder import RunFolder
-from methloom.report.wording import CAPRA_2014, GROSSER_2020
-from methloom_lineage.report import check_figures, tree_figures, words
+from methloom_lineage.report import check_figures, methods, study, tree_figures, words
 from methloom_lineage.report.event_data import MOST_SITES, shown_events, top_events
 from methloom_lineage.report.event_figure import event_maps
 from methloom_lineage.report.predictive import REPLICATES
@@ -43,28 +45,19 @@ EVENT_HEADINGS = {
     "nearest_gene": "Nearest gene",
     "tss_distance": "From its TSS (bp)",
 }
-SAMPLE_HEADINGS = {
-    "sample": "Sample",
-    "node": "Node",
-    "cpgs": "CpGs with data",
-    "share_covered": "Share of all CpGs",
-    "mean_depth": "Mean depth",
-    "methylation": "Mean methylation",
-}
 
 
 def describe(run: RunFolder) -> Report:
-    samples = headed(run["samples"], SAMPLE_HEADINGS) if "samples" in run else None
     return Report(
         title="Methylation change along the lineage",
         answer=list(words.answer(run)),
         verdict=words.verdict(run),
         results=[*_branches(run), *_events(run), *_estimates(run)],
         checks=list(_checks(run)),
-        inputs=[] if samples is None else [Table("Samples", "From samples.tsv.", samples)],
-        methods=words.methods(run),
-        citations=[CAPRA_2014 if run.settings["model"]["name"] == "lyne" else GROSSER_2020],
-        samples={} if samples is None else by_first_column(samples),
+        inputs=study.sample_tables(run),
+        methods=methods.of_lineage(run),
+        citations=methods.citations([run.settings["model"]]),
+        samples=study.sample_rows(run),
     )
 
 
@@ -111,12 +104,17 @@ def _events(run: RunFolder) -> Iterator[Plot | Table]:
             headed(top, EVENT_HEADINGS),
         )
     if "iwe_intensity" in branches:
-        rate = dict(run["parameters"]["parameter", "mean"].rows()).get("iwe_rate")
+        rate = dict(run["parameters"]["parameter", "mean"].rows())["iwe_rate"]
         yield Plot(
             "intensity",
             "Intensity of island-wide events",
             "Events relative to each branch's length, with 95% intervals that allow for the "
-            "number of branches. The dashed line is the rate of the whole tree.",
+            "number of branches. The dashed line is the rate of the whole tree."
+            + (
+                " On the right is each branch's own rate, relative to that."
+                if "iwe_rate_factor" in branches
+                else ""
+            ),
             partial(tree_figures.intensity, branches, rate),
         )
 
@@ -129,6 +127,17 @@ def _estimates(run: RunFolder) -> Iterator[Table]:
         f"{bounds} The data say little about a value that is set by its prior.",
         headed(run["parameters"], PARAMETER_HEADINGS),
     )
+    if run.settings["model"].get("frequency_prior") == "learned":
+        total = pl.sum_horizontal(STATES)
+        shares = [(pl.col(state) / total).alias(state.capitalize()) for state in STATES]
+        yield Table(
+            "The learned prior",
+            "The kinds of island that the data suggest, with their mean shares of CpGs in each "
+            "state. The higher the concentration, the more alike are the islands of a kind.",
+            run["frequency_prior"].select(
+                pl.col("weight").alias("Weight"), *shares, Concentration=total
+            ),
+        )
 
 
 def _checks(run: RunFolder) -> Iterator[Plot]:
@@ -140,18 +149,7 @@ def _checks(run: RunFolder) -> Iterator[Plot]:
             "Chains that have converged cover the same band, with no trend.",
             partial(check_figures.traces, chains, free),
         )
-    if "levels" in run:
-        caller = run.settings["state_caller"]
-        cuts = [caller[key] for key in ("unmethylated_below", "methylated_above") if key in caller]
-        fit = "The black outline, the sum of the three states, should follow the grey data."
-        yield Plot(
-            "states",
-            "The states over the data",
-            "All samples' CpGs, on a square-root scale. "
-            + "Dashed lines are the thresholds." * bool(cuts)
-            + fit * (run["levels"].width > 1),
-            partial(check_figures.levels, run["levels"], cuts),
-        )
+    yield from study.state_plots(run)
     if "predictive" in run:
         yield Plot(
             "predictive",

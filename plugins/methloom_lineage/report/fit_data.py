@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from methloom.core.lineage import Evidence, IslandProcess
+from methloom.core.lineage import Evidence
 from methloom.core.sampling import Posterior
 from methloom.report.folder import write_figure_data
 from methloom_lineage.report.event_data import write_event_data
@@ -12,6 +12,4 @@ from methloom_lineage.report.predictive import predictive_check
 def write_fit_data(evidence: Evidence, posterior: Posterior, folder: Path, seed: int) -> None:
     if posterior.events:
         write_event_data(evidence, folder)
-    if posterior.chains and isinstance(posterior.process, IslandProcess):
-        check = predictive_check(evidence, posterior, seed)
-        write_figure_data(folder, "predictive", check)
+    write_figure_data(folder, "predictive", predictive_check(evidence, posterior, seed))

@@ -7,6 +7,7 @@ import polars as pl
 
 from methloom.core.data import MISSING_STATE, STATES, ReadCounts, Sample, Study
 from methloom.core.lineage import Calls, Floats
+from methloom.phylo.simulation import simulate_reads
 from methloom.report.folder import write_figure_data
 from methloom.storage.tables import write_table
 
@@ -25,6 +26,13 @@ def write_input_data(study: Study, calls: Calls, folder: Path, seed: int) -> Non
     reads = {each.name: each.calls for each in study.samples if isinstance(each.calls, ReadCounts)}
     if reads:
         write_figure_data(folder, "levels", _levels(reads, calls, np.random.default_rng(seed)))
+
+
+def write_times(times: dict[str, float], folder: Path) -> None:
+    """Counted from the first, since a table keeps too few digits for a date or a timestamp."""
+    if times:
+        since_start = np.array([*times.values()]) - min(times.values())
+        write_figure_data(folder, "times", pl.DataFrame({"node": list(times), "time": since_start}))
 
 
 def _coverage(sample: Sample) -> dict[str, float | None]:
@@ -46,22 +54,21 @@ def _levels(reads: dict[str, ReadCounts], calls: Calls, rng: np.random.Generator
 
     The fitted states are sequenced at the sample's own depths, which shape the histogram.
     """
-    columns = {"observed": np.zeros(LEVEL_BINS)}
-    for counts in reads.values():
-        covered = counts.depth > 0
-        columns["observed"] += _histogram(counts.methylated[covered], counts.depth[covered])
-    for fit in calls.fitted:
-        if not fit.keys() >= {"sample", "state", "share", "beta_a", "beta_b"}:
-            continue
-        depths = reads[fit["sample"]].depth
-        if len(depths := depths[depths > 0]):
-            some = rng.choice(depths, max(SIMULATED_SITES // (len(reads) * len(STATES)), 200))
-            methylated = rng.binomial(some, rng.beta(fit["beta_a"], fit["beta_b"], len(some)))
-            expected = _histogram(methylated, some) * fit["share"] * len(depths) / len(some)
-            columns[fit["state"]] = columns.get(fit["state"], 0) + expected
+    columns = {"observed": np.sum([_histogram(counts) for counts in reads.values()], axis=0)}
+    shares = {(row.get("sample"), row.get("state")): row.get("share") for row in calls.fitted}
+    size = max(SIMULATED_SITES // (len(reads) * len(STATES)), 200)
+    for name, levels in calls.levels.items():
+        depths = reads[name].depth[reads[name].depth > 0]
+        for index, state in enumerate(STATES):
+            if len(depths) and (share := shares.get((name, state))):
+                states = np.full(size, index, np.int8)
+                simulated = simulate_reads(states, rng.choice(depths, size), levels, rng)
+                expected = _histogram(simulated) * share * len(depths) / size
+                columns[state] = columns.get(state, 0) + expected
     return pl.DataFrame(columns)
 
 
-def _histogram(methylated: np.ndarray, depth: np.ndarray) -> Floats:
+def _histogram(counts: ReadCounts) -> Floats:
+    methylated, depth = counts.methylated[counts.depth > 0], counts.depth[counts.depth > 0]
     bins = np.minimum(methylated.astype(np.int64) * LEVEL_BINS // depth, LEVEL_BINS - 1)
     return np.bincount(bins, minlength=LEVEL_BINS).astype(float)

@@ -66,10 +66,7 @@ def _draw_tree(axes: Axes, branches: pl.DataFrame) -> None:
     for row, parent, length in zip(rows.tolist(), parents, branches["length"], strict=True):
         depths[row] = depths[parent] + length
     starts = depths[parents]
-    low, high = (
-        starts + branches[key].fill_null(branches["length"]).to_numpy()
-        for key in ("length_low", "length_high")
-    )
+    low, high = starts + branches["length_low", "length_high"].to_numpy().T
     # An interval that the data do not bound would squeeze the whole tree into a corner.
     high = np.minimum(high, 2 * depths.max())
     bars(axes, rows, low, high, "#A9D3EE", 0.45)
@@ -103,14 +100,22 @@ def _draw_tree(axes: Axes, branches: pl.DataFrame) -> None:
     axes.spines["left"].set_visible(False)
 
 
-def intensity(branches: pl.DataFrame, overall: float | None) -> Figure:
-    figure, (axes,) = row_panels(len(branches))
-    mean, low, high = branches["iwe_intensity", "iwe_intensity_low", "iwe_intensity_high"]
-    estimates(axes, range(len(branches)), mean, low, high, colour=figures.VERMILION)
-    if overall is not None:
-        axes.axvline(overall, color=figures.GREY, linestyle="--")
-    axes.set(xlim=(0, None), xlabel="Island-wide events per island and unit length")
-    name_rows(axes, branches["node"].to_list())
+def intensity(branches: pl.DataFrame, overall: float) -> Figure:
+    quantities = {
+        "iwe_intensity": ("Events per island and unit length", overall),
+        "iwe_rate_factor": ("The branch's rate, relative to the tree's", 1),
+    }
+    shown = [key for key in quantities if key in branches]
+    figure, every = row_panels(len(branches), (1,) * len(shown))
+    for axes, key in zip(every, shown, strict=True):
+        heading, usual = quantities[key]
+        mean, low, high = branches[key, f"{key}_low", f"{key}_high"]
+        estimates(axes, range(len(branches)), mean, low, high, colour=figures.VERMILION)
+        axes.axvline(usual, color=figures.GREY, linestyle="--")
+        # A very short branch has an interval so wide that it would hide all others.
+        right = min(high.to_numpy().max(), 4 * max(mean.to_numpy().max(), usual))
+        axes.set(xlim=(0, 1.03 * max(right, usual)), xlabel=heading)
+    name_rows(every[0], branches["node"].to_list())
     return figure
 
 

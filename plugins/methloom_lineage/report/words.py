@@ -1,5 +1,6 @@
-"""The answer, the verdict and the methods, in words."""
+"""The answer of a `lineage` run and the verdict on it, in words."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import polars as pl
@@ -7,22 +8,12 @@ import polars as pl
 from methloom.report.contents import Verdict
 from methloom.report.folder import RunFolder
 from methloom.report.wording import counted, listed, number, percent
+from methloom_lineage.report import study
 from methloom_lineage.report.event_data import PROBABLE, top_events
+from methloom_lineage.report.methods import ROOTS
 
 MISFIT_SHARE, FEWEST_MISFITS = 0.15, 2
-LOW_COVERAGE = 0.2  # times the median
-
-MODELS = {
-    "iwe-sse": "the IWE-SSE model of single-site and island-wide events (Grosser and Metzler 2020)",
-    "sse-only": "the model of Grosser and Metzler (2020) with single-site events alone",
-    "lyne": "the independent-sites model of Capra and Kostka (2014)",
-}
-CALLERS = {
-    "read-counts": "Each CpG's reads were weighed under a beta-binomial distribution for each of "
-    "three states (unmethylated, partial, methylated), fitted to each sample.",
-    "thresholds": "CpGs with at least {min_depth} reads were called unmethylated below a level of "
-    "{unmethylated_below:g}, methylated above {methylated_above:g}, and otherwise partial.",
-}
+WELL_SUPPORTED = 0.95
 
 
 def has_events(run: RunFolder) -> bool:
@@ -31,38 +22,62 @@ def has_events(run: RunFolder) -> bool:
 
 def answer(run: RunFolder) -> Iterator[str]:
     branches = run["branches"]
-    most = branches.sort("changes", descending=True, maintain_order=True).row(0, named=True)
+    if rooting := run.record.get("rooting"):
+        yield _of_topology(branches["support"].drop_nulls(), rooting)
+    yield _of_changes(branches)
+    if has_events(run):
+        yield _of_events(top_events(run["events"]))
+    else:
+        yield "This fit has no island-wide events."
+    if "iwe_rate_factor" in branches:
+        yield _of_rates(branches)
+
+
+def _of_topology(support: pl.Series, rooting: str) -> str:
+    text = f"The tree was inferred from the samples, and rooted {ROOTS[rooting]}."
+    if len(support):
+        good = (support >= WELL_SUPPORTED).sum()
+        inner = counted(len(support), "inner branch", "inner branches")
+        text += f" Support is {percent(WELL_SUPPORTED)} or more for {good} of {inner}."
+    return text
+
+
+def _of_changes(branches: pl.DataFrame) -> str:
     text = (
         f"Over the tree's {counted(len(branches), 'branch', 'branches')}, single-site events "
         f"changed the state of a CpG {number(float(branches['changes'].sum()))} times on average."
     )
     if len(branches) > 1:
+        most = branches.sort("changes", descending=True, maintain_order=True).row(0, named=True)
         text += (
             f" The estimate is highest from {most['parent']} to {most['node']}, with "
-            f"{number(most['changes'])} changes per CpG"
+            f"{number(most['changes'])} changes per CpG (95% interval "
+            f"{number(most['changes_low'])} to {number(most['changes_high'])})."
         )
-        bounds = most["changes_low"], most["changes_high"]
-        text += "." if None in bounds else " (95% interval {} to {}).".format(*map(number, bounds))
-    yield text
-    if not has_events(run):
-        yield "This fit has no island-wide events."
-    elif not len(events := top_events(run["events"])):
-        yield f"No island-wide event is placed on a branch with probability {PROBABLE} or more."
-    else:
-        gains = len(events.filter(direction="hyper"))
-        busiest = (
-            events.group_by("node", maintain_order=True)
-            .len()
-            .sort("len", descending=True, maintain_order=True)
-        )
-        node, count = busiest.row(0)
-        yield (
-            f"{counted(len(events), 'island-wide event is', 'island-wide events are')} placed on a "
-            f"branch with probability {PROBABLE} or more: {gains:,} gained methylation and "
-            f"{len(events) - gains:,} lost it."
-            + f" No branch has more than the one to {node}, with {count:,}."
-            * (len(busiest) > 1)
-        )
+    return text
+
+
+def _of_events(events: pl.DataFrame) -> str:
+    placed = f"placed on a branch with probability {PROBABLE} or more"
+    if not len(events):
+        return f"No island-wide event is {placed}."
+    gains = len(events.filter(direction="hyper"))
+    text = (
+        f"{counted(len(events), 'island-wide event is', 'island-wide events are')} {placed}: "
+        f"{gains:,} gained methylation and {len(events) - gains:,} lost it."
+    )
+    by_branch = Counter(events["node"])
+    if len(by_branch) > 1:
+        ((node, count),) = by_branch.most_common(1)
+        text += f" No branch has more than the one to {node}, with {count:,}."
+    return text
+
+
+def _of_rates(branches: pl.DataFrame) -> str:
+    raised = branches.filter(pl.col("iwe_rate_factor_low") > 1)["node"].to_list()
+    if not raised:
+        return "No branch has a clearly raised rate of island-wide events."
+    return f"The rate of island-wide events is clearly raised on the way to {listed(raised)}."
 
 
 def verdict(run: RunFolder) -> Verdict:
@@ -93,6 +108,9 @@ def _diagnostics(run: RunFolder) -> tuple[int, float] | None:
 
 
 def _doubts(run: RunFolder) -> Iterator[str]:
+    yield from study.doubts(run)
+    if run.record.get("rooting") == "midpoint":
+        yield "The root is a guess, and so is whether an event near it is a gain or a loss."
     if "predictive" in run:
         check = run["predictive"].drop_nulls("observed")
         # The nodes' statistics rise and fall together, so only those far outside are counted.
@@ -106,40 +124,3 @@ def _doubts(run: RunFolder) -> Iterator[str]:
     unsettled = len(run["branches"].filter(set_by="prior")) / len(run["branches"])
     if unsettled > 0.5:
         yield f"For {percent(unsettled)} of the lengths, the data add little to the prior."
-    if "levels" in run and run.settings["state_caller"]["name"] == "thresholds":
-        yield "Thresholded calls count sampling noise as change, which lengthens every branch."
-    if "samples" in run:
-        thin = run["samples"].filter(pl.col("cpgs") < LOW_COVERAGE * pl.col("cpgs").median())
-        if len(thin):
-            yield f"Far fewer CpGs than in the other samples: {listed(thin['sample'].to_list())}."
-
-
-def methods(run: RunFolder) -> str:
-    settings = run.settings
-    caller, model, sampler = (settings[key] for key in ("state_caller", "model", "sampler"))
-    sentences = [
-        f"Methylation was analysed on a tree of {len(run['branches']) + 1} nodes with methloom "
-        f"{run.record['versions']['methloom']} (seed {settings['seed']})."
-    ]
-    if "levels" in run:
-        unknown = "States were called from the reads by '{name}'."
-        sentences.append(CALLERS.get(caller["name"], unknown).format(**caller))
-    kernels = [
-        f"the {model[key]['name']} {noun}"
-        for key, noun in (("substitution", "rate matrix"), ("iwe_kernel", "event kernel"))
-        if key in model
-    ]
-    described = MODELS.get(model["name"], f"the model '{model['name']}'")
-    sentences.append(
-        f"Change followed {described}" + f", with {listed(kernels)}" * bool(kernels) + "."
-    )
-    if sampler["name"] == "rjmcmc":
-        chains = run.chains()
-        sentences.append(
-            "The posterior was sampled by reversible-jump and Hamiltonian Monte Carlo, in "
-            f"{counted(len(chains), 'chain')} with {sum(map(len, chains)):,} draws after warm-up. "
-            "Estimates are posterior means with 95% credible intervals."
-        )
-    else:
-        sentences.append(f"The model was fitted by the {sampler['name']} method.")
-    return " ".join(sentences)

@@ -1,0 +1,118 @@
+"""The report of a `compare` run."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import polars as pl
+
+from methloom.report.contents import Plot, Report, Table, Verdict, headed
+from methloom.report.folder import RunFolder
+from methloom.report.wording import listed, percent
+from methloom_lineage.comparison.summary import findings, is_clearly_worse
+from methloom_lineage.report import comparison_figures as draw
+from methloom_lineage.report import methods, study
+
+MODEL_KEYS = ("model", "null_model", "site_model")
+MODEL_HEADINGS = {
+    "model": "Model",
+    "heldout_log_score": "Log score",
+    "standard_error": "Standard error",
+    "difference": "Difference from the best",
+    "difference_error": "Its standard error",
+}
+
+
+def describe(run: RunFolder) -> Report:
+    models = run["models"].with_columns(pl.col("difference_error").fill_null(float("nan")))
+    return Report(
+        title="Do island-wide events matter?",
+        answer=[*_conclusion(run, models), " ".join(findings(models, run.record))],
+        verdict=_verdict(run),
+        results=list(_results(run)),
+        checks=list(study.state_plots(run)),
+        inputs=study.sample_tables(run),
+        methods=_methods(run),
+        citations=methods.citations(run.settings[key] for key in MODEL_KEYS),
+        samples=study.sample_rows(run),
+    )
+
+
+def _conclusion(run: RunFolder, models: pl.DataFrame) -> Iterator[str]:
+    """Differences are from the best, so they settle the question only if one of the two is that."""
+    with_events, without = (run.settings[key]["name"] for key in MODEL_KEYS[:2])
+    if (with_events, without) != ("iwe-sse", "sse-only"):
+        return
+    rows = {row["model"]: row for row in models.to_dicts()}
+    best = models["model"][0]
+    if best == with_events and is_clearly_worse(rows[without]):
+        yield "Yes: allowing for island-wide events clearly improves predictions of these data."
+    elif best in (with_events, without):
+        yield "Allowing for island-wide events does not clearly improve predictions of these data."
+    else:
+        yield "Neither model of islands, with or without events, predicts these data best."
+
+
+def _verdict(run: RunFolder) -> Verdict:
+    doubts, reasons = list(study.doubts(run)), list(run.record["notes"])
+    if "iwe_test" not in run:
+        reasons.insert(
+            0, "Rare events change predictions little. To test for them, add --test-replicates 99."
+        )
+    if shortfall := run.record["shortfall"]:
+        headline = "Some fits did not converge. Do not rely on these results."
+        return Verdict("unreliable", headline, [f"{shortfall}.", *doubts, *reasons])
+    if doubts:
+        return Verdict("caution", "All fits converged, but read them with care.", doubts + reasons)
+    return Verdict("sound", "All fits converged.", reasons)
+
+
+def _results(run: RunFolder) -> Iterator[Plot | Table]:
+    yield Plot(
+        "scores",
+        "Predictions of held-out CpGs",
+        "Higher is better, and lines reach two standard errors. Judge by the differences: the "
+        "models are scored on the same CpGs, so those are much more certain than the scores.",
+        partial(draw.scores, run["models"]),
+    )
+    yield Table("Scores", "From models.tsv.", headed(run["models"], MODEL_HEADINGS))
+    yield Plot(
+        "lengths",
+        "Branch lengths by method",
+        "Each row is the branch to that node. The models share one unit, and have 95% intervals. "
+        "The plain distances, in grey, include noise and need samples at both ends of a branch.",
+        partial(draw.lengths, run["lengths"]),
+    )
+    if "iwe_test" in run:
+        yield Plot(
+            "iwe_test",
+            "The test for island-wide events",
+            "Events are real if the data show more of them than studies simulated without any. "
+            f"The p-value cannot be below {1 / len(run['iwe_test']):.2g} with this many.",
+            partial(draw.event_test, run["iwe_test"]),
+        )
+    if "times" in run and len(run["time_fit"]):
+        yield Plot(
+            "time_fit",
+            "The fit to time",
+            "Each point is a branch. Lines go through the origin, and R² is adjusted.",
+            partial(draw.time_fit, run["time_fit"], run["lengths"], run["times"]),
+        )
+
+
+def _methods(run: RunFolder) -> str:
+    settings = run.settings
+    models = [methods.model_name(settings[key]) for key in MODEL_KEYS]
+    sentences = [
+        *methods.of_study(run, run["lengths"]["node"].n_unique() + 1),
+        f"Three models were fitted: {listed(models)}.",
+        f"Each was fitted again without a random {percent(settings['heldout_share'])} of the "
+        "observations, and scored by its log predictive probability of those, with standard "
+        "errors from the spread between islands.",
+    ]
+    if "iwe_test" in run:
+        sentences.append(
+            f"The posterior mean number of events in at most {settings['test_islands']:,} random "
+            f"islands was compared with that in {settings['test_replicates']:,} data sets "
+            "simulated from the fitted null model, with the data's own depths and gaps."
+        )
+    return " ".join(sentences)
