@@ -1,7 +1,6 @@
 """From a sample sheet and its files to a study."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 
@@ -57,6 +56,7 @@ def load_study(settings: Comparison, job: Job) -> CaptureStudy:
         )
         for row in rows
     )
+    _check_distinct(samples, rows)
     inputs = {name: counts for (column, name), counts in libraries.items() if column == "input"}
 
     usable, bounds, cpgs = np.ones(len(grid), bool), grid.bounds, None
@@ -109,6 +109,17 @@ def _check_design(rows: list[Row]) -> None:
                 )
 
 
+def _check_distinct(samples: tuple[CaptureSample, ...], rows: list[Row]) -> None:
+    """A copy passed off as a replicate would make every difference look certain."""
+    seen: dict[PackedCounts, str] = {}
+    for sample, row in zip(samples, rows, strict=True):
+        first = seen.setdefault(sample.counts, sample.name)
+        if first != sample.name and sample.counts.whole().any():
+            raise row.error(
+                f"'{sample.name}' has the very counts of '{first}'. List a sample once."
+            )
+
+
 def _size_factor(row: Row) -> float | None:
     factor = row.number("size_factor")
     if factor is not None and not 1e-12 < factor < 1e12:
@@ -117,10 +128,6 @@ def _size_factor(row: Row) -> float | None:
 
 
 def _from_files(settings: Comparison, rows: list[Row], job: Job) -> tuple[Grid, Libraries]:
-    users: dict[Path, Row] = {}
-    for row in rows:
-        if (first := users.setdefault(row.file().resolve(), row)) is not row:
-            raise row.error(f"this is also the file of '{first['sample']}', on line {first.line}")
     paths = {cell: row.file(cell[0]) for cell, row in _cells(rows, "file").items()}
     job.inputs += paths.values()
     distinct, samples = list(dict.fromkeys(paths.values())), {}
@@ -130,10 +137,11 @@ def _from_files(settings: Comparison, rows: list[Row], job: Job) -> tuple[Grid, 
         )
         for path, sample in zip(distinct, counted, strict=True):
             samples[path] = sample
-            job.dropped[
-                users[path.resolve()]["sample"] if path.resolve() in users else str(path)
-            ] += sample.dropped
             advance(len(samples) / len(distinct))
+    for (column, text), row in _cells(rows, "file").items():
+        job.dropped[row["sample"] if column == "file" else text] += samples[
+            paths[column, text]
+        ].dropped
     grid, counts = on_one_grid(samples)
     return grid, {cell: counts[path] for cell, path in paths.items()}
 

@@ -111,6 +111,11 @@ def test_a_faulty_design_is_refused(study, tmp_path, columns, settings, message)
         study.call(tmp_path, study.sheet(**columns), **settings)
 
 
+def test_a_copy_is_no_replicate(study, tmp_path):
+    with pytest.raises(InputError, match="'s01' has the very counts of 's00'"):
+        study.call(tmp_path, table=study.table().with_columns(s01="s00"))
+
+
 def test_annotation_and_summaries(study, tmp_path):
     (tmp_path / "genes.bed").write_text("\n".join(GENES).replace(" ", "\t"))
     (tmp_path / "islands.bed").write_text("chr1\t52000\t52500\tCpG: 27\nchr1\t10\t500\tCpG: 27\n")
