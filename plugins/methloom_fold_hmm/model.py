@@ -21,6 +21,9 @@ FOLD_VARIANCE = 1.5
 """The prior variance of a region's log fold change."""
 LENGTH_POWER = 0.5
 """A long region has fewer places to arise by chance, so its prior odds grow with its length."""
+SHOULDER = 0.2
+"""How many bins a region may reach past its core, per unit of information. Where replicates are
+few or noisy, a long shoulder is mostly variation that neighbouring bins share."""
 SURE = 0.05
 
 
@@ -83,6 +86,9 @@ class Model:
         regression = self.noise.near(TYPICAL_LENGTH).regression
         log_fold = regression.fit(windows.counts, windows.expected, design).log_fold
         agreeing = ((tests.z > 0) == is_hyper) & ((log_fold > 0) == is_hyper)
+        shoulder = np.rint(SHOULDER * tests.information).astype(int)
+        first = np.maximum(first, core_first - shoulder)
+        stop = np.minimum(stop, core_stop + shoulder)
         found = Scored(first, stop, is_hyper, peak, log_fold, score)
         return found.subset(agreeing), 1 - posterior[:, SAME]
 

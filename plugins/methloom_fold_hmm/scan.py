@@ -24,7 +24,7 @@ ENTRY = 2e-4
 PRIOR_MOVES = np.array([16, 2, 182])
 """Imagined steps from a changed state: to no change, to its sibling, and to itself."""
 FAINT = 0.05
-EDGE, CORE = 0.45, 0.75
+EDGE, CORE = 0.4, 0.75
 """A region, and the core of it that is tested, end where the probability of a change falls to these
 shares of its peak."""
 BIN_EVIDENCE_LIMIT = 30.0

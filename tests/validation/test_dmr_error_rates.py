@@ -12,7 +12,7 @@ import pytest
 
 from dmr.studies import Study, call, read, simulate
 
-SEEDS = (101, 102, 103)
+SEEDS = (201, 202, 203)
 MOST_FALSE, MOST_NULL_CALLS = 0.075, 3
 BALANCED = [np.isin(range(6), (0, *others)) for others in combinations(range(1, 6), 2)][1:]
 """Every labelling of the real study, 3 against 3, but the true one."""
