@@ -8,6 +8,7 @@ def test_the_answer_agrees_with_the_tables(compare):
     text = Page(compare.out).text
     assert compare.models["model"][0] == "iwe-sse"
     assert "Yes: allowing for island-wide events clearly improves predictions" in text
+    assert "too few simulations to reach significance" in text
     assert f"p = {compare.record['iwe_test']['p_value']:.2g}." in text
     assert compare.figures == ["scores", "lengths", "iwe_test", "time_fit", "states"]
 

@@ -14,6 +14,7 @@ from base64 import b64encode
 import pytest
 
 import methloom
+from methloom.storage.reading import read_table
 from report_tools import AWKWARD, QUICK, capture_study, lineage_study, with_times, write_genes
 
 MOST_BYTES = 10_000_000
@@ -108,7 +109,10 @@ def test_an_inferred_tree_with_branch_rates(tmp_path):
 
 def test_a_point_estimate_from_real_states(real_data, tmp_path):
     study = real_data / "lyne_bock2012_states"
-    files = {"samples": study / "states.tsv.gz", "tree": study / "blood.nwk"}
+    table = study / "states.tsv.gz"
+    rows = [f"{name},{table},states-123\n" for name in read_table(table).columns]
+    (tmp_path / "samples.csv").write_text("".join(["sample,file,format\n", *rows]))
+    files = {"samples": tmp_path / "samples.csv", "tree": study / "blood.nwk"}
     check(methloom.lineage(**files, model="lyne", out=tmp_path / "out"))
 
 

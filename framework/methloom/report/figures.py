@@ -18,7 +18,8 @@ from methloom.report.contents import Plot
 
 # Okabe and Ito's colours, which stay apart under each kind of colour blindness.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
-SKY, PURPLE, YELLOW = "#56B4E9", "#CC79A7", "#F0E442"
+SKY, PURPLE = "#56B4E9", "#CC79A7"
+NAVY, BAND = "#08306B", "#A9D3EE"
 INK, GREY, PALE = "#222222", "#888888", "#DDDDDD"
 SERIES = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK)
 

@@ -11,7 +11,7 @@ from methloom.report import figures
 from methloom.report.figures import bars, gallery, label, legend, name_rows, panels, row_panels
 from methloom_lineage.report.predictive import SHIFT
 
-STATE_LINES = dict(zip(STATES, (figures.SKY, figures.ORANGE, "#08306B"), strict=True))
+STATE_LINES = dict(zip(STATES, (figures.SKY, figures.ORANGE, figures.NAVY), strict=True))
 MOST_TRACES, TRACE_POINTS, MOST_CHAINS = 8, 250, 7
 STATISTICS = {
     "unmethylated": "CpGs that are\nunmethylated (%)",
@@ -66,7 +66,14 @@ def predictive(check: pl.DataFrame) -> Figure:
     for axes, (statistic, heading) in zip(every, STATISTICS.items(), strict=True):
         rows = check.filter(statistic=statistic).with_row_index("row")
         rows = rows.with_columns(pl.col("observed", "low", "high") * 100, outside=OUTSIDE)
-        bars(axes, rows["row"], rows["low"], rows["high"], "#A9D3EE", name="simulated from the fit")
+        bars(
+            axes,
+            rows["row"],
+            rows["low"],
+            rows["high"],
+            figures.BAND,
+            name="simulated from the fit",
+        )
         for outside, marker, colour in (False, "o", figures.INK), (True, "X", figures.VERMILION):
             these = rows.filter(outside=outside)
             name = f"data, {'outside' if outside else 'within'} that range"

@@ -12,6 +12,7 @@ from methloom_lineage.comparison.summary import findings, is_clearly_worse
 from methloom_lineage.report import comparison_figures as draw
 from methloom_lineage.report import methods, study
 
+LEVEL = 0.05
 MODEL_KEYS = ("model", "null_model", "site_model")
 MODEL_HEADINGS = {
     "model": "Model",
@@ -24,9 +25,10 @@ MODEL_HEADINGS = {
 
 def describe(run: RunFolder) -> Report:
     models = run["models"].with_columns(pl.col("difference_error").fill_null(float("nan")))
+    conclusions = [*_by_prediction(run, models), *_by_test(run)]
     return Report(
         title="Do island-wide events matter?",
-        answer=[*_conclusion(run, models), " ".join(findings(models, run.record))],
+        answer=[" ".join(each) for each in (conclusions, findings(models, run.record)) if each],
         verdict=_verdict(run),
         results=list(_results(run)),
         checks=list(study.state_plots(run)),
@@ -37,7 +39,7 @@ def describe(run: RunFolder) -> Report:
     )
 
 
-def _conclusion(run: RunFolder, models: pl.DataFrame) -> Iterator[str]:
+def _by_prediction(run: RunFolder, models: pl.DataFrame) -> Iterator[str]:
     """Differences are from the best, so they settle the question only if one of the two is that."""
     with_events, without = (run.settings[key]["name"] for key in MODEL_KEYS[:2])
     if (with_events, without) != ("iwe-sse", "sse-only"):
@@ -50,6 +52,17 @@ def _conclusion(run: RunFolder, models: pl.DataFrame) -> Iterator[str]:
         yield "Allowing for island-wide events does not clearly improve predictions of these data."
     else:
         yield "Neither model of islands, with or without events, predicts these data best."
+
+
+def _by_test(run: RunFolder) -> Iterator[str]:
+    if "iwe_test" not in run:
+        return
+    if run.record["iwe_test"]["p_value"] <= LEVEL:
+        yield "The test finds more events than a model without them would produce."
+    elif 1 / len(run["iwe_test"]) > LEVEL:
+        yield "The test has too few simulations to reach significance."
+    else:
+        yield "The test finds no more events than a model without them could produce."
 
 
 def _verdict(run: RunFolder) -> Verdict:

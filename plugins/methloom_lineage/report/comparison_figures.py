@@ -50,7 +50,7 @@ def lengths(table: pl.DataFrame) -> Figure:
             bars(axes, places, 0, rows["value"], "#BBBBBB")
             axes.set_xlim(0, None)
         else:
-            bars(axes, places, 0, rows["value"], "#A9D3EE")
+            bars(axes, places, 0, rows["value"], figures.BAND)
             axes.hlines(places, rows["low"], rows["high"], color=figures.INK, linewidth=1)
             axes.set_xlim(0, 1.05 * widest.item() or 1)
         axes.set_xlabel(f"{label(method, 15)}\n{DISTANCES.get(method, 'Changes per CpG')}")

@@ -8,9 +8,14 @@ from matplotlib.patches import Patch
 
 from methloom.report import figures
 from methloom.report.figures import GALLERY_COLUMNS, gallery, label, name_rows
-from methloom_lineage.report.tree_figures import STATE_COLOURS, nodes_of, parents_of
+from methloom_lineage.report.tree_figures import nodes_of, parents_of
 
-COLOURS = {**STATE_COLOURS, "no data": "white"}
+COLOURS = {
+    "unmethylated": "#CFE6F5",
+    "partial": figures.SKY,
+    "methylated": figures.NAVY,
+    "no data": "white",
+}
 MOST_NAMED = 40
 
 

@@ -11,15 +11,15 @@ from methloom.core.data import STATES
 from methloom.report import figures
 from methloom.report.figures import bars, estimates, label, legend, name_rows, row_panels
 
-STATE_COLOURS = dict(zip(STATES, ("#CFE6F5", figures.SKY, "#08306B"), strict=True))
+CLASS_COLOURS = dict(zip(STATES, (figures.PALE, "#999999", figures.INK), strict=True))
 TREE_INCHES = 5.0  # at least; what is left of the page beside the other panels
 FLOWS = {
-    ("methylated", "unmethylated"): "#08306B",
-    ("methylated", "partial"): figures.BLUE,
-    ("partial", "unmethylated"): "#9CCFF0",
+    ("methylated", "unmethylated"): "#0B4A8F",
+    ("methylated", "partial"): "#3D96D1",
+    ("partial", "unmethylated"): "#B5DBF4",
     ("unmethylated", "partial"): "#F6CE7A",
     ("partial", "methylated"): figures.VERMILION,
-    ("unmethylated", "methylated"): "#5E2400",
+    ("unmethylated", "methylated"): "#7A2E00",
 }
 
 
@@ -69,7 +69,7 @@ def _draw_tree(axes: Axes, branches: pl.DataFrame) -> None:
     low, high = starts + branches["length_low", "length_high"].to_numpy().T
     # An interval that the data do not bound would squeeze the whole tree into a corner.
     high = np.minimum(high, 2 * depths.max())
-    bars(axes, rows, low, high, "#A9D3EE", 0.45)
+    bars(axes, rows, low, high, figures.BAND, 0.45)
     axes.vlines(starts, parents, rows, color=figures.INK, linewidth=1)
     axes.hlines(rows, starts, depths[1:], color=figures.INK, linewidth=1)
     observed = np.array([True, *branches["observed"]])
@@ -130,7 +130,7 @@ def class_flows(flows: pl.DataFrame, branches: pl.DataFrame) -> Figure:
 
     first = flows.filter(node=nodes[1])
     left = np.zeros(len(nodes))
-    for state, colour in STATE_COLOURS.items():
+    for state, colour in CLASS_COLOURS.items():
         sizes = islands(flows.filter(class_after=state))
         sizes[0] = first.filter(class_before=state)["islands"].sum()
         bars(classes, rows, left, left + sizes, colour, name=state)
