@@ -3,6 +3,7 @@
 import itertools
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,12 +12,13 @@ from scipy import stats
 from scipy.linalg import expm
 from scipy.special import logsumexp
 
-from methloom.core.analysis import Job
+from methloom.core.analysis import Job, configure
 from methloom.core.configuration import build
-from methloom.core.data import Islands, Tree
+from methloom.core.data import CalledStates, Islands, Tree
 from methloom.core.lineage import Evidence, Model
 from methloom.core.registry import Registry
 from methloom.core.sampling import Run, Sampler
+from methloom.phylo.simulation import simulate_states
 
 KERNEL_PAIRS = list(itertools.product(["f81", "gtr"], ["minimal-change", "redraw"]))
 
@@ -181,7 +183,7 @@ def generate(workloads, folder, *arguments):
 
 
 def splits_of(parents):
-    """Each inner split of the tips, as the side without the first tip, with a node that makes it."""
+    """Each inner split, as the side without the first tip, with a node that makes it."""
     tips = frozenset(parents) - set(parents.values())
     below = {}
     for tip in tips:
@@ -190,3 +192,33 @@ def splits_of(parents):
             below[node] = below.get(node, frozenset()) | {tip}
     sides = {tips - side if min(tips) in side else side: node for node, side in below.items()}
     return {side: node for side, node in sides.items() if 1 < len(side) < len(tips) - 1}
+
+
+def evidence_from(files, **settings):
+    analysis = configure("lineage", [files, {"out": "unused"}, settings], installed())
+    return analysis.prepare(Job(installed()), need_islands=False).evidence()
+
+
+def blood(real_data):
+    return study_files(real_data / "bock2012_mouse_rrbs", "blood.nwk")
+
+
+def lyne_states(real_data, folder):
+    """The table of real states that comes without islands."""
+    data = real_data / "lyne_bock2012_states"
+    names = pl.read_csv(data / "states.tsv.gz", separator="\t", n_rows=0).columns
+    pl.DataFrame({"sample": names, "file": str(data / "states.tsv.gz")}).write_csv(
+        folder / "states.csv"
+    )
+    return {"samples": folder / "states.csv", "tree": data / "blood.nwk"}
+
+
+def simulated(process, tree, lengths, values, sizes, rng, observed=None, **options):
+    """Evidence of the true states, and the events."""
+    offsets = np.r_[0, np.cumsum(sizes)]
+    states, events = simulate_states(
+        process, tree, np.array(lengths, float), values, offsets, rng, **options
+    )
+    nodes = range(len(states)) if observed is None else observed
+    likelihoods = {node: CalledStates(states[node]).likelihoods() for node in nodes}
+    return replace(evidence_of(tree.parents, sizes, likelihoods), tree=tree), events

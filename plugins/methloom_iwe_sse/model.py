@@ -41,7 +41,7 @@ class IweSse(IslandModel):
         if self.branch_rates and parameters["iwe_rate"] != 0:
             parameters["iwe_rate_spread"] = self.priors.iwe_rate_spread
         prior = FrequencyPrior.dirichlet(self.iwe_kernel.concentration())
-        learns = self.frequency_prior == "learned"
+        learns = self.priors_to_learn()
         return IslandProcess(
             self.substitution, self.priors.length, parameters, self.iwe_kernel, prior, prior, learns
         )

@@ -14,7 +14,7 @@ class SseOnly(IslandModel):
     def process(self) -> IslandProcess:
         parameters = {**self.parameters(), "iwe_rate": 0.0}
         flat = FrequencyPrior.dirichlet([1, 1, 1])
-        learns = self.frequency_prior == "learned"
+        learns = self.priors_to_learn()
         return IslandProcess(
             self.substitution, self.priors.length, parameters, None, flat, flat, learns
         )

@@ -96,7 +96,8 @@ def test_the_posterior_is_that_of_the_authors_program(workloads, tmp_path):
         errors.append((draws.mean() - mean) / (sd * np.sqrt(1 / ess + 1 / 4000)))
         spreads.append(draws.std() / sd)
     print(
-        f"\nmeans off by at most {np.abs(errors).max():.1f} standard errors; SD ratios {min(spreads):.2f} to {max(spreads):.2f}"
+        f"\nmeans off by at most {np.abs(errors).max():.1f} standard errors; "
+        f"SD ratios {min(spreads):.2f} to {max(spreads):.2f}"
     )
     assert np.abs(errors).max() < 3.5
     assert 0.75 < min(spreads) <= max(spreads) < 1.33

@@ -108,8 +108,8 @@ class IslandProcess(Process):
     iwe_kernel: IweKernel | None
     root_prior: FrequencyPrior
     event_prior: FrequencyPrior
-    learns_prior: bool
-    """True while the two priors are still to be fitted to the data."""
+    priors_to_learn: tuple[str, ...] = ()
+    """Which of those two fields are still to be fitted to the data."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ independent draws from its frequencies.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
@@ -27,7 +28,7 @@ EM_STEPS = 300
 
 def with_learned_prior(process: IslandProcess, evidence: Evidence) -> IslandProcess:
     """The process with its prior filled in. The given prior stays unless BIC favours a mixture."""
-    if not process.learns_prior or not evidence.likelihoods:
+    if not process.priors_to_learn or not evidence.likelihoods:
         return process
     components = np.vstack([process.root_prior.concentrations, COMPONENTS])
     likelihoods, shares = _view_likelihoods(evidence, components)
@@ -39,9 +40,10 @@ def with_learned_prior(process: IslandProcess, evidence: Evidence) -> IslandProc
     weights /= weights.sum()
     gain = shares @ np.log(likelihoods @ weights / likelihoods[:, 0].clip(1e-300))
     if gain <= np.count_nonzero(weights) / 2 * np.log(1 + shares.sum()):
-        return replace(process, learns_prior=False)
+        return replace(process, priors_to_learn=())
     learned = FrequencyPrior(components[weights > 0], weights[weights > 0])
-    return replace(process, learns_prior=False, root_prior=learned, event_prior=learned)
+    fields: dict[str, Any] = dict.fromkeys(process.priors_to_learn, learned)
+    return replace(process, priors_to_learn=(), **fields)
 
 
 def _view_likelihoods(evidence: Evidence, components: Floats) -> tuple[Floats, Floats]:

@@ -45,7 +45,12 @@ class SiteModel(Model):
 class IslandModel(SiteModel):
     paper_preset = {"frequency_prior": "fixed"}  # noqa: RUF012 (a ClassVar of the interface)
 
-    frequency_prior: Literal["learned", "fixed"] = setting(
+    frequency_prior: Literal["learned", "learned-root", "fixed"] = setting(
         default="learned",
-        help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.",
+        help="The prior of an island's state frequencies: learned from the data for the root and "
+        "for events, learned for the root alone, or one fixed Dirichlet.",
     )
+
+    def priors_to_learn(self) -> tuple[str, ...]:
+        choices = {"learned": ("root_prior", "event_prior"), "learned-root": ("root_prior",)}
+        return choices.get(self.frequency_prior, ())
