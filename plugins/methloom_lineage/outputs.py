@@ -59,7 +59,9 @@ def event_table(evidence: Evidence, events: EventSummary) -> pl.DataFrame:
     islands = islands.hstack(
         pl.DataFrame(loci, schema={"chrom": pl.String, "start": pl.Int64, "end": pl.Int64})
     )
-    island, node = notable = np.nonzero(events.probability >= NOTABLE_PROBABILITY)
+    # Where the data are silent, an event has its branch's mean probability, which is no finding.
+    least = (3 * events.probability.mean(axis=0)).clip(NOTABLE_PROBABILITY, 0.5)
+    island, node = notable = np.nonzero(events.probability >= least)
     gained = pl.col("methylation_after") > pl.col("methylation_before")
     false_share = (1 - pl.col("probability")).cum_sum() / pl.int_range(1, pl.len() + 1)
     return (

@@ -87,7 +87,8 @@ def test_masked_states_are_imputed_with_calibrated_probabilities(data, real_data
         )
         errors[label] = np.abs(gaps).sum() / predicted.size
         print(
-            f"\n{data}, {label}: log score {scores[label].mean():.4f}, calibration error {errors[label]:.4f}",
+            f"\n{data}, {label}: log score {scores[label].mean():.4f}, "
+            f"calibration error {errors[label]:.4f}",
             end="",
         )
     difference = scores["default"] - scores["lyne"]

@@ -49,7 +49,8 @@ def test_fewer_wrong_splits_and_honest_support(workloads, tmp_path):
         ]
     support, is_true = np.array(supported).T
     print(
-        f"\nwrong splits of 29: {np.mean(ours):.2f} {ours}\nneighbour joining: {np.mean(theirs):.2f} {theirs}"
+        f"\nwrong splits of 29: {np.mean(ours):.2f} {ours}\n"
+        f"neighbour joining: {np.mean(theirs):.2f} {theirs}"
     )
     for low, high in [(0, 0.7), (0.7, 0.95), (0.95, 1.1)]:
         within = is_true[(support >= low) & (support < high)]

@@ -17,7 +17,7 @@ from methloom.core.lineage import Evidence, Floats, FrequencyPrior, IslandProces
 # None is below 1, so no density is infinite at an edge.
 COMPONENTS = np.array(
     [[1, 1, 1], [8, 1, 1], [50, 1, 1], [400, 1, 1], [1, 1, 8], [1, 1, 50], [1, 1, 400],
-     [1, 8, 1], [12, 5, 1], [1, 5, 12]],
+     [1, 8, 1], [12, 5, 1], [1, 5, 12], [12, 1, 5], [5, 1, 12]],
     float,
 )  # fmt: skip
 POINTS, LATTICE_STEP = 55, 34  # a Fibonacci lattice, to integrate over each component
