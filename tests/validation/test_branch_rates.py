@@ -33,7 +33,8 @@ def test_a_fivefold_branch_is_detected_and_its_length_is_unbiased():
     detected = sum(each["iwe_rate_factor_low"] > 1 for each in fast)
     ratios = np.array([each["length"] / each["truth"] for each in fast])
     print(
-        f"\ndetected in {detected} of {STUDIES}; length / truth {ratios.mean():.3f} +- {ratios.std() / np.sqrt(STUDIES):.3f}"
+        f"\ndetected in {detected} of {STUDIES}; "
+        f"length / truth {ratios.mean():.3f} +- {ratios.std() / np.sqrt(STUDIES):.3f}"
     )
     assert detected >= STUDIES - 1
     assert ratios.mean() == pytest.approx(1, abs=0.06)
@@ -45,7 +46,8 @@ def test_with_equal_rates_intervals_cover():
     factors = np.mean([covers(each, "iwe_rate_factor", 1) for each in tables])
     intensities = sum(all(covers(each, "iwe_intensity", VALUES["iwe_rate"])) for each in tables)
     print(
-        f"\nlengths covered {lengths:.1%}, factors {factors:.1%}; all intensities at once in {intensities} of {STUDIES}"
+        f"\nlengths covered {lengths:.1%}, factors {factors:.1%}; "
+        f"all intensities at once in {intensities} of {STUDIES}"
     )
     assert min(lengths, factors) >= 0.9
     assert intensities >= STUDIES - 2

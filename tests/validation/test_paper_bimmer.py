@@ -1,7 +1,7 @@
 """The simulation study of Mao et al. (2014): BIMMER against per-bin tests."""
 
 import numpy as np
-import pybigtools
+import pyBigWig
 import pytest
 from scipy import stats
 
@@ -50,9 +50,8 @@ def test_bimmer_beats_per_bin_tests_from_either_start(stay, weight, tmp_path):
             report=False,
             out=tmp_path / str(start),
         ).out
-        results[start] = areas(
-            pybigtools.open(str(out / "probability.bw")).values("chr1", fillna=0)[::100], truth
-        )
+        track = pyBigWig.open(str(out / "probability.bw")).values("chr1", 0, 100 * BINS, numpy=True)
+        results[start] = areas(np.nan_to_num(track[::100]), truth)
     print(
         f"\nstay {stay}, weight {weight}:",
         *(f"{name} {roc:.3f}/{pr:.3f};" for name, (roc, pr) in results.items()),

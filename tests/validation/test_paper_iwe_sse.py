@@ -56,7 +56,8 @@ def test_simulation_study():
             stats.chisquare(histogram).pvalue,
         ]
         print(
-            f"{kind}: covers {rows['covered'].mean():.1%} (p {p_values[-2]:.2f}); ranks {histogram} (p {p_values[-1]:.2f})"
+            f"{kind}: covers {rows['covered'].mean():.1%} (p {p_values[-2]:.2f}); "
+            f"ranks {histogram} (p {p_values[-1]:.2f})"
         )
     assert min(p_values) > 0.01 / len(p_values)
 
@@ -98,7 +99,8 @@ def test_cross_simulation_with_lyne():
                 [each[method] for each in ratios], [0.25, 0.5, 0.75], axis=0
             )
             print(
-                f"\n{source} data, {method} fit: (inner, tips) {medians[source, method].round(2)}, quartiles {low.round(2)} {high.round(2)}",
+                f"\n{source} data, {method} fit: (inner, tips) {medians[source, method].round(2)}, "
+                f"quartiles {low.round(2)} {high.round(2)}",
                 end="",
             )
     assert medians["iwe-sse", "lyne"].min() > 1.05
@@ -140,7 +142,8 @@ def test_the_test_for_events_holds_its_level_and_has_power():
     null = np.array([p_value_for_events(0.0, seed) for seed in range(40)])
     with_events = np.array([p_value_for_events(0.5, seed) for seed in range(40, 48)])
     print(
-        f"\nnull data: p <= 0.05 in {np.sum(null <= 0.05)} and p <= 0.25 in {np.sum(null <= 0.25)} of {len(null)}, mean p {null.mean():.2f}"
+        f"\nnull data: p <= 0.05 in {np.sum(null <= 0.05)} "
+        f"and p <= 0.25 in {np.sum(null <= 0.25)} of {len(null)}, mean p {null.mean():.2f}"
     )
     print(f"data with events: p <= 0.05 in {np.sum(with_events <= 0.05)} of {len(with_events)}")
     for level in (0.05, 0.25):
