@@ -210,8 +210,9 @@
                                     <validator type="in_range" min="0" max="100"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned" selected="true">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -342,8 +343,9 @@
                                     <validator type="in_range" min="0" max="1" exclude_max="true"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned" selected="true">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                         </when>
@@ -499,8 +501,9 @@
                                     <validator type="in_range" min="0" max="100"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed" selected="true">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -631,8 +634,9 @@
                                     <validator type="in_range" min="0" max="1" exclude_max="true"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed" selected="true">fixed</option>
                             </param>
                         </when>
@@ -803,8 +807,9 @@
                                     <validator type="in_range" min="0" max="100"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned" selected="true">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -935,8 +940,9 @@
                                     <validator type="in_range" min="0" max="1" exclude_max="true"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned" selected="true">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                         </when>
@@ -1019,8 +1025,9 @@
                                     <validator type="in_range" min="0" max="100"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned" selected="true">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -1151,8 +1158,9 @@
                                     <validator type="in_range" min="0" max="1" exclude_max="true"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned" selected="true">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                         </when>
@@ -1235,8 +1243,9 @@
                                     <validator type="in_range" min="0" max="100"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned" selected="true">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -1367,8 +1376,9 @@
                                     <validator type="in_range" min="0" max="1" exclude_max="true"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned" selected="true">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                         </when>
@@ -1529,8 +1539,9 @@
                                     <validator type="in_range" min="0" max="100"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed" selected="true">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -1661,8 +1672,9 @@
                                     <validator type="in_range" min="0" max="1" exclude_max="true"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed" selected="true">fixed</option>
                             </param>
                         </when>
@@ -1745,8 +1757,9 @@
                                     <validator type="in_range" min="0" max="100"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed" selected="true">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -1877,8 +1890,9 @@
                                     <validator type="in_range" min="0" max="1" exclude_max="true"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed" selected="true">fixed</option>
                             </param>
                         </when>
@@ -1961,8 +1975,9 @@
                                     <validator type="in_range" min="0" max="100"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed" selected="true">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -2093,8 +2108,9 @@
                                     <validator type="in_range" min="0" max="1" exclude_max="true"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed" selected="true">fixed</option>
                             </param>
                         </when>
@@ -2343,8 +2359,9 @@
                                     <validator type="in_range" min="0" max="100"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned" selected="true">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -2475,8 +2492,9 @@
                                     <validator type="in_range" min="0" max="1" exclude_max="true"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned" selected="true">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                         </when>
@@ -2592,8 +2610,9 @@
                                     <validator type="in_range" min="0" max="100"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed" selected="true">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -2724,8 +2743,9 @@
                                     <validator type="in_range" min="0" max="1" exclude_max="true"/>
                                 </param>
                             </section>
-                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data, or one Dirichlet.">
+                            <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
                                 <option value="learned">learned</option>
+                                <option value="learned-root">learned-root</option>
                                 <option value="fixed" selected="true">fixed</option>
                             </param>
                         </when>
