@@ -1,7 +1,5 @@
 """The default caller, from a study to its regions, one block of bins at a time."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from methloom.bins.packed import BLOCK_BINS
@@ -16,10 +14,10 @@ from methloom_fold_hmm.model import Model, Scaled, Scored, fit_model
 from methloom_fold_hmm.noise import TYPICAL_LENGTH
 from methloom_fold_hmm.normalisation import Stretch, density_levels
 from methloom_fold_hmm.scan import HYPER, HYPO, SAME
+from methloom_fold_hmm.training import training_sample
 
-TRAINING_BINS, TRAINING_CELLS, TRAINING_RUN = 1 << 19, 1 << 24, 512
 DECOY_BINS, MOST_DECOYS = 3_000_000, 20
-FEWEST_BINS_WITH_READS = 200
+"""A small genome is scanned under several decoys, until about this many bins have been."""
 PROBABLE = 0.9
 
 
@@ -42,7 +40,7 @@ def call_regions(
             counts *= certain
         return Stretch(counts, copies, density_levels(study.cpgs, bins), bounds)
 
-    training, depth = _training_sample(study, stretch, job)
+    training, depth = training_sample(study, stretch, job)
     model = fit_model(study, design, training, depth, family)
     del training
     decoys = design.decoys(np.random.default_rng(seed)) if design.residual_df else []
@@ -76,45 +74,15 @@ def call_regions(
     return Calls(regions, signal, probability, _parameters(model), _sample_facts(model))
 
 
-def _training_sample(
-    study: CaptureStudy, stretch: Callable[[slice], Stretch], job: Job
-) -> tuple[Stretch, Floats]:
-    """Short runs of bins from all over the genome, and each sample's number of reads."""
-    wanted = min(TRAINING_BINS, TRAINING_CELLS // len(study.samples))
-    period = max(TRAINING_RUN, TRAINING_RUN * len(study.grid) // wanted)
-
-    def sample(bins: slice) -> tuple[Stretch, Floats]:
-        counts, copies, densities, bounds = stretch(bins)
-        kept = np.flatnonzero(np.arange(bins.start, bins.stop) % period < TRAINING_RUN)
-        chains = np.searchsorted(bounds, kept, side="right") + kept - np.arange(len(kept))
-        starts = np.diff(chains, prepend=-1) != 0
-        copies = None if copies is None else copies[:, kept]
-        return Stretch(counts[:, kept], copies, densities[:, kept], starts), counts.sum(
-            axis=1, dtype=float
-        )
-
-    parts, totals = zip(*study.map_blocks(sample, job, "Sampling the genome"), strict=True)
-    counts, copies, densities, starts = zip(*parts, strict=True)
-    bounds = np.flatnonzero(np.concatenate([*starts, [True]]))
-    training = Stretch(
-        np.hstack(counts), np.hstack(copies) if study.inputs else None, np.hstack(densities), bounds
-    )
-    if (with_reads := np.count_nonzero(training.counts.any(axis=0))) < FEWEST_BINS_WITH_READS:
-        raise InputError(
-            f"there is no usable data: only {with_reads} bins have reads, and it takes "
-            f"{FEWEST_BINS_WITH_READS} to learn how replicates vary."
-        )
-    depth = np.sum(totals, axis=0)
-    if not depth.all():
-        name = study.samples[depth.argmin()].name
-        raise InputError(f"there is no usable data: sample '{name}' has no reads. Leave it out.")
-    return training, depth
-
-
 def _joined(found: Scored, q: Floats, passing: Mask, study: CaptureStudy) -> Regions:
     """The passing regions in order, with those that a block's edge cut in two made whole."""
     order = np.flatnonzero(passing)[np.argsort(found.first[passing], kind="stable")]
+    # A gain and a loss may both claim the bins between them. The earlier keeps them.
+    taken = np.maximum.accumulate(np.append(0, found.stop[order]))[:-1]
+    clear = found.stop[order] > taken
+    order = order[clear]
     first, stop, is_hyper, _, log_fold, score = found.subset(order)
+    first = np.maximum(first, taken[clear])
     continues = np.zeros(len(first), bool)
     continues[1:] = (first[1:] == stop[:-1]) & (is_hyper[1:] == is_hyper[:-1])
     heads = np.flatnonzero(~continues | np.isin(first, study.bounds))

@@ -119,10 +119,8 @@ def _carry_over(regression: Regression, windows: Windows, design: Design) -> flo
     means = regression.fit(windows.counts, windows.expected, design).means
     weights = regression.weights(means)
     flanks = design.project(windows.flank_excess, weights).residuals
-    slope = np.sum(weights * flanks * (windows.counts / means - 1)) / (
-        np.sum(weights * flanks**2) + 1
-    )
-    return float(np.clip(slope, 0, 1))
+    covariance = np.sum(weights * flanks * (windows.counts / means - 1))
+    return float(np.clip(covariance / (np.sum(weights * flanks**2) + 1), 0, 1))
 
 
 def _by_reads(totals: Floats, samples: int) -> Integers:

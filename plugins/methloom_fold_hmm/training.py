@@ -1,0 +1,51 @@
+"""The part of the genome that the model is fitted on."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from methloom.bins.study import CaptureStudy
+from methloom.core.analysis import Job
+from methloom.core.emissions import Floats
+from methloom.core.errors import InputError
+from methloom_fold_hmm.normalisation import Stretch
+
+MOST_BINS, MOST_CELLS, RUN_BINS = 1 << 19, 1 << 24, 512
+FEWEST_BINS_WITH_READS = 200
+
+
+def training_sample(
+    study: CaptureStudy, stretch: Callable[[slice], Stretch], job: Job
+) -> tuple[Stretch, Floats]:
+    """Short runs of bins from all over the genome, and each sample's number of reads."""
+    wanted = min(MOST_BINS, MOST_CELLS // len(study.samples))
+    period = max(RUN_BINS, RUN_BINS * len(study.grid) // wanted)
+
+    def sample(bins: slice) -> tuple[Stretch, Floats]:
+        whole = stretch(bins)
+        kept = np.flatnonzero(np.arange(bins.start, bins.stop) % period < RUN_BINS)
+        # The same number for bins of one chain with none skipped between them.
+        runs = np.searchsorted(whole.bounds, kept, side="right") + kept - np.arange(len(kept))
+        bounds = np.append(np.flatnonzero(np.diff(runs, prepend=-1)), len(kept))
+        copies = None if whole.copies is None else whole.copies[:, kept]
+        part = Stretch(whole.counts[:, kept], copies, whole.densities[:, kept], bounds)
+        return part, whole.counts.sum(axis=1, dtype=float)
+
+    parts, totals = zip(*study.map_blocks(sample, job, "Sampling the genome"), strict=True)
+    counts, copies, densities, bounds = zip(*parts, strict=True)
+    training = Stretch(
+        np.hstack(counts),
+        np.hstack(copies) if study.inputs else None,
+        np.hstack(densities),
+        np.concatenate([[0], *map(np.diff, bounds)]).cumsum(),
+    )
+    depth = np.sum(totals, axis=0)
+    if (with_reads := np.count_nonzero(training.counts.any(axis=0))) < FEWEST_BINS_WITH_READS:
+        raise InputError(
+            f"there is no usable data: only {with_reads} bins have reads, and it takes "
+            f"{FEWEST_BINS_WITH_READS} to learn how replicates vary."
+        )
+    if not depth.all():
+        name = study.samples[depth.argmin()].name
+        raise InputError(f"there is no usable data: sample '{name}' has no reads. Leave it out.")
+    return training, depth
