@@ -18,6 +18,16 @@
     <tests>
         <test expect_num_outputs="5">
             <expand macro="test_states"/>
+            <conditional name="method">
+                <param name="preset" value="_automatic"/>
+                <section name="advanced">
+                    <conditional name="sampler">
+                        <param name="name" value="rjmcmc"/>
+                        <param name="chains" value="2"/>
+                        <param name="target_ess" value="100"/>
+                    </conditional>
+                </section>
+            </conditional>
             <param name="extras" value="tables"/>
             <output name="models" ftype="tabular">
                 <assert_contents>

@@ -4,8 +4,8 @@
         <import>macros.xml</import>
         <xml name="groups_in_sheet">
             <param name="sheet" type="data" format="tabular,csv,tsv,txt" label="Sample sheet" help="Columns sample and group. See the help below."/>
-            <expand macro="group_name" name="control" label="Control group" help="As the sheet spells it."/>
-            <expand macro="group_name" name="case" optional="true" label="Case group" help="Needed only if the sheet has more than two groups."/>
+            <expand macro="typed_name" name="control" label="Control group" help="As the sheet spells it."/>
+            <expand macro="typed_name" name="case" optional="true" label="Case group" help="Needed only if the sheet has more than two groups."/>
         </xml>
         <xml name="test_regions">
             <output name="dmrs_bed" ftype="bed">
@@ -27,9 +27,9 @@
             </param>
             <when value="groups">
                 <param name="control_files" type="data_collection" collection_type="list" format="@READS@" label="Control samples" help="Aligned reads, or the output of methloom count."/>
-                <expand macro="group_name" name="control" value="control" label="Name of the control group"/>
+                <expand macro="typed_name" name="control" value="control" label="Name of the control group"/>
                 <param name="case_files" type="data_collection" collection_type="list" format="@READS@" label="Case samples"/>
-                <expand macro="group_name" name="case" value="case" label="Name of the case group"/>
+                <expand macro="typed_name" name="case" value="case" label="Name of the case group"/>
             </when>
             <when value="sheet">
                 <param name="files" type="data_collection" collection_type="list" format="@READS@" label="All samples" help="Aligned reads, or the output of methloom count."/>

@@ -98,7 +98,7 @@
             </output>
             <output_collection name="traces" type="list" count="2"/>
             <assert_stdout>
-                <has_text_matching expression="(?i)not converge"/>
+                <has_text_matching expression="^WARNING: the chains did not converge"/>
             </assert_stdout>
         </test>
     </tests>

@@ -25,7 +25,8 @@
          The shared home holds compiled code from one job to the next. -->
     <xml name="run" tokens="analysis" token_out="results">
         <command use_shared_home="true"><![CDATA[
-methloom stage galaxy --command '@ANALYSIS@' --form '$form' --out inputs > /dev/null &&
+methloom stage galaxy --command '@ANALYSIS@' --form '$form' --out inputs > /dev/null || exit;
+status=0;
 methloom @ANALYSIS@
     --config inputs/analysis.yaml
     #if $getVar('genome.source', '') == 'built_in'
@@ -33,6 +34,11 @@ methloom @ANALYSIS@
     #end if
     --threads "\${GALAXY_SLOTS:-1}"
     --out @OUT@
+    > summary.txt || status=\$?;
+## A dataset's description shows only the start of the output.
+if [ \$status -eq 3 ]; then echo 'WARNING: the chains did not converge. Do not rely on these results.'; fi;
+cat summary.txt;
+exit \$status
         ]]></command>
         <configfiles>
             <inputs name="form" data_style="staging_path_and_source_path"/>
@@ -78,7 +84,9 @@ methloom @ANALYSIS@
                     <validator type="empty_field"/>
                 </param>
             </when>
-            <when value="none"/>
+            <when value="none">
+                <yield name="without_a_tree"/>
+            </when>
         </conditional>
     </xml>
     <xml name="lineage_study">
@@ -88,10 +96,13 @@ methloom @ANALYSIS@
             <option value="history" selected="true">From the history</option>
             <option value="typed">Type it here</option>
             <option value="none">None: use the sheet's parent column, or else infer the tree</option>
+            <token name="without_a_tree">
+                <expand macro="typed_name" name="outgroup" optional="true" label="Outgroup" help="The samples on which to root an inferred tree, separated by commas. By default it is rooted at its midpoint."/>
+            </token>
         </expand>
         <expand macro="genome" help="Supplies the CpG islands if you give no regions. Reads without methylation tags need it."/>
     </xml>
-    <xml name="group_name" tokens="name,label" token_value="" token_optional="false" token_help="">
+    <xml name="typed_name" tokens="name,label" token_value="" token_optional="false" token_help="">
         <param name="@NAME@" type="text" value="@VALUE@" optional="@OPTIONAL@" label="@LABEL@" help="@HELP@">
             <expand macro="verbatim"/>
         </param>

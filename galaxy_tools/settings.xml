@@ -56,9 +56,6 @@
     </xml>
     <xml name="lineage_settings">
         <param name="regions" type="data" format="bed,tabular" optional="true" label="Regions" help="CpG islands (BED or UCSC cpgIslandExt). By default they are found in the reference."/>
-        <param name="outgroup" type="text" optional="true" label="Outgroup" help="Tips on which to root an inferred tree; by default, its midpoint.">
-            <expand macro="verbatim"/>
-        </param>
         <param name="genes" type="data" format="gtf,gff3,bed,tabular" optional="true" label="Genes" help="GTF, GFF3, BED or refGene, to give each event's nearest gene."/>
         <conditional name="method">
             <param name="preset" type="select" label="Method">
@@ -651,9 +648,6 @@
     </xml>
     <xml name="compare_settings">
         <param name="regions" type="data" format="bed,tabular" optional="true" label="Regions" help="CpG islands (BED or UCSC cpgIslandExt). By default they are found in the reference."/>
-        <param name="outgroup" type="text" optional="true" label="Outgroup" help="Tips on which to root an inferred tree; by default, its midpoint.">
-            <expand macro="verbatim"/>
-        </param>
         <param name="test_replicates" type="integer" value="0" label="Test replicates" help="Simulations for the test for events, such as 99; 0 skips it.">
             <validator type="in_range" min="0" max="100000"/>
         </param>

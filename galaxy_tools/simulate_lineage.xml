@@ -10,6 +10,7 @@
             <option value="none" selected="true">13 blood cell types, or a random tree if you set Tips</option>
             <option value="history">From the history</option>
             <option value="typed">Type it here</option>
+            <token name="without_a_tree"/>
         </expand>
         <expand macro="simulate_lineage_settings"/>
     </inputs>

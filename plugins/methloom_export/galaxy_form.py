@@ -16,8 +16,11 @@ from methloom_export.export import users_settings
 AUTOMATIC = "_automatic"
 """Stands for an empty value, which a conditional's select cannot have."""
 
-IN_THE_TOOL_FILES = {"samples", "file", "tree", "reference", "counts", "control", "case", "format"}
-PROMINENT = {"fdr", "outgroup", "test_replicates", "tips", "islands", "depth", "controls", "cases"}
+IN_THE_TOOL_FILES = {
+    *("samples", "file", "format", "reference", "tree", "outgroup"),
+    *("counts", "control", "case"),
+}
+PROMINENT = {"fdr", "test_replicates", "tips", "islands", "depth", "controls", "cases"}
 FOLLOWS_OTHER_SETTINGS = {"sampler"}
 FORMATS = {
     "regions": "bed,tabular",
