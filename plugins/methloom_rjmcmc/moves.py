@@ -41,6 +41,7 @@ class Landscape(NamedTuple):
     """(nodes + 1,): where each branch's entries in `neighbours` start."""
     neighbours: Indices
     """The branches to which an event can slide. The relation is symmetric."""
+    slide_chance: float
     root_prior: Floats
     event_prior: Floats
     """See `mixture_table`."""

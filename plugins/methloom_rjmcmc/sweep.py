@@ -132,9 +132,10 @@ def _sweep(
                 edit = nudge(land, guides, history, trial, row, rng)
                 current = _decide(data, model, scratch, island, history, trial, edit, current, rng)
             for _ in range(1, rows):
-                edit = slide(
-                    land, expected_events, history, trial, 1 + int((rows - 1) * rng.random()), rng
-                )
+                if rng.random() >= land.slide_chance:
+                    continue
+                row = 1 + int((rows - 1) * rng.random())
+                edit = slide(land, expected_events, history, trial, row, rng)
                 current = _decide(data, model, scratch, island, history, trial, edit, current, rng)
         _tally(data.nodes, model, scratch, tallies, island, history)
         written += row_count(history) + 1

@@ -47,7 +47,12 @@ class Target:
         self._guides = suggested_frequencies(evidence)
         self._site_counts = np.diff(evidence.islands.offsets)
         priors = mixture_table(process.root_prior), mixture_table(process.event_prior)
-        self._land = Landscape(self.likelihood.data.nodes, *_neighbours(evidence.tree), *priors)
+        # An observed node pins the events around it, so slides seldom succeed there.
+        inner = set(evidence.tree.parents[1:])
+        slide_chance = 0.25 + 0.75 * len(inner - set(evidence.likelihoods)) / len(inner)
+        self._land = Landscape(
+            self.likelihood.data.nodes, *_neighbours(evidence.tree), slide_chance, *priors
+        )
 
     def eventless_islands(
         self, rng: np.random.Generator, birth_chance: float, rounds: int

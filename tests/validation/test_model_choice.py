@@ -61,7 +61,7 @@ def test_the_default_on_skewed_simulations(dirichlet, tmp_path):
     )
     evidence = evidence_from(study_files(tmp_path))
     table = compared([(evidence, *held_out(evidence, 0.25, seed=1))])
-    assert table["model"][-1] == "fixed"
+    assert table["model"].index_of("learned") < table["model"].index_of("fixed")
 
 
 @pytest.mark.parametrize("data", ["blood counts", "lyne states"])

@@ -133,7 +133,7 @@ def _states(
     if not calls.islands and (need_islands or inputs.regions):
         raise InputError(
             "does not say which island each CpG is in. Add an 'island' column, or give "
-            "'chrom' and 'pos' columns and --regions.",
+            "'chrom' and 'pos' columns and --regions. `lineage --model lyne` needs no islands.",
             source.path,
         )
     regions = (inputs.regions, read_regions(inputs.regions, job)) if inputs.regions else None

@@ -126,6 +126,20 @@ store_sites = _storer(1)
 
 
 @intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start loading a cache line. An index past the array's end is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        for_reading, keep_close, is_data = _INT(0), _INT(3), _INT(1)
+        builder.call(function, [address, for_reading, keep_close, is_data])
+
+    return types.void(array, index), generate
+
+
+@intrinsic
 def each_class(typing_context: Any, value: Any) -> Any:
     """A tuple with each class's values, copied to all classes."""
 

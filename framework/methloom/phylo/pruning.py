@@ -19,6 +19,7 @@ from methloom.phylo.lanes import (
     per_class,
     per_site,
     power_of_two,
+    prefetch,
     store,
     sum_of_classes,
 )
@@ -93,6 +94,8 @@ def prune(
     """Renew the stale messages. Returns P(data, root state, class) and its power of two."""
     for index in range(stale - 1, -1, -1):
         node = work.stale[index]
+        for state in range(3):  # large studies would otherwise wait on memory
+            prefetch(data.evidence, (block + 2, data.nodes[node, EVIDENCE_ROW], state))
         inside, power = inside_of(data, work, block, place, node)
         if node > 0:
             message = upward(work.matrices, node, 0, inside)
