@@ -5,6 +5,7 @@ import pytest
 import methloom
 from methloom.inputs.genes import Gene
 from methloom_lineage.genes import with_nearest_gene
+from methloom_lineage.report.event_data import top_events
 from report_tools import AWKWARD, QUICK, Page, labels_in, lineage_study, write_genes
 
 
@@ -15,6 +16,13 @@ def test_the_answer_agrees_with_the_tables(lineage):
     assert f"{len(probable)} island-wide events are placed" in text
     assert f"{gains} gained methylation and {len(probable) - gains} lost" in text
     assert "no check gives cause for doubt" in text
+
+
+def test_a_certain_event_comes_before_a_larger_doubtful_one():
+    events = pl.DataFrame(
+        {"probability": [0.75, 1.0, 0.4, 0.999], "methylation_after": [0.9, 0.2, 1.0, 0.3]}
+    ).with_columns(methylation_before=0.0)
+    assert top_events(events)["probability"].to_list() == [0.999, 1.0, 0.75]
 
 
 def test_the_tree_is_to_scale(lineage):
@@ -28,7 +36,7 @@ def test_the_tree_is_to_scale(lineage):
 def test_the_heat_maps_show_the_simulated_states(lineage, awkward_study):
     states = awkward_study["tree"].parent / "states"
     agree = []
-    for island, node, calls in lineage.table("event_sites").rows():
+    for island, node, calls, _ in lineage.table("event_sites").rows():
         (file,) = states.glob(f"*_node{AWKWARD.index(node)}.txt")
         truth = file.read_text().split()[int(island.removeprefix("island"))]
         agree += ["upm"[int(state)] == call for state, call in zip(truth, calls, strict=True)]

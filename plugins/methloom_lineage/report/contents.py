@@ -69,8 +69,10 @@ def _branches(run: RunFolder) -> Iterator[Plot]:
         "The tree",
         "Branches are to scale, each with its 95% interval as a band. An open dot is a node that "
         "was not sampled. "
-        + "A percentage is the branch's support. " * has_support
-        + "The panels beside it describe the branch in the same row.",
+        + "A percentage is the branch's support. "
+        * has_support
+        + "The panels beside it describe the branch in the same row. An island counts as "
+        "switched if it had an event, however small.",
         partial(tree_figures.tree, branches, words.has_events(run)),
     )
     if "class_flows" in run:
@@ -90,7 +92,7 @@ def _events(run: RunFolder) -> Iterator[Plot | Table]:
     if "event_sites" in run:
         yield Plot(
             "top_events",
-            "The largest island-wide events",
+            "The clearest island-wide events",
             "Each map is an island: a row for each sampled node, a column for each CpG (at most "
             f"{MOST_SITES}), coloured by the state that its own reads favour. The frame holds the "
             "nodes after the event.",
@@ -99,7 +101,7 @@ def _events(run: RunFolder) -> Iterator[Plot | Table]:
     if len(top := top_events(events).head(TOP_ROWS)):
         yield Table(
             "Top events",
-            "By probability times size. events.tsv has all."
+            "The most certain and largest first. events.tsv has all."
             + " Give --genes for each island's nearest gene." * ("nearest_gene" not in top),
             headed(top, EVENT_HEADINGS),
         )
@@ -127,7 +129,7 @@ def _estimates(run: RunFolder) -> Iterator[Table]:
         f"{bounds} The data say little about a value that is set by its prior.",
         headed(run["parameters"], PARAMETER_HEADINGS),
     )
-    if run.settings["model"].get("frequency_prior") == "learned":
+    if run.settings["model"].get("frequency_prior") in methods.LEARNED:
         total = pl.sum_horizontal(STATES)
         shares = [(pl.col(state) / total).alias(state.capitalize()) for state in STATES]
         yield Table(

@@ -10,15 +10,21 @@ from methloom.report.folder import write_figure_data
 from methloom.storage.reading import read_table
 from methloom_lineage.report.predictive import called
 
-PROBABLE = 0.5
+PROBABLE, CERTAIN = 0.5, 0.99
+SIZE = (pl.col("methylation_after") - pl.col("methylation_before")).abs()
 SHOWN_EVENTS, MOST_SITES = 6, 120
 
 
 def top_events(events: pl.DataFrame) -> pl.DataFrame:
-    """The probable events, by how far each is expected to have moved its island."""
-    shift = (pl.col("methylation_after") - pl.col("methylation_before")).abs()
-    probable = events.filter(pl.col("probability") >= PROBABLE)
-    return probable.sort(shift * pl.col("probability"), descending=True, maintain_order=True)
+    """The probable events, by their odds times their size.
+
+    Probability would not do: a large, doubtful event in an island of one CpG would come first.
+    """
+    probability = pl.col("probability").clip(upper_bound=CERTAIN)
+    probable = events.filter(probability >= PROBABLE)
+    return probable.sort(
+        SIZE * probability / (1 - probability), descending=True, maintain_order=True
+    )
 
 
 def shown_events(events: pl.DataFrame) -> pl.DataFrame:
@@ -34,6 +40,13 @@ def write_event_data(evidence: Evidence, folder: Path) -> None:
         sites = np.linspace(first, stop - 1, min(stop - first, MOST_SITES)).round().astype(int)
         for node, likelihoods in sorted(evidence.likelihoods.items()):
             word = "".join("upm."[state] for state in called(likelihoods[sites]))
-            rows.append({"island": island, "node": evidence.tree.names[node], "calls": word})
+            rows.append(
+                {
+                    "island": island,
+                    "node": evidence.tree.names[node],
+                    "calls": word,
+                    "cpgs": int(stop - first),
+                }
+            )
     if rows:
         write_figure_data(folder, "event_sites", pl.DataFrame(rows))

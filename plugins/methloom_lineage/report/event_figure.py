@@ -8,6 +8,7 @@ from matplotlib.patches import Patch
 
 from methloom.report import figures
 from methloom.report.figures import GALLERY_COLUMNS, gallery, label, name_rows
+from methloom.report.wording import counted
 from methloom_lineage.report.tree_figures import nodes_of, parents_of
 
 COLOURS = {
@@ -21,9 +22,9 @@ MOST_NAMED = 40
 
 def event_maps(events: pl.DataFrame, sites: pl.DataFrame, branches: pl.DataFrame) -> Figure:
     nodes = sites["node"].unique(maintain_order=True).to_list()
-    figure, every = gallery(len(events), 0.75 + max(0.15 * min(len(nodes), MOST_NAMED), 0.5))
+    figure, every = gallery(len(events), 0.95 + max(0.15 * min(len(nodes), MOST_NAMED), 0.5))
     for index, (axes, event) in enumerate(zip(every, events.to_dicts(), strict=True)):
-        words = sites.filter(island=event["island"])["calls"]
+        words, cpgs = sites.filter(island=event["island"])["calls", "cpgs"]
         states = [["upm.".index(letter) for letter in word] for word in words]
         axes.imshow(states, cmap=ListedColormap(list(COLOURS.values())), vmin=0, vmax=3)
         if len(below := np.flatnonzero(np.isin(nodes, _subtree(event["node"], branches)))):
@@ -31,6 +32,7 @@ def event_maps(events: pl.DataFrame, sites: pl.DataFrame, branches: pl.DataFrame
             axes.axhspan(top, bottom, fill=False, color=figures.VERMILION, lw=1.8, clip_on=False)
         name = label(event.get("nearest_gene") or event["island"])
         axes.set_title(f"{index + 1}. {name}\n{event['direction']} in {label(event['node'], 20)}")
+        axes.set_xlabel(f"{counted(cpgs[0], 'CpG')}; probability {event['probability']:.2f}")
         axes.set(xticks=[], yticks=[], frame_on=False)
         if index % GALLERY_COLUMNS == 0 and len(nodes) <= MOST_NAMED:
             name_rows(axes, nodes, fontsize=8)

@@ -22,6 +22,7 @@ CALLERS = {
     "node were pooled, and called unmethylated below a level of {unmethylated_below:g}, "
     "methylated above {methylated_above:g}, and otherwise partial.",
 }
+LEARNED = {"learned": "at the root and in events", "learned-root": "at the root"}
 ROOTS = {"midpoint": "at its midpoint", "outgroup": "on the outgroup"}
 
 
@@ -55,9 +56,9 @@ def _of_model(run: RunFolder) -> Iterator[str]:
     nouns = {"substitution": "rate matrix", "iwe_kernel": "event kernel"}
     kernels = [f"the {model[key]['name']} {noun}" for key, noun in nouns.items() if key in model]
     yield f"Change followed {model_name(model)}{', with ' if kernels else ''}{listed(kernels)}."
-    if model.get("frequency_prior") == "learned":
+    if where := LEARNED.get(model.get("frequency_prior", "")):
         components = counted(len(run["frequency_prior"]), "Dirichlet component")
-        yield f"The prior of islands' state frequencies was learned from the data ({components})."
+        yield f"The prior of islands' state frequencies {where} was learned ({components})."
     if model.get("branch_rates"):
         yield "Each branch had its own rate of events, under a hierarchical gamma prior."
 

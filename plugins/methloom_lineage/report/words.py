@@ -9,8 +9,9 @@ from methloom.report.contents import Verdict
 from methloom.report.folder import RunFolder
 from methloom.report.wording import counted, listed, number, percent
 from methloom_lineage.report import study
-from methloom_lineage.report.event_data import PROBABLE, top_events
+from methloom_lineage.report.event_data import PROBABLE, SIZE, top_events
 from methloom_lineage.report.methods import ROOTS
+from methloom_lineage.report.predictive import SHIFT
 
 MISFIT_SHARE, FEWEST_MISFITS = 0.15, 2
 WELL_SUPPORTED = 0.95
@@ -66,6 +67,8 @@ def _of_events(events: pl.DataFrame) -> str:
         f"{counted(len(events), 'island-wide event is', 'island-wide events are')} {placed}: "
         f"{gains:,} gained methylation and {len(events) - gains:,} lost it."
     )
+    large = len(events.filter(SIZE >= SHIFT))
+    text += f" Of these, {large:,} moved the island's methylation level by {SHIFT} or more."
     by_branch = Counter(events["node"])
     if len(by_branch) > 1:
         ((node, count),) = by_branch.most_common(1)
