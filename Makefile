@@ -31,9 +31,13 @@ ENGINES ?= $(VENV)/engines
 ENGINE_TESTS := tests/wrappers/engines
 ISOLATED ?= unshare --net --map-root-user sh -c 'ip link set lo up && exec "$$@"' -
 export ENGINES
-.PHONY: test-galaxy test-nextflow test-nextflow-profiles test-slurm
+.PHONY: lint-galaxy test-galaxy test-nextflow test-nextflow-profiles test-slurm
 
-test-galaxy: $(ENGINES)/galaxy/.installed $(ENGINES)/example/.installed
+lint-galaxy: $(ENGINES)/planemo/.installed
+	$(ENGINES)/planemo/bin/planemo lint --fail_level warn --report_level warn galaxy_tools
+	$(ENGINES)/planemo/bin/planemo workflow_lint --fail_level warn galaxy_tools/workflows/*.gxwf.yml
+
+test-galaxy: lint-galaxy $(ENGINES)/galaxy/.installed $(ENGINES)/example/.installed
 	METHLOOM=$(BIN)/methloom $(ISOLATED) $(ENGINES)/planemo/bin/pytest --noconftest -v $(ENGINE_TESTS)/test_galaxy.py
 
 test-nextflow: $(ENGINES)/nextflow/.installed $(ENGINES)/example/.installed
@@ -53,7 +57,7 @@ $(ENGINES)/galaxy/.installed: $(ENGINES)/planemo/.installed
 $(ENGINES)/planemo/.installed: | $(VENV)/.installed
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D) planemo==0.75.47 playwright pytest
+	$(BIN)/uv pip install --quiet --python $(@D) planemo==0.75.47 playwright pytest
 	touch $@
 
 $(ENGINES)/nextflow/.installed: $(ENGINE_TESTS)/pom.xml | $(VENV)/.installed-test

@@ -16,12 +16,9 @@ from wrappers.engines.galaxy_server import URL, galaxy_server, tool_files
 COMMITTED = Path(__file__).parents[3] / "galaxy_tools"
 ENGINES = Path(os.environ["ENGINES"]).absolute()
 METHLOOM = Path(os.environ["METHLOOM"]).absolute()
+PLANEMO = Path(sys.executable).with_name("planemo")
 WORKFLOWS = sorted(COMMITTED.glob("workflows/*.gxwf.yml"))
 WITH_EXAMPLE = {"PYTHONPATH": str(ENGINES / "example")}
-
-
-def planemo(*arguments, cwd=None):
-    subprocess.run([Path(sys.executable).with_name("planemo"), *arguments], cwd=cwd, check=True)
 
 
 @pytest.fixture(scope="module")
@@ -40,16 +37,12 @@ def galaxy(tools, tmp_path_factory):
         yield client
 
 
-def test_lint():
-    planemo("lint", "--fail_level", "warn", "--report_level", "warn", COMMITTED)
-    planemo("workflow_lint", "--fail_level", "warn", *WORKFLOWS)
-
-
 @pytest.mark.parametrize("path", [*tool_files(COMMITTED), *WORKFLOWS], ids=lambda path: path.name)
 def test_with_planemo(path, galaxy, tools, tmp_path):
     server = ["--engine", "external_galaxy", "--galaxy_url", URL, "--no_shed_install"]
     keys = ["--galaxy_admin_key", galaxy.key, "--galaxy_user_key", galaxy.key]
-    planemo("test", *server, *keys, tools / path.relative_to(COMMITTED), cwd=tmp_path)
+    command = [PLANEMO, "test", *server, *keys, tools / path.relative_to(COMMITTED)]
+    subprocess.run(command, cwd=tmp_path, check=True)
     summary = json.loads((tmp_path / "tool_test_output.json").read_text())["summary"]
     assert summary["num_tests"] > 0
     assert summary["num_failures"] + summary["num_errors"] + summary["num_skips"] == 0
