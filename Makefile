@@ -46,8 +46,10 @@ test-nextflow: $(ENGINES)/nextflow/.installed $(ENGINES)/example/.installed
 test-nextflow-profiles: $(ENGINES)/nextflow/.installed
 	$(BIN)/pytest $(ENGINE_TESTS)/test_nextflow.py -k 'test_strict_parser or test_the_test_profile'
 
+# Slurm needs the real root, and resolves no address unless there is one besides 127.0.0.1.
 test-slurm: $(ENGINES)/nextflow/.installed
-	$(ISOLATED) $(BIN)/pytest $(ENGINE_TESTS)/test_slurm.py
+	unshare --net sh -c 'ip link set lo up && ip address add 127.0.0.2/8 dev lo && \
+		$(BIN)/pytest $(ENGINE_TESTS)/test_slurm.py'
 
 $(ENGINES)/galaxy/.installed: $(ENGINES)/planemo/.installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
