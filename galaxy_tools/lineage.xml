@@ -101,6 +101,29 @@
                 <has_text_matching expression="^WARNING: the chains did not converge"/>
             </assert_stdout>
         </test>
+        <!-- A model that brings its own sampler. -->
+        <test expect_num_outputs="8">
+            <expand macro="test_states"/>
+            <conditional name="method">
+                <param name="preset" value="_automatic"/>
+                <section name="advanced">
+                    <conditional name="model">
+                        <param name="name" value="lyne"/>
+                    </conditional>
+                    <param name="site_states" value="true"/>
+                </section>
+            </conditional>
+            <output name="site_states" ftype="tabular.gz" decompress="true">
+                <assert_contents>
+                    <has_text text="unmethylated"/>
+                </assert_contents>
+            </output>
+            <output name="run" ftype="json">
+                <assert_contents>
+                    <has_text text="&quot;name&quot;: &quot;maximum-likelihood&quot;"/>
+                </assert_contents>
+            </output>
+        </test>
     </tests>
     <help><![CDATA[
 **What it does**
