@@ -22,7 +22,7 @@ workflow {
             def calls = folder.listFiles().findAll { each -> each.name.endsWith('.gz') }.sort()
             [meta, folder.resolve('samples.csv'), calls, '', []] + filesOf('lineage', treeAndIslands(folder))
         },
-        asFile(fitting),
+        asFile(fitting + [report: false]),
     )
     METHLOOM_SCORE(gathered(truths).combine(gathered(FIT.out.results)).map { folders -> [[id: 'score']] + folders })
     FINISH(METHLOOM_SCORE.out.results)

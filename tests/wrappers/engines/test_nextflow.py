@@ -67,6 +67,7 @@ def test_the_test_profile(pipeline, tmp_path):
     assert len(read_table(tmp_path / "results" / RESULTS[pipeline])) >= 2
     versions = yaml.safe_load((tmp_path / "results" / "versions.yml").read_text())
     assert versions == {"methloom": version("methloom")}
+    assert len(list((tmp_path / "results").iterdir())) == 2
 
 
 @pytest.mark.parametrize("pipeline", RESULTS)
