@@ -17,7 +17,7 @@ def test_lengths_and_events_are_recovered(depth, workloads, tmp_path):
     for seed in range(101, 113):
         folder = tmp_path / str(seed)
         files = generate(workloads, folder, "--seed", seed, "--depth", depth, "--missing", 0.2)
-        result = methloom.lineage(**files, out=folder / "out")
+        result = methloom.lineage(**files, report=False, out=folder / "out")
         assert result.converged
         truth = json.loads((folder / "truth.json").read_text())["branch_lengths"]
         branches = table(result.out / "branches.tsv")
@@ -76,7 +76,13 @@ def test_blood_replicates_are_much_closer_than_thresholds_make_them(real_data, t
         }
         default, paper = (
             table(
-                methloom.lineage(**files, preset=preset, out=tmp_path / f"{node}{preset}").out
+                methloom.lineage(
+                    **files,
+                    preset=preset,
+                    sampler={"chains": 2, "target_ess": 100},
+                    report=False,
+                    out=tmp_path / f"{node}{preset}",
+                ).out
                 / "branches.tsv"
             )["length"].item()
             for preset in (None, "paper")

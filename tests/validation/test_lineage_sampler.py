@@ -86,6 +86,7 @@ def test_the_posterior_is_that_of_the_authors_program(workloads, tmp_path):
         tree=files["tree"],
         model={"fixed": {"invariant_share": 0}},
         sampler={"target_ess": 4000},
+        report=False,
         out=tmp_path / "out",
     ).out
     traces = [table(path) for path in out.glob("chain*.log")]
