@@ -100,9 +100,11 @@ class Lineage(TreeAnalysis):
     def _checkpoint(self, study: Study, resuming: bool) -> CheckpointFile:
         sources = [folder / CHECKPOINT_FILE for folder in [*[self.out] * resuming, *self.combine]]
         identity = {**self.identity(study), "model": self.model.resolved()}
-        return CheckpointFile(
+        checkpoint = CheckpointFile(
             self.out / CHECKPOINT_FILE, identity, sources, self.checkpoint_seconds
         )
+        checkpoint.load()  # refuses another run's, even if the sampler has no use for one
+        return checkpoint
 
     def _keep_checkpoint(self, folder: Path) -> None:
         """With the results, so that the run can be extended."""

@@ -18,6 +18,7 @@ from lineage_tools import (
     random_parents,
     slow_log_likelihood,
 )
+from methloom import InputError
 from methloom.compiled.jit import jit
 from methloom.phylo.histories import (
     END,
@@ -174,3 +175,12 @@ def test_state_probabilities_equal_ratios_of_likelihoods(substitution, iwe_kerne
         given = replace(evidence, likelihoods={**evidence.likelihoods, node: clamped})
         expected = np.exp(slow_log_likelihood(process, given, histories, values) - whole)
         assert states[node, site, state] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "sites", "message"),
+    [(4001, 1, "at most 4,000 nodes"), (1000, 30_001, "'i0' has 30,001 CpGs")],
+)
+def test_a_problem_too_large_to_fit_is_refused(nodes, sites, message):
+    with pytest.raises(InputError, match=message):
+        Likelihood(process_of(), evidence_of([-1] + [0] * (nodes - 1), [sites], {}))

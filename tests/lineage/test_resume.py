@@ -80,6 +80,8 @@ def test_a_different_run_is_refused_and_nothing_is_lost(study, uninterrupted, tm
     methloom.lineage(**moved, sampler=SAMPLER, out=out, resume=True)
     with pytest.raises(methloom.InputError, match="have changed: seed, model"):
         methloom.lineage(**moved, sampler=SAMPLER, out=out, resume=True, seed=2, model="sse-only")
+    with pytest.raises(methloom.InputError, match="have changed"):
+        methloom.lineage(**moved, out=out, resume=True, model="lyne")
     shutil.copy(*sorted((tmp_path / "moved").glob("*.cov.gz"))[:2])
     with pytest.raises(methloom.InputError, match="have changed: input data"):
         methloom.lineage(**moved, sampler=SAMPLER, out=out, resume=True)

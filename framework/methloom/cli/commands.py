@@ -98,7 +98,7 @@ def _run_command(registry: Registry) -> click.Command:
         help="Run the analysis that a YAML file describes.",
         params=[
             click.Argument(["config"], metavar="ANALYSIS.yaml"),
-            *flags(Analysis, registry),
+            *flags(Analysis, registry, overriding=True),
             SET_OPTION,
         ],
         callback=lambda **values: _run(None, registry, **values),

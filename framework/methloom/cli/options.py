@@ -7,11 +7,15 @@ from methloom.core.analysis import Analysis
 from methloom.core.registry import Registry
 
 
-def flags(analysis: type[Analysis], registry: Registry) -> list[click.Parameter]:
+def flags(
+    analysis: type[Analysis], registry: Registry, overriding: bool = False
+) -> list[click.Parameter]:
     """A flag for each top-level setting, the analysis's own first. Values stay text until built."""
     common = {each.key for each in Analysis.declarations()}
     top = [entry for entry in entries(analysis, registry) if "." not in entry.key]
     top.sort(key=lambda entry: (not entry.declared.required, entry.key in common))
+    if overriding:  # the file has the values, so none is required and no default applies
+        top = [each._replace(declared=each.declared._replace(default=None)) for each in top]
     return [_flag(entry, registry) for entry in top]
 
 

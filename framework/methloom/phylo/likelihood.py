@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from methloom.core.errors import InputError
 from methloom.core.lineage import Evidence, Floats, Process
 from methloom.phylo.histories import Dynamics, Scratch, Values, dynamics, eventless, scratch_space
 from methloom.phylo.kernels import blaming_kernels, compiled_kernels
@@ -26,6 +27,8 @@ from methloom.phylo.rate_classes import log_rate_slopes
 T = TypeVar("T")
 
 CHUNK_WORK = 32_000  # blocks times nodes: a millisecond or two, against which dispatch is cheap
+MOST_NODES = 4_000  # fitting holds a dense matrix over the branches
+MOST_ISLAND_WORK = 30_000_000  # one island's sites times nodes, at 128 bytes each in each thread
 
 
 class Slopes(NamedTuple):
@@ -62,6 +65,7 @@ class Likelihood:
         pool: Executor | None = None,
         by_frequencies: bool = False,
     ) -> None:
+        _check_size(evidence)
         self.kernels = compiled_kernels(process)
         if by_frequencies:
             self.kernels = self.kernels._replace(redraws=False)
@@ -136,3 +140,14 @@ class Likelihood:
         packed /= count
         _, block, lane = padded(self._offsets)
         return packed[block, :, :, lane].transpose(1, 0, 2)
+
+
+def _check_size(evidence: Evidence) -> None:
+    nodes, sizes = len(evidence.tree.names), np.diff(evidence.islands.offsets)
+    if nodes > MOST_NODES:
+        raise InputError(f"a model can be fitted to at most {MOST_NODES:,} nodes, not {nodes:,}")
+    if sizes.max() * nodes > MOST_ISLAND_WORK:
+        raise InputError(
+            f"the region '{evidence.islands.names[sizes.argmax()]}' has {sizes.max():,} CpGs, and "
+            f"on this tree the limit is {MOST_ISLAND_WORK // nodes:,}. Split it, or leave it out."
+        )
