@@ -16,6 +16,8 @@ from methloom.phylo.maximum import as_positive, as_values, maximised, polished, 
 
 SITES_TOGETHER = 1024  # that share one filling of the matrices
 DRAWS = 2000
+# (gamma shape, invariant share). Either can explain sites that never change, which makes two peaks.
+STARTING_RATES = (5.0, 0.5), (0.3, 0.1)
 CLOSE_ENOUGH = 0.5  # in log-likelihood: one standard error along one direction
 
 
@@ -34,18 +36,19 @@ class Objective:
 
         names = [*process.substitution.parameters(), "gamma_shape", "invariant_share"]
         given = [process.parameters[name] for name in names]
-        start = [
-            1.0 if isinstance(x, LogNormal) else 0.2 if isinstance(x, Beta) else x for x in given
-        ]
-        values = Values(np.full(self._nodes, 0.1), np.array(start[:-2]), *start[-2:])
+        is_free = [isinstance(each, LogNormal | Beta) for each in given]
+        self._free = np.array([True] * (self._nodes - 1) + is_free + [not process.frequencies] * 2)
         seen = [
             (each / each.sum(axis=1)[:, None]).sum(axis=0) for each in evidence.likelihoods.values()
         ]
         u, p, m = process.frequencies or 1 + np.sum(seen, axis=0)
-        self._all = np.append(as_positive(values), [p / u, m / u])
-        is_free = [isinstance(each, LogNormal | Beta) for each in given]
-        self._free = np.array([True] * (self._nodes - 1) + is_free + [not process.frequencies] * 2)
-        self.start = self._all[self._free]
+        self.starts = []
+        for rates in STARTING_RATES:
+            guess = np.append(np.ones(len(names) - 2), rates)
+            guess[np.logical_not(is_free)] = [x for x in given if isinstance(x, float)]
+            values = Values(np.full(self._nodes, 0.1), guess[:-2], *guess[-2:])
+            self._all = np.append(as_positive(values), [p / u, m / u])
+            self.starts.append(self._all[self._free])
 
     def unpacked(self, free: Floats) -> tuple[Values, Floats]:
         positive = self._all.copy()
@@ -66,7 +69,8 @@ class Objective:
 def fit(process: SiteProcess, evidence: Evidence, run: Run) -> Posterior:
     with workers(process, run.job.threads) as pool, run.job.display.progress(run.description):
         objective = Objective(process, evidence, pool)
-        best, curvature = polished(objective, maximised(objective, objective.start, 2000, 1e-4))
+        peaks = [maximised(objective, start, 2000, 1e-4) for start in objective.starts]
+        best, curvature = polished(objective, max(peaks, key=lambda peak: objective(peak)[0]))
         values, frequencies = objective.unpacked(best)
         run.job.facts["log_likelihood"] = objective(best)[0]
         draw = values, objective.histories(frequencies)

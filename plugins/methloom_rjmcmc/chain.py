@@ -7,15 +7,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
 
 from methloom.core.lineage import Floats
 from methloom_rjmcmc.diagnostics import effective_sizes
-from methloom_rjmcmc.hamiltonian import Hamiltonian, LogDensity
+from methloom_rjmcmc.hamiltonian import Hamiltonian
+from methloom_rjmcmc.modes import Jump, settled, uphill
 from methloom_rjmcmc.sweep import CHANGE_RATE, DEATH_CHANCE, VISITS
 from methloom_rjmcmc.target import IslandStates, Target
 
-APPROACH_STAGES, APPROACH_ROUNDS, APPROACH_ITERATIONS = 3, 4, 12
+APPROACH_STAGES, APPROACH_ROUNDS, APPROACH_REACH = 3, 4, 1.5
 FIRST_WINDOW, FEWEST_WINDOWS, MOST_WINDOWS = 15, 2, 7
 SETTLED_ESS = 6  # within one window, of the quantities that drift during warm-up
 FIRST_BLOCK = 100
@@ -30,6 +30,7 @@ class Chain:
     islands: IslandStates
     position: Floats
     hamiltonian: Hamiltonian
+    jump: Jump | None
     draws: list[Floats] = field(default_factory=list)
     by_branch: list[Floats] = field(default_factory=list)
     """These two and the islands' tallies cover the current window, or all after warm-up."""
@@ -50,10 +51,9 @@ class Chain:
         log_density = partial(target.log_density, islands=islands)
         for _ in range(APPROACH_STAGES):
             target.move_islands(position, islands)
-            position = _uphill(log_density, position)
+            _, position = uphill(log_density, position, np.eye(len(position)), APPROACH_REACH)
         islands.rounds[:], islands.tallies[:] = 1, 0
-        hamiltonian = Hamiltonian.at(log_density, position, target.coordinates.least_curvature())
-        return cls(rng, islands, position, hamiltonian)
+        return cls(rng, islands, *settled(log_density, position, target.coordinates))
 
     def state(self) -> dict[str, Any]:
         """A copy, as plain data."""
@@ -63,6 +63,7 @@ class Chain:
             "rng": self.rng.bit_generator.state,
             "islands": deepcopy({**vars(self.islands), "streams": streams}),
             "hamiltonian": asdict(self.hamiltonian),
+            "jump": self.jump and vars(self.jump),
             "draws": np.array(self.draws),
             "by_branch": np.array(self.by_branch),
         }
@@ -74,6 +75,7 @@ class Chain:
             "rng": _generator(state["rng"]),
             "islands": IslandStates(**{**deepcopy(state["islands"]), "streams": streams}),
             "hamiltonian": Hamiltonian(**deepcopy(state["hamiltonian"])),
+            "jump": state["jump"] and Jump(**state["jump"]),
             "draws": list(state["draws"]),
             "by_branch": list(state["by_branch"]),
         }
@@ -90,6 +92,8 @@ class Chain:
         self.position = self.hamiltonian.step(
             log_density, self.position, self.rng, adapt=not self.warm
         )
+        if self.jump:
+            self.position = self.jump.step(log_density, self.position, self.rng)
         if not self.warm:
             self.warm_up_sweeps += 1
             if len(self.draws) == FIRST_WINDOW * 2**self.windows:
@@ -111,8 +115,8 @@ class Chain:
 
         changes = np.array(self.by_branch)[:, CHANGE_RATE]
         others = np.array(self.draws)[:, changes.shape[1] - 1 :]
-        settled = effective_sizes([np.c_[changes.sum(axis=1), others]]).min() >= SETTLED_ESS
-        self.warm = self.windows >= (FEWEST_WINDOWS if settled else MOST_WINDOWS)
+        is_steady = effective_sizes([np.c_[changes.sum(axis=1), others]]).min() >= SETTLED_ESS
+        self.warm = self.windows >= (FEWEST_WINDOWS if is_steady else MOST_WINDOWS)
         self.draws, self.by_branch, self.islands.tallies[:] = [], [], 0
 
 
@@ -120,19 +124,3 @@ def _generator(state: dict[str, Any]) -> np.random.Generator:
     rng = np.random.default_rng()
     rng.bit_generator.state = state
     return rng
-
-
-def _uphill(log_density: LogDensity, position: Floats) -> Floats:
-    def cost(point: Floats) -> tuple[float, Floats]:
-        density, gradient = log_density(point)
-        return min(-density, 1e30), -gradient
-
-    reach = np.c_[position - 1.5, position + 1.5]
-    return minimize(
-        cost,
-        position,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=reach,
-        options={"maxiter": APPROACH_ITERATIONS},
-    ).x

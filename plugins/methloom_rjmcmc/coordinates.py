@@ -74,6 +74,13 @@ class Coordinates:
             position[-2] = rng.normal(-0.5, 0.5)
         return position
 
+    def with_shape(self, position: Floats, gamma_shape: float) -> Floats:
+        """With the same variation of rates, as much of it as can be coming from this shape."""
+        if not self._is_split:
+            return position
+        gamma_part = min(GAMMA_WEIGHT * math.log1p(1 / gamma_shape) / math.exp(position[-2]), 0.8)
+        return np.append(position[:-1], math.log(1 / gamma_part - 1))
+
     def least_curvature(self) -> float:
         """Roughly that of the prior in its widest direction."""
         return 0.25 / max(1, float(self._log_sd.max())) ** 2

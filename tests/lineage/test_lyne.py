@@ -21,7 +21,7 @@ def test_gradient_of_the_objective():
         [-1, 0, 1, 1, 0], [40], {n: random_likelihoods(40, rng) for n in (0, 2, 3, 4)}
     )
     objective = Objective(process_of("lyne"), evidence, None)
-    point = objective.start * rng.lognormal(0, 0.5, len(objective.start))
+    point = objective.starts[1] * rng.lognormal(0, 0.5, len(objective.starts[1]))
     steps = np.exp(0.02 * np.eye(len(point)))
     differences = [
         (objective(point * step)[0] - objective(point / step)[0]) / 0.04 for step in steps

@@ -5,11 +5,21 @@ import pytest
 from scipy import stats
 from scipy.special import logit
 
-from lineage_tools import evidence_of, fit, process_of, random_likelihoods, slow_log_likelihood
+from lineage_tools import (
+    evidence_of,
+    fit,
+    process_of,
+    random_likelihoods,
+    simulated,
+    slow_log_likelihood,
+)
 from methloom.phylo.histories import END
+from methloom_rjmcmc.chain import Chain
 from methloom_rjmcmc.diagnostics import effective_sizes, rhat_limit, rhats
+from methloom_rjmcmc.modes import Jump
 from methloom_rjmcmc.sweep import EVENTS
 from methloom_rjmcmc.target import Target
+from methloom_simulator.lineage import BLOOD
 
 # An unobserved root with two children, and an unobserved node with one.
 PARENTS = [-1, 0, 1, 0, 3]
@@ -105,3 +115,35 @@ def test_diagnostics_tell_mixed_chains_from_others():
     assert rhats([mixed[0] + 1, *mixed[1:]]).min() > 1.05
     assert effective_sizes([np.ones((100, 1))] * 2) == 0
     assert rhat_limit(3, chains=4, ess=4000) == 1.01
+
+
+def test_jumps_visit_two_modes_in_proportion_to_their_mass():
+    rng = np.random.default_rng(1)
+    modes = [
+        stats.multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]]),
+        stats.multivariate_normal([30, 0], [[9, 0], [0, 0.5]]),
+    ]
+    here, there = (np.linalg.cholesky(each.cov) for each in modes)
+    jump = Jump(
+        modes[0].mean, modes[1].mean, there @ np.linalg.inv(here), here @ np.linalg.inv(there)
+    )
+
+    def log_density(x):
+        return np.logaddexp(
+            np.log(0.7) + modes[0].logpdf(x), np.log(0.3) + modes[1].logpdf(x)
+        ), None
+
+    position, visits = np.array([0.5, -0.5]), []
+    for _ in range(4000):
+        position = jump.step(log_density, position, rng)
+        visits.append(position[0] > 15)
+    assert np.mean(visits) == pytest.approx(0.3, abs=0.04)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_invariant_sites_are_not_mistaken_for_a_small_gamma_shape(seed):
+    rng, process = np.random.default_rng(seed), process_of()
+    values = {"iwe_rate": 0.1, "gamma_shape": 12.0, "invariant_share": 0.75}
+    evidence, _ = simulated(process, BLOOD, [0] + [0.25] * 12, values, [200] * 100, rng)
+    chain = Chain.started(target := Target(process, evidence), rng)
+    assert target.coordinates.values(chain.position)[0].lengths.sum() == pytest.approx(3, rel=0.25)

@@ -10,6 +10,7 @@ from methloom_simulator.lineage import BLOOD
 PROCESS = process_of(branch_rates=True)
 VALUES = {"iwe_rate": 0.3, "gamma_shape": 3.0, "invariant_share": 0.2}
 STUDIES = 12
+EQUAL_STUDIES = 36  # a study's lengths share the error of its invariant share, so many are needed
 
 
 def fitted(seed, factor):
@@ -41,13 +42,13 @@ def test_a_fivefold_branch_is_detected_and_its_length_is_unbiased():
 
 
 def test_with_equal_rates_intervals_cover():
-    tables = [fitted(seed, 1) for seed in range(STUDIES)]
+    tables = [fitted(seed, 1) for seed in range(EQUAL_STUDIES)]
     lengths = np.mean([covers(each, "length", each["truth"]) for each in tables])
     factors = np.mean([covers(each, "iwe_rate_factor", 1) for each in tables])
     intensities = sum(all(covers(each, "iwe_intensity", VALUES["iwe_rate"])) for each in tables)
     print(
         f"\nlengths covered {lengths:.1%}, factors {factors:.1%}; "
-        f"all intensities at once in {intensities} of {STUDIES}"
+        f"all intensities at once in {intensities} of {EQUAL_STUDIES}"
     )
     assert min(lengths, factors) >= 0.9
-    assert intensities >= STUDIES - 2
+    assert intensities >= 0.85 * EQUAL_STUDIES
