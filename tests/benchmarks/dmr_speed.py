@@ -134,7 +134,7 @@ def counting(folder):
     small, usual = folder / "reads.bam", folder / "five_times.bam"
     if not usual.exists():
         write_reads(small)
-        pysam.merge("-f", "-o", str(usual), *[str(small)] * 5)
+        pysam.cat("-o", str(usual), *[str(small)] * 5)
     return min(_counting(small, READS), _counting(usual, 5 * READS))
 
 

@@ -81,9 +81,10 @@ def call(out, **settings):
 
 
 def read(path):
-    text = dict.fromkeys(["chrom", "sample", "other", "direction"], pl.String)
+    kinds = dict.fromkeys(["chrom", "sample", "other", "direction"], pl.String)
+    kinds |= {"start": pl.Int64, "end": pl.Int64}
     header = path.read_text().partition("\n")[0].split("\t")
-    overrides = {name: kind for name, kind in text.items() if name in header}
+    overrides = {name: kind for name, kind in kinds.items() if name in header}
     return pl.read_csv(path, separator="\t", schema_overrides=overrides, infer_schema_length=None)
 
 
