@@ -20,8 +20,7 @@ from methloom_rjmcmc.sweep import AFTER, BEFORE, CHANGE_RATE, EVENTS, RATE_FACTO
 from methloom_rjmcmc.target import Target
 
 EXTENSION = 1.25
-# State probabilities are exact given a draw, so a tenth as many sweeps again is enough.
-STATE_SWEEP_SHARE = 0.1
+STATE_DRAWS = 120  # each gives exact probabilities, so few are needed
 
 
 @contextmanager
@@ -68,7 +67,7 @@ def _further_draws(
     target: Target, chains: list[Chain]
 ) -> Iterator[tuple[Values, Sequence[Floats]]]:
     for chain in chains:
-        for _ in range(math.ceil(STATE_SWEEP_SHARE * len(chain.draws))):
+        for _ in range(math.ceil(STATE_DRAWS / len(chains))):
             chain.advance(target)
             yield target.coordinates.values(chain.position)[0], chain.islands.histories
 
