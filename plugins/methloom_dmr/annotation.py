@@ -10,13 +10,13 @@ import polars as pl
 from methloom.bins.grid import Grid
 from methloom.bins.study import Regions
 from methloom.core.analysis import Job
-from methloom.inputs.genes import read_genes
+from methloom.inputs.genes import Gene, read_genes
 from methloom.inputs.regions import read_regions
+from methloom.intervals.nearest_gene import with_nearest_gene
 from methloom.intervals.runs import Integers, members
 from methloom_dmr.placing import placed
 
 PROMOTER_REACH, DOWNSTREAM_REACH = 2_000, 100_000
-CONTIG_STRIDE = 1 << 40
 
 
 class Spans(NamedTuple):
@@ -34,8 +34,7 @@ class Spans(NamedTuple):
 class Genes:
     table: pl.DataFrame
     """gene, chrom, start, end and strand."""
-    contigs: Integers
-    tss: Integers
+    records: list[Gene]
     classes: dict[str, Spans]
     """promoter, exon, gene_body and downstream. All but the exons have one span for each gene."""
     extent: Spans
@@ -86,7 +85,7 @@ def _genes(path: Path, grid: Grid, job: Job) -> Genes:
     classes = {name: Spans(*grid.overlapping(*each)) for name, each in intervals.items()}
     promoter, body = classes["promoter"], classes["gene_body"]
     extent = Spans(np.minimum(promoter.first, body.first), np.maximum(promoter.stop, body.stop))
-    return Genes(table, contigs, tss, classes, extent)
+    return Genes(table, genes, classes, extent)
 
 
 def _islands(path: Path, grid: Grid, job: Job) -> Islands:
@@ -124,16 +123,10 @@ def _listed(names: pl.Series, spans: Spans, regions: Regions) -> pl.Series:
 
 
 def _nearest(genes: Genes, regions: Regions, grid: Grid) -> list[pl.Series]:
-    """The gene whose TSS is nearest the region's middle, and how far downstream of it that is."""
     contigs, starts, _ = grid.locate(regions.first)
-    middles = contigs * CONTIG_STRIDE + (starts + grid.locate(regions.stop - 1)[2]) // 2
-    sites = genes.contigs * CONTIG_STRIDE + genes.tss
-    order = np.argsort(sites, kind="stable")
-    nearest = order[np.searchsorted((sites[order][1:] + sites[order][:-1]) // 2, middles)]
-    table = genes.table[nearest].with_columns(
-        offset=middles - sites[nearest], here=genes.contigs[nearest] == contigs
-    )
-    downstream = pl.when(pl.col("strand") == "-").then(-pl.col("offset")).otherwise("offset")
-    return table.select(
-        nearest_gene=pl.when("here").then("gene"), tss_distance=pl.when("here").then(downstream)
-    ).get_columns()
+    places = {
+        "chrom": pl.Series(grid.contigs).gather(contigs),
+        "start": starts,
+        "end": grid.locate(regions.stop - 1)[2],
+    }
+    return with_nearest_gene(pl.DataFrame(places), genes.records).drop(*places).get_columns()

@@ -9,10 +9,10 @@ from methloom.core.data import STATES
 from methloom.core.lineage import Calls, Evidence, Floats, IslandProcess
 from methloom.core.sampling import EventSummary, Posterior
 from methloom.inputs.genes import Gene
+from methloom.intervals.nearest_gene import with_nearest_gene
 from methloom.phylo.newick import newick, nexus
 from methloom.storage.tables import write_bed, write_table
 from methloom_lineage.estimates import branch_table, parameter_table
-from methloom_lineage.genes import with_nearest_gene
 
 NOTABLE_PROBABILITY = 0.05
 ANNOTATIONS = "changes", "iwe_count", "share_switched", "support"

@@ -60,8 +60,10 @@ def test_order_and_format_change_nothing(reads, tmp_path):
         write_alignments(tmp_path / "sam", by_position, mode="w"),
         write_alignments(tmp_path / "cram", by_position, mode="wc", reference_filename=reference),
     ]
+    (tmp_path / "genome.fa.fai").unlink()
     for file in files:
         assert counted(file, reference=reference) == counted(reads)
+    assert not (tmp_path / "genome.fa.fai").exists()
     with pytest.raises(InputError, match="--reference"):
         counted(files[-1])
     files[-1].write_bytes(files[-1].read_bytes()[:-38])

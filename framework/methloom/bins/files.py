@@ -18,7 +18,7 @@ def read_sample(path: Path, rules: CountingRules) -> BinCounts:
     if magic == MAGIC:
         return read_count_file(path)
     if magic in ALIGNMENT_MAGICS:
-        return count_alignments(path, rules, is_cram=magic == b"CRAM")
+        return count_alignments(path, rules)
     from methloom.bins.bed import read_bed  # polars takes as long to import as a million reads do
 
     return read_bed(path, rules)

@@ -17,7 +17,9 @@ CRAM_END, CRAM_END_BYTES = b"\xe0EOF", 38  # in the closing container (CRAM spec
 
 
 @contextmanager
-def open_alignments(path: Path, reference: Path | None) -> Iterator[pysam.AlignmentFile]:
+def open_alignments(
+    path: Path, reference: Path | None, cram_options: list[str] | None = None
+) -> Iterator[pysam.AlignmentFile]:
     """htslib's failures, while opening or while the block reads, become an `InputError`."""
     pysam.set_verbosity(0)
     with ExitStack() as stack:
@@ -30,15 +32,21 @@ def open_alignments(path: Path, reference: Path | None) -> Iterator[pysam.Alignm
                 names = file.references
             _write_for_cram(fasta, reference, names)
         other_reference = " Or it was made with another reference." if is_cram else ""
-        yield stack.enter_context(_opened(path, fasta, TRUNCATED + other_reference))
+        options = cram_options if is_cram else None
+        yield stack.enter_context(_opened(path, fasta, TRUNCATED + other_reference, options))
 
 
 @contextmanager
-def _opened(path: Path, fasta: Path | None, cause: str) -> Iterator[pysam.AlignmentFile]:
+def _opened(
+    path: Path, fasta: Path | None, cause: str, options: list[str] | None = None
+) -> Iterator[pysam.AlignmentFile]:
     try:
         # As an absolute path, no name can be taken for a URL.
         file = pysam.AlignmentFile(
-            str(path.absolute()), check_sq=False, reference_filename=str(fasta) if fasta else None
+            str(path.absolute()),
+            check_sq=False,
+            reference_filename=str(fasta) if fasta else None,
+            format_options=options,
         )
         try:
             if not file.references:

@@ -1,4 +1,4 @@
-"""The gene nearest to each island."""
+"""The gene nearest to each island or region."""
 
 from collections.abc import Sequence
 
