@@ -20,7 +20,7 @@ def summary(evidence: Evidence, posterior: Posterior, out: Path) -> str:
 
     islands, nodes = evidence.islands, len(evidence.tree.names)
     lines = [
-        f"{len(islands.names):,} islands, {islands.offsets[-1]:,} CpGs, {nodes:,} nodes.",
+        f"Islands: {len(islands.names):,}; CpGs: {islands.offsets[-1]:,}; nodes: {nodes:,}.",
         f"Tree length: {total(length_draws(evidence, posterior))}.",
         f"Single-site changes of state per CpG: {total(posterior.by_branch['changes'])}.",
     ]

@@ -63,7 +63,9 @@ class Objective:
         values, frequencies = self.unpacked(free)
         total, slopes = self.likelihood.with_slopes(values, self.histories(frequencies))
         at_root = slopes.root_states - frequencies * slopes.root_states.sum()
-        return total, np.append(positive_slopes(slopes), slopes.tilts + at_root[1:])[self._free]
+        return total, np.append(positive_slopes(values, slopes), slopes.tilts + at_root[1:])[
+            self._free
+        ]
 
 
 def fit(process: SiteProcess, evidence: Evidence, run: Run) -> Posterior:

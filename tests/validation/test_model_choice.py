@@ -18,6 +18,12 @@ CANDIDATES = {
 SAMPLER = {"chains": 2, "target_ess": 60, "max_sweeps": 1000, "needs_states": True}
 
 
+@pytest.fixture(autouse=True)
+def precise_predictions(monkeypatch):
+    """The candidates differ by so little that the usual Monte Carlo error would rank them."""
+    monkeypatch.setattr("methloom_rjmcmc.fitting.STATE_DRAWS", 800)
+
+
 def compared(splits):
     """Scores summed by island over (evidence, training, held) splits. The default must not lose."""
     scores = {

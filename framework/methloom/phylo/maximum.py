@@ -27,18 +27,20 @@ class Curvature(NamedTuple):
 
 
 def as_positive(values: Values) -> Floats:
-    """Lengths, the kernel's parameters, the gamma's variance, and the odds of being invariant."""
+    """With r the invariant share: length * (1 - r), which the data fix far better than the length;
+    the kernel's parameters; the gamma's variance; and the odds r / (1 - r)."""
     odds = values.invariant_share / (1 - values.invariant_share)
-    return np.r_[values.lengths[1:], values.kernel, 1 / values.gamma_shape, odds]  # type: ignore[no-any-return]
+    return np.r_[values.lengths[1:] / (1 + odds), values.kernel, 1 / values.gamma_shape, odds]  # type: ignore[no-any-return]
 
 
 def as_values(positive: Floats, nodes: int) -> Values:
     lengths, kernel, (variance, odds) = np.split(positive, [nodes - 1, len(positive) - 2])
-    return Values(np.append(0.0, lengths), kernel, 1 / variance, odds / (1 + odds))
+    return Values(np.append(0.0, lengths * (1 + odds)), kernel, 1 / variance, odds / (1 + odds))
 
 
-def positive_slopes(slopes: Slopes) -> Floats:
-    return np.r_[slopes.lengths[1:], slopes.kernel, -slopes.gamma_shape, slopes.invariant_share]  # type: ignore[no-any-return]
+def positive_slopes(values: Values, slopes: Slopes) -> Floats:
+    by_odds = slopes.invariant_share + values.invariant_share * slopes.lengths.sum()
+    return np.r_[slopes.lengths[1:], slopes.kernel, -slopes.gamma_shape, by_odds]  # type: ignore[no-any-return]
 
 
 def maximised(

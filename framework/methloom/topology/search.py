@@ -73,10 +73,9 @@ class Search:
         )
 
         def log_likelihood(positive: Floats) -> tuple[float, Floats]:
-            total, slopes = likelihood.with_slopes(
-                as_values(positive, len(tree.parents)), self._histories
-            )
-            return total, positive_slopes(slopes)
+            values = as_values(positive, len(tree.parents))
+            total, slopes = likelihood.with_slopes(values, self._histories)
+            return total, positive_slopes(values, slopes)
 
         start = as_positive(self._values._replace(lengths=tree.lengths.clip(0.002)))
         self._values = as_values(
