@@ -47,7 +47,11 @@ def blaming_kernels(process: Process) -> Iterator[None]:
 
 def compiled_kernels(process: Process) -> Kernels:
     """Compile both plugins' functions, and check their matrices at many frequencies."""
-    substitution, iwe_kernel = process.substitution, _iwe_kernel(process)
+    return _checked_kernels(process.substitution, _iwe_kernel(process))
+
+
+@cache
+def _checked_kernels(substitution: SubstitutionKernel, iwe_kernel: IweKernel | None) -> Kernels:
     rng = np.random.default_rng(0)
     frequencies = np.vstack([np.full((2, 3), 1 / 3), rng.dirichlet([0.5] * 3, 40)])
     fill_rates = _compiled(substitution.name, substitution.fill_rates).address
