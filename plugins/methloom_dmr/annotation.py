@@ -11,7 +11,7 @@ from methloom.bins.grid import Grid
 from methloom.bins.study import Regions
 from methloom.core.analysis import Job
 from methloom.inputs.genes import Gene, read_genes
-from methloom.inputs.regions import read_regions
+from methloom.inputs.regions import read_regions, region_names
 from methloom.intervals.nearest_gene import with_nearest_gene
 from methloom.intervals.runs import Integers, members
 from methloom_dmr.placing import placed
@@ -91,9 +91,7 @@ def _genes(path: Path, grid: Grid, job: Job) -> Genes:
 def _islands(path: Path, grid: Grid, job: Job) -> Islands:
     islands = read_regions(path, job)
     indices, *intervals = placed(islands, grid, path, job)
-    names = [island.name for island in islands]
-    if not all(names) or len(set(names)) < len(names):
-        names = [f"{island.chrom}:{island.start}-{island.end}" for island in islands]
+    names = region_names(islands)
     return Islands(pl.Series(names).gather(indices), Spans(*grid.overlapping(*intervals)))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from methloom.core.data import STATES
-from methloom.core.lineage import Evidence
+from methloom.core.lineage import Evidence, is_observed
 from methloom.core.sampling import Posterior
 from methloom.phylo.layout import Singles
 from methloom.storage.tables import table_text, write_table
@@ -71,7 +71,7 @@ def _write_site_states(path: Path, evidence: Evidence, states: Singles) -> None:
     positions = np.arange(islands.offsets[-1]) if islands.positions is None else islands.positions
     observed = np.zeros(states.shape[:2], bool)
     for index, each in evidence.likelihoods.items():
-        observed[index] = (each != each[:, :1]).any(axis=1)
+        observed[index] = is_observed(each)
     with gzip.GzipFile(path, "wb", compresslevel=1, mtime=0) as file:
         for start in range(0, observed.size, ROWS_AT_ONCE):
             site, node = np.divmod(

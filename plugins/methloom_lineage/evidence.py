@@ -9,7 +9,7 @@ from methloom.core.analysis import Job
 from methloom.core.configuration import build
 from methloom.core.data import CalledStates, ReadCounts, Study
 from methloom.core.errors import InputError
-from methloom.core.lineage import Calls, Evidence, Floats, Model, StateCaller
+from methloom.core.lineage import Calls, Evidence, Floats, Model, StateCaller, is_observed
 
 
 class Prepared(NamedTuple):
@@ -61,7 +61,7 @@ def calls_of(study: Study, caller: StateCaller, job: Job) -> Calls:
         if contradicted.any():
             each[contradicted] = 1
             job.dropped[study.tree.names[node]]["replicates disagree"] = int(contradicted.sum())
-    informative = [node for node, each in likelihoods.items() if (each != each[:, :1]).any()]
+    informative = [node for node, each in likelihoods.items() if is_observed(each).any()]
     if len(informative) < 2:
         raise InputError(
             f"only {len(informative)} of the nodes have any called CpG, and change needs two. "

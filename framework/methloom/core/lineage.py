@@ -28,6 +28,11 @@ class Calls:
     """By sample, (3, 2): each state's beta distribution of methylation, if the caller has one."""
 
 
+def is_observed(likelihoods: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """For each site, whether its likelihoods tell any states apart."""
+    return np.asarray((likelihoods != likelihoods[:, :1]).any(axis=1))
+
+
 class StateCaller(Plugin):
     """Turns read counts into evidence about each CpG's state."""
 

@@ -1,5 +1,6 @@
 """Regions: BED with 3 to 12 columns, UCSC's cpgIslandExt, or a table that names its columns."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,3 +66,11 @@ def _has_bin_column(cells: list[str]) -> bool:
         and numbers[0] & numbers[2] & numbers[3]
         and (not numbers[1] or cells[4].startswith("CpG"))
     )
+
+
+def region_names(regions: Sequence[Region]) -> list[str]:
+    """The file's names if each is unique; else coordinates, for all."""
+    names = [region.name for region in regions]
+    if all(names) and len(set(names)) == len(names):
+        return names
+    return [f"{region.chrom}:{region.start}-{region.end}" for region in regions]

@@ -12,8 +12,8 @@ from methloom.core.errors import InputError, suggestion
 from methloom.core.readers import UNSTRANDED, Cytosines, Source, StateCalls
 from methloom.inputs.contigs import contig_key, contig_order
 from methloom.inputs.counts import check_size, counts_in_windows
-from methloom.inputs.regions import Region
-from methloom.inputs.windows import EXCLUDED, Windows, region_names
+from methloom.inputs.regions import Region, region_names
+from methloom.inputs.windows import EXCLUDED, Windows
 
 Called = Mapping[str, tuple[Source, StateCalls]]
 """By sample."""

@@ -13,19 +13,11 @@ from methloom.core.errors import InputError
 from methloom.core.readers import Cytosines, Source
 from methloom.inputs.contigs import Contigs, contig_key, contig_order
 from methloom.inputs.cytosines import keep
-from methloom.inputs.regions import Region
+from methloom.inputs.regions import Region, region_names
 from methloom.inputs.sites import POSITION_BITS, Keys, keys_of
 
 OUTSIDE, EXCLUDED = "outside the regions", "chromosome left out"
 MARGIN = 32  # bases kept beside a window, so that strands pair alike wherever its edge is
-
-
-def region_names(regions: Sequence[Region]) -> list[str]:
-    """The file's names if each is unique; else coordinates, for all."""
-    names = [region.name for region in regions]
-    if all(names) and len(set(names)) == len(names):
-        return names
-    return [f"{region.chrom}:{region.start}-{region.end}" for region in regions]
 
 
 class Windows:

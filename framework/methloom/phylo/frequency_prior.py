@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv
 
-from methloom.core.lineage import Evidence, Floats, FrequencyPrior, IslandProcess
+from methloom.core.lineage import Evidence, Floats, FrequencyPrior, IslandProcess, is_observed
 
 # None is below 1, so no density is infinite at an edge.
 COMPONENTS = np.array(
@@ -56,7 +56,7 @@ def _view_likelihoods(evidence: Evidence, components: Floats) -> tuple[Floats, F
     for view in rng.choice(count, min(count, MOST_VIEWS), replace=False):
         island, node = divmod(view, len(nodes))
         sites = evidence.likelihoods[nodes[node]][offsets[island] : offsets[island + 1]]
-        sites = sites[(sites != sites[:, :1]).any(axis=1)]
+        sites = sites[is_observed(sites)]
         if len(sites):
             by_point = np.log(sites[:: -(-len(sites) // MOST_SITES)] @ points).sum(
                 axis=0, dtype=float

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from methloom.core.lineage import Floats
+from methloom.core.lineage import Floats, is_observed
 from methloom.phylo.layout import Indices, Singles
 from methloom.topology.unrooted import INNER, Unrooted, children_of
 
@@ -89,7 +89,7 @@ class IslandCharacters:
 
 def _grid_likelihoods(likelihoods: Singles, offsets: Indices, grid: Singles) -> Singles:
     """(islands, grid points), at most 1."""
-    covered = (likelihoods != likelihoods[:, :1]).any(axis=1)
+    covered = is_observed(likelihoods)
     bounds = np.append(0, covered.cumsum())[offsets]
     by_site = np.log(np.vstack([likelihoods[covered], np.ones(3, np.float32)]) @ grid.T)
     counts = np.diff(bounds)[:, None]

@@ -17,7 +17,7 @@ import polars as pl
 from methloom.core.analysis import Job
 from methloom.core.data import MISSING_STATE, CalledStates, ReadCounts, Study
 from methloom.core.errors import InputError
-from methloom.core.lineage import Evidence, Model, StateCaller
+from methloom.core.lineage import Evidence, Model, StateCaller, is_observed
 from methloom.core.sampling import Posterior, Run, Sampler
 from methloom.phylo.simulation import simulate_from_fit, simulate_reads
 from methloom.storage.provenance import RUN_FILE
@@ -85,7 +85,7 @@ class EventTest:
                 ).likelihoods,
             )
         for node, seen in self.evidence.likelihoods.items():  # hard calls are the states themselves
-            states[node, (seen == seen[:, :1]).all(axis=1)] = MISSING_STATE
+            states[node, ~is_observed(seen)] = MISSING_STATE
         return replace(
             self.evidence,
             likelihoods={

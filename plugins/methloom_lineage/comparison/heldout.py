@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from methloom.core.errors import InputError
-from methloom.core.lineage import Evidence, Floats
+from methloom.core.lineage import Evidence, Floats, is_observed
 from methloom.core.sampling import Posterior
 
 Held = Mapping[int, NDArray[np.int64]]
@@ -20,7 +20,7 @@ def held_out(evidence: Evidence, share: float, seed: int) -> tuple[Evidence, Hel
     rng = np.random.default_rng(seed)
     training, held = {}, {}
     for node, likelihoods in sorted(evidence.likelihoods.items()):
-        observed = (likelihoods != likelihoods[:, :1]).any(axis=1)
+        observed = is_observed(likelihoods)
         held[node] = np.flatnonzero(observed & (rng.random(len(observed)) < share))
         training[node] = likelihoods.copy()
         training[node][held[node]] = 1

@@ -8,7 +8,7 @@ import polars as pl
 from methloom.core.analysis import Job
 from methloom.core.data import Study
 from methloom.core.errors import InputError
-from methloom.core.lineage import Evidence
+from methloom.core.lineage import Evidence, is_observed
 from methloom.core.sampling import Posterior
 from methloom_lineage.estimates import branch_table
 
@@ -50,7 +50,7 @@ def _distances(evidence: Evidence, node: int) -> tuple[float, float]:
         for end in (node, evidence.tree.parents[node])
         if end in evidence.likelihoods
     ]
-    shared = np.all([(each != each[:, :1]).any(axis=1) for each in ends], axis=0)
+    shared = np.all([is_observed(each) for each in ends], axis=0)
     if len(ends) < 2 or not shared.any():
         return np.nan, np.nan
     change = (ends[0].argmax(axis=1) - ends[1].argmax(axis=1)) * shared

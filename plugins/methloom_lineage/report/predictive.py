@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from methloom.core.data import MISSING_STATE, STATES, Tree
-from methloom.core.lineage import Evidence, Floats
+from methloom.core.lineage import Evidence, Floats, is_observed
 from methloom.core.sampling import Posterior
 from methloom.phylo.simulation import States, simulate_from_fit
 
@@ -60,7 +60,7 @@ def predictive_check(evidence: Evidence, posterior: Posterior, seed: int) -> pl.
 
 def called(likelihoods: NDArray[np.float32]) -> States:
     """The state that each site's data favour."""
-    informative = (likelihoods != likelihoods[:, :1]).any(axis=1)
+    informative = is_observed(likelihoods)
     return np.where(informative, likelihoods.argmax(axis=1), MISSING_STATE).astype(np.int8)
 
 
