@@ -1,0 +1,33 @@
+"""Time and memory of a whole process, by GNU time."""
+
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+METHLOOM = sys.executable, "-m", "methloom"
+
+
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    megabytes: float
+
+
+def measured(*command, runs=1, **environment):
+    """The cheapest of some runs, in seconds. Keywords are added to the environment."""
+    timed = ["/usr/bin/time", "-f", "%e %U %S %M", *map(str, command)]
+    costs = []
+    for _ in range(runs):
+        done = subprocess.run(
+            timed,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | {name: str(value) for name, value in environment.items()},
+        )
+        if done.returncode:
+            sys.exit(f"{' '.join(timed[3:])}\n{done.stderr}")
+        wall, user, system, kilobytes = map(float, done.stderr.splitlines()[-1].split())
+        costs.append(Cost(user + system, wall, kilobytes / 1000))
+    return min(costs)
