@@ -2,74 +2,49 @@
 
     python tests/benchmarks/dmr_speed.py FOLDER [job] [em] [counting] [genome]
 
-Inputs are simulated into FOLDER once. `job` and `genome` need METHLOOM_WORKLOADS; all but `em` need
-GNU time. Exits 1 on a missed limit.
+Inputs are simulated into FOLDER once. `job` needs METHLOOM_WORKLOADS; all but `em` need GNU time.
+Exits 1 on a missed limit.
 """
 
 import os
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-import pysam
+from capture_inputs import Study, capture_bam
+from measuring import METHLOOM, measured
 
-from methloom.bins.count_file import read_count_file, write_count_file
-from methloom.bins.sample import BinCounts
-from methloom.bins.table import read_count_table
+from methloom.bins.count_file import read_count_file
 from methloom.hmm.chain import Chain, normalised
 
-METHLOOM = [sys.executable, "-m", "methloom"]
-ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
-READS, READ_LENGTH, GENOME = 4_000_000, 50, 50_000_000
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], 1)
 
 
-def measured(*command, runs=1):
-    """The least CPU seconds of some runs, and that run's peak megabytes."""
-    results = []
-    for _ in range(runs):
-        timed = ["/usr/bin/time", "-f", "%U %S %M", *map(str, command)]
-        done = subprocess.run(timed, capture_output=True, text=True, env=os.environ | ONE_THREAD)
-        if done.returncode:
-            sys.exit(done.stderr)
-        user, system, kilobytes = map(float, done.stderr.splitlines()[-1].split())
-        results.append((user + system, kilobytes / 1000))
-    return min(results)
-
-
-def workload(script):
-    return Path(os.environ["METHLOOM_WORKLOADS"]) / script
-
-
-def capture_study(folder, *options):
-    if not (folder / "samples.csv").exists():
-        command = [sys.executable, workload("make_capture.py"), folder, *map(str, options)]
-        subprocess.run(command, check=True)
-    return folder / "samples.csv", folder / "counts.tsv.gz"
-
-
-def dmr(folder, *options, runs=1):
-    common = ["--control", "control", "--threads", 1, "--overwrite", "--out", folder / "out"]
-    return measured(*METHLOOM, "dmr", *options, *common, runs=runs)
+def methloom(*arguments, out, runs=1):
+    options = ["--threads", 1, "--overwrite", "--out", out]
+    return measured(*METHLOOM, *arguments, *options, runs=runs, **ONE_THREAD)
 
 
 def job(folder):
-    samples, counts = capture_study(folder, "--seed", 7, "--chromosomes", 10)
-    ours, megabytes = dmr(folder, "--samples", samples, "--counts", counts, runs=3)
-    peer = [
-        "Rscript",
-        workload("edger_windows.R"),
-        counts,
-        samples,
-        "control",
-        folder / "edger.tsv",
-    ]
-    theirs, their_megabytes = measured(*peer)
-    print(f"5 million bins, 3 v 3: {ours:.1f} s and {megabytes:.0f} MB", end="; ")
-    print(f"edgeR {theirs:.1f} s and {their_megabytes:.0f} MB; {theirs / ours:.1f}x")
-    return theirs / ours >= 10
+    """edgeR tests windows and merges them. It gets no design, annotation or tracks to deal with."""
+    study = Study(folder, 5_000_000, seed=7)
+    table = study.table()
+    cases = {
+        "with tracks and report": table,
+        "with every feature": [*study.counted(blocks_and_inputs=True), *study.annotation()],
+    }
+    script = Path(os.environ["METHLOOM_WORKLOADS"]) / "edger_windows.R"
+    files = folder / "counts.tsv.gz", folder / "samples.csv"
+    theirs = measured("Rscript", script, *files, "control", folder / "edger.tsv", **ONE_THREAD)
+    print(f"5 million bins, 3 v 3: edgeR {theirs.cpu:.1f} s and {theirs.megabytes:.0f} MB")
+    ratios = []
+    for name, options in cases.items():
+        ours = methloom("dmr", *options, out=folder / "out", runs=3)
+        ratios.append(theirs.cpu / ours.cpu)
+        print(f"  {name}: {ours.cpu:.1f} s and {ours.megabytes:.0f} MB; {ratios[-1]:.1f}x")
+    return min(ratios) >= 10
 
 
 def em(folder):
@@ -104,74 +79,36 @@ def em(folder):
     return agree and default / fast >= 10
 
 
-def write_reads(path):
-    """Sorted single-end reads, with random bases and qualities."""
-    rng = np.random.default_rng(1)
-    starts = np.sort(rng.integers(1000, GENOME - 1000, READS))
-
-    def letters(alphabet, reads):
-        codes = rng.choice(np.frombuffer(alphabet, np.uint8), (reads, READ_LENGTH))
-        return pl.Series(codes.view(f"S{READ_LENGTH}").ravel()).cast(pl.String)
-
-    with path.with_suffix(".sam").open("w") as sam:
-        sam.write(f"@HD\tVN:1.6\tSO:coordinate\n@SQ\tSN:chr1\tLN:{GENOME}\n")
-        for part in np.array_split(starts, 20):
-            size = len(part)
-            fields = [
-                "SRR000001." + pl.Series(rng.integers(10**8, size=size)).cast(pl.String),
-                rng.choice([0, 16, 1024, 1040], size, p=[0.45, 0.45, 0.05, 0.05]),
-                *("chr1", part, rng.choice([0, 5, 30, 42, 42], size), f"{READ_LENGTH}M", "*", 0, 0),
-                *(letters(b"ACGT", size), letters(b"#-7<AFFFJJJJ", size), "NM:i:0"),
-            ]
-            table = pl.DataFrame({str(index): field for index, field in enumerate(fields)})
-            sam.write(table.write_csv(separator="\t", include_header=False))
-    pysam.view("-b", "-o", str(path), sam.name, catch_stdout=False)
-    Path(sam.name).unlink()
-
-
 def counting(folder):
-    """A small library, where starting Python is half of the time, and one of a usual size."""
-    small, usual = folder / "reads.bam", folder / "five_times.bam"
-    if not usual.exists():
-        write_reads(small)
-        pysam.cat("-o", str(usual), *[str(small)] * 5)
-    return min(_counting(small, READS), _counting(usual, 5 * READS))
+    """A small library, where starting Python is much of the time, and one of a usual size."""
+    passed = [_counting(folder, reads) for reads in (4_000_000, 20_000_000)]
+    return all(passed)
 
 
-def _counting(bam, reads):
-    folder, bins = bam.parent, bam.with_name("bins.saf")
-    starts = np.arange(0, GENOME, 100)
-    columns = {"GeneID": starts, "Chr": "chr1", "Start": starts + 1, "End": starts + 100}
-    pl.DataFrame({**columns, "Strand": "+"}).write_csv(bins, separator="\t")
-    options = ["--file", bam, "--out", folder / "ours", "--overwrite"]
-    ours, megabytes = measured(*METHLOOM, "count", *options, runs=3)
+def _counting(folder, reads):
+    bam, bins = capture_bam(folder / f"{reads}.bam", reads), folder / "bins.saf"
+    ours = methloom("count", "--file", bam, out=folder / "ours", runs=3)
+    sample = read_count_file(folder / "ours")
+    _, starts, ends = sample.grid.locate(np.arange(len(sample.grid)))
+    columns = {"GeneID": starts, "Chr": "chr1", "Start": starts + 1, "End": ends, "Strand": "+"}
+    pl.DataFrame(columns).write_csv(bins, separator="\t")
     rules = "-Q 10 --ignoreDup --read2pos 5 --readShiftType downstream --readShiftSize 100"
     peer = ["featureCounts", "-F", "SAF", "-a", bins, "-o", folder / "theirs", *rules.split(), bam]
-    theirs, _ = measured(*peer, runs=3)
+    theirs = measured(*peer, runs=3).cpu
     their_counts = pl.read_csv(folder / "theirs", separator="\t", comment_prefix="#")[:, -1]
-    agree = np.array_equal(read_count_file(folder / "ours").counts.whole(), their_counts)
-    print(f"{reads:,} reads: {ours:.2f} s and {megabytes:.0f} MB", end="; ")
-    print(f"featureCounts {theirs:.2f} s; {theirs / ours:.1f}x; equal: {agree}")
-    return agree and theirs / ours >= 2
+    agree = np.array_equal(sample.counts.whole(), their_counts)
+    print(f"{reads:,} reads: {ours.cpu:.2f} s and {ours.megabytes:.0f} MB", end="; ")
+    print(f"featureCounts {theirs:.2f} s; {theirs / ours.cpu:.1f}x; equal: {agree}")
+    return agree and theirs / ours.cpu >= 2
 
 
 def genome(folder):
-    """The size of BIMMER's breast cancer study: 30.8 million bins, 10 against 75 samples."""
-    shape = ["--chromosomes", 24, "--bins", 1_283_500, "--replicates", 10, 75]
-    samples, counts = capture_study(folder, *shape)
-    if not (counted := folder / "counted.csv").exists():
-        sheet = pl.read_csv(samples).with_columns(file=pl.col("sample") + ".counts")
-        grid, columns, _ = read_count_table(counts, sheet["sample"].to_list())
-        for file, column in zip(sheet["file"], columns, strict=True):
-            write_count_file(BinCounts(grid, column), folder / file, {})
-        sheet.write_csv(counted)
-    sources = {"a table": [samples, "--counts", counts], "counted samples": [counted]}
-    peaks = []
-    for name, source in sources.items():
-        seconds, megabytes = dmr(folder, "--samples", *source)
-        print(f"30.8 million bins by 85, from {name}: {seconds:.0f} s and {megabytes:.0f} MB")
-        peaks.append(megabytes)
-    return max(peaks) < 4000
+    """The size of BIMMER's breast cancer study, from counted samples, with every feature on."""
+    study = Study(folder, 30_800_000, contigs=24, replicates=(10, 75))
+    options = *study.counted(blocks_and_inputs=True), *study.annotation()
+    ours = methloom("dmr", *options, out=folder / "out")
+    print(f"30.8 million bins by 85 samples: {ours.cpu:.0f} s and {ours.megabytes:.0f} MB")
+    return ours.cpu < 600 and ours.megabytes < 4000
 
 
 if __name__ == "__main__":
