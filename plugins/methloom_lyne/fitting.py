@@ -9,7 +9,7 @@ from methloom.core.data import STATES, Islands
 from methloom.core.lineage import Evidence, Floats, SiteProcess
 from methloom.core.priors import Beta, LogNormal
 from methloom.core.sampling import Posterior, Run
-from methloom.phylo.histories import Values
+from methloom.phylo.dynamics import Values
 from methloom.phylo.kernels import change_rate
 from methloom.phylo.likelihood import Likelihood, workers
 from methloom.phylo.maximum import as_positive, as_values, maximised, polished, positive_slopes

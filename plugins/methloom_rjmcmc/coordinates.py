@@ -19,7 +19,7 @@ from scipy.special import expit
 
 from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.core.priors import Beta, LogNormal
-from methloom.phylo.histories import Values
+from methloom.phylo.dynamics import Values
 from methloom.phylo.likelihood import Slopes
 
 # log E[rate^2] / E[rate]^2 is -log(1 - r) + log(1 + 1 / shape). The second term counts for less,

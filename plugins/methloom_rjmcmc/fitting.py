@@ -9,8 +9,8 @@ import numpy as np
 
 from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.core.sampling import EventSummary, Posterior, Run
+from methloom.phylo.dynamics import Values
 from methloom.phylo.frequency_prior import with_learned_prior
-from methloom.phylo.histories import Values
 from methloom.phylo.likelihood import workers
 from methloom_rjmcmc.chain import Chain
 from methloom_rjmcmc.diagnostics import effective_sizes, rhat_limit, rhats

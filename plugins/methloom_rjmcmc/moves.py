@@ -12,9 +12,17 @@ from numpy.random import Generator
 from methloom.compiled.jit import inline
 from methloom.core.lineage import Floats
 from methloom.phylo.guides import WORTH
-from methloom.phylo.histories import FREQUENCIES, NODE, POSITION, WIDTH, frequencies, row_count
+from methloom.phylo.histories import (
+    FREQUENCIES,
+    NODE,
+    POSITION,
+    WIDTH,
+    events_on,
+    frequencies,
+    row_count,
+)
 from methloom.phylo.kernels import Row
-from methloom.phylo.layout import PARENT, SUBTREE_END, Indices
+from methloom.phylo.layout import Indices, Nodes
 from methloom_rjmcmc.proposals import (
     Proposal,
     draw,
@@ -36,7 +44,7 @@ class Edit(NamedTuple):
 class Landscape(NamedTuple):
     """What the moves know of the tree and the prior."""
 
-    nodes: Indices
+    nodes: Nodes
     first_neighbour: Indices
     """(nodes + 1,): where each branch's entries in `neighbours` start."""
     neighbours: Indices
@@ -84,24 +92,13 @@ def _insert(history: Floats, node: int, position: float, values: Row) -> None:
 
 
 @inline
-def events_on(history: Floats, node: int) -> range:
-    start = 1
-    while history[start, NODE] < node:
-        start += 1
-    stop = start
-    while history[stop, NODE] == node:
-        stop += 1
-    return range(start, stop)
-
-
-@inline
-def row_before(nodes: Indices, history: Floats, node: int, position: float) -> int:
+def row_before(nodes: Nodes, history: Floats, node: int, position: float) -> int:
     """The row whose frequencies hold just before a point on a branch."""
     found, row = 0, 1
     while history[row, NODE] < node or (
         history[row, NODE] == node and history[row, POSITION] < position
     ):
-        if node < nodes[int(history[row, NODE]), SUBTREE_END]:
+        if node < nodes[int(history[row, NODE])].subtree_end:
             found = row
         row += 1
     return found
@@ -114,7 +111,7 @@ def _proposal_at(
     """`history` is the one without the event."""
     alone = len(events_on(history, node)) == 0
     before = frequencies(history, row_before(land.nodes, history, node, position))
-    return proposal(before, guides[land.nodes[node, PARENT]], guides[node], alone)
+    return proposal(before, guides[land.nodes[node].parent], guides[node], alone)
 
 
 @inline
@@ -183,14 +180,14 @@ def slide(
     ratio = lengths[target] / lengths[source] * choices / _neighbour_count(land, target)
     copy_history(history, trial)
     _remove(trial, row)
-    crosses_root = target != source and land.nodes[source, PARENT] == land.nodes[target, PARENT]
+    crosses_root = target != source and land.nodes[source].parent == land.nodes[target].parent
     if crosses_root:
         root = frequencies(history, 0)
         _insert(trial, target, rng.random(), root)
         _set_frequencies(trial, 0, values)
         swapped = log_density(land.root_prior, values) + log_density(land.event_prior, root)
         kept = log_density(land.root_prior, root) + log_density(land.event_prior, values)
-        return Edit(-1, -1, ratio * math.exp(swapped - kept))
+        return Edit(source, target, ratio * math.exp(swapped - kept))
     _insert(trial, target, rng.random(), values)
     return Edit(source, target, ratio)
 

@@ -10,8 +10,8 @@ from scipy.special import gammaln
 from methloom.compiled.jit import inline, inner
 from methloom.core.lineage import Floats, FrequencyPrior
 from methloom.phylo.guides import WORTH
+from methloom.phylo.histories import normalised
 from methloom.phylo.kernels import Row, as_row
-from methloom.phylo.small_matrices import normalised
 
 # The prior's share of proposals. Where a branch has another event, that one explains what is seen.
 PRIOR_SHARE, PRIOR_SHARE_BESIDE_ANOTHER = 0.15, 0.7

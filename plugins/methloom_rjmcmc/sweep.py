@@ -5,28 +5,21 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from methloom.compiled.jit import inline, inner, jit
+from methloom.compiled.jit import inline, kernel
 from methloom.core.lineage import Floats
-from methloom.phylo.histories import (
-    NODE,
-    POSITION,
-    Dynamics,
-    Scratch,
-    evaluate,
-    frequencies,
-    rate_matrix,
-    row_count,
-    switch_slots,
-)
-from methloom.phylo.kernels import Row
-from methloom.phylo.layout import PARENT, Alignment, Indices, Singles
+from methloom.phylo.branches import switch_slots
+from methloom.phylo.dynamics import Dynamics
+from methloom.phylo.histories import NODE, POSITION, events_on, frequencies, row_count
+from methloom.phylo.kernels import Row, rate_matrix
+from methloom.phylo.layout import Indices, Nodes, Singles
+from methloom.phylo.pruning import evaluate
+from methloom.phylo.workspace import Context, Workspace
 from methloom_rjmcmc.moves import (
     Edit,
     Landscape,
     birth,
     copy_history,
     death,
-    events_on,
     nudge,
     slide,
 )
@@ -58,11 +51,9 @@ class Tallies(NamedTuple):
     """(islands, nodes, 3), over sweeps: those with an event, and their sums of methylation."""
 
 
-@jit
+@kernel
 def sweep(
-    data: Alignment,
-    model: Dynamics,
-    scratch: Scratch,
+    context: Context,
     land: Landscape,
     plan: Plan,
     tallies: Tallies,
@@ -73,47 +64,12 @@ def sweep(
     trial: Floats,
     rng: Generator,
 ) -> int:
-    """Move the histories of a run of islands, from `old` into `new`.
-
-    `expected_events` is by branch and island. `new` and `trial` need room for a birth on every
-    branch in every round. Returns the rows written.
-    """
-    return _sweep(
-        data,
-        model,
-        scratch,
-        land,
-        plan,
-        tallies,
-        expected_events,
-        islands,
-        old,
-        new,
-        trial,
-        rng,
-    )
-
-
-@inner
-def _sweep(
-    data: Alignment,
-    model: Dynamics,
-    scratch: Scratch,
-    land: Landscape,
-    plan: Plan,
-    tallies: Tallies,
-    expected_events: Floats,
-    islands: tuple[int, int],
-    old: Floats,
-    new: Floats,
-    trial: Floats,
-    rng: Generator,
-) -> int:
+    data = context.data
     read, written = 0, 0
     for island in range(islands[0], islands[1]):
         history, guides = new[written:], plan.guides[island]
         read += copy_history(old[read:], history)
-        current, _ = evaluate(data, model, scratch, island, history, -1, -1)
+        current, _ = evaluate(context, island, history, -1, -1)
         for _ in range(plan.rounds[island]):
             for node in range(1, len(data.nodes)):
                 choice, chance = rng.random(), plan.birth_chance[island, node]
@@ -126,27 +82,25 @@ def _sweep(
                     edit = death(land, guides, history, trial, row, odds / len(events))
                 else:
                     continue
-                current = _decide(data, model, scratch, island, history, trial, edit, current, rng)
+                current = _decide(context, island, history, trial, edit, current, rng)
             rows = row_count(history)  # the moves below do not change it
             for row in range(rows):
                 edit = nudge(land, guides, history, trial, row, rng)
-                current = _decide(data, model, scratch, island, history, trial, edit, current, rng)
+                current = _decide(context, island, history, trial, edit, current, rng)
             for _ in range(1, rows):
                 if rng.random() >= land.slide_chance:
                     continue
                 row = 1 + int((rows - 1) * rng.random())
                 edit = slide(land, expected_events, history, trial, row, rng)
-                current = _decide(data, model, scratch, island, history, trial, edit, current, rng)
-        _tally(data.nodes, model, scratch, tallies, island, history)
+                current = _decide(context, island, history, trial, edit, current, rng)
+        _tally(data.nodes, context.model, context.work, tallies, island, history)
         written += row_count(history) + 1
     return written
 
 
 @inline
 def _decide(
-    data: Alignment,
-    model: Dynamics,
-    scratch: Scratch,
+    context: Context,
     island: int,
     history: Floats,
     trial: Floats,
@@ -155,26 +109,26 @@ def _decide(
     rng: Generator,
 ) -> float:
     """Accept the trial into `history` or reject it. Returns the log-likelihood that then holds."""
-    proposed, stale = evaluate(data, model, scratch, island, trial, edit.first, edit.second)
+    proposed, stale = evaluate(context, island, trial, edit.first, edit.second)
     if rng.random() < edit.ratio * math.exp(proposed - current):
         copy_history(trial, history)
         return proposed
-    switch_slots(scratch.work, stale)
+    switch_slots(context.work, stale)
     return current
 
 
 @inline
 def _tally(
-    nodes: Indices,
+    nodes: Nodes,
     model: Dynamics,
-    scratch: Scratch,
+    scratch: Workspace,
     tallies: Tallies,
     island: int,
     history: Floats,
 ) -> None:
     event, known_row, rate = 1, -1, 0.0
     for node in range(1, len(nodes)):
-        before = row = scratch.last_row[nodes[node, PARENT]]
+        before = row = scratch.last_row[nodes[node].parent]
         start = 0.0
         while True:  # over the stretches between events
             if row != known_row:
@@ -197,9 +151,11 @@ def _tally(
 
 
 @inline
-def _change_rate(model: Dynamics, scratch: Scratch, history: Floats, row: int) -> float:
+def _change_rate(model: Dynamics, scratch: Workspace, history: Floats, row: int) -> float:
     (u, p, m), shares = (
-        rate_matrix(model, scratch, frequencies(history, row), 0),
+        rate_matrix(
+            model.kernels, frequencies(history, row), model.parameters[0], scratch.exchange
+        ),
         frequencies(history, row),
     )
     return -(shares[0] * u[0] + shares[1] * p[1] + shares[2] * m[2])

@@ -10,9 +10,10 @@ import numpy as np
 from methloom.core.data import Tree
 from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.phylo.guides import WORTH, suggested_frequencies
-from methloom.phylo.histories import WIDTH, Scratch
+from methloom.phylo.histories import WIDTH
 from methloom.phylo.layout import Indices, Singles
 from methloom.phylo.likelihood import Likelihood
+from methloom.phylo.workspace import Context
 from methloom_rjmcmc import event_counts
 from methloom_rjmcmc.coordinates import Coordinates, EventRates
 from methloom_rjmcmc.moves import Landscape
@@ -73,27 +74,26 @@ class Target:
     def move_islands(self, position: Floats, islands: IslandStates) -> Floats:
         """Sweep every island once. Returns `Tallies.by_branch`, with changes per site."""
         values, (rate, spread) = self.coordinates.values(position)
-        model = self.likelihood.dynamics(values)
         plan = Plan(self._guides, islands.birth_chance, islands.rounds)
         expected = rate * values.lengths
         factors = event_counts.rate_factors(
             islands.event_counts, expected * len(self._site_counts), spread, islands.streams[0]
         )
 
-        def move(chunk: int, scratch: Scratch) -> Floats:
+        def move(context: Context, chunk: int) -> Floats:
             bounds, old = self.likelihood.chunks[chunk], islands.histories[chunk]
             tallies = Tallies(self._site_counts, np.zeros((4, len(expected))), islands.tallies)
             # Pages that are never touched cost nothing, so there is room for every possible birth.
             room = len(old) + len(expected) * islands.rounds[slice(*bounds)].sum() + 1
             new, trial = np.empty((2, room, WIDTH))
             rows = sweep(
-                self.likelihood.data, model, scratch, self._land, plan, tallies,
+                context, self._land, plan, tallies,
                 expected * factors, bounds, old, new, trial, islands.streams[chunk],
             )  # fmt: skip
             islands.histories[chunk] = new[:rows].copy()
             return tallies.by_branch
 
-        by_branch: Floats = np.sum(self.likelihood.each_chunk(move), axis=0)
+        by_branch: Floats = np.sum(self.likelihood.each_chunk(values, move), axis=0)
         by_branch[CHANGE_RATE] *= (
             values.lengths * (1 - values.invariant_share) / self._site_counts.sum()
         )

@@ -20,15 +20,12 @@ from lineage_tools import (
 )
 from methloom import InputError
 from methloom.compiled.jit import jit
-from methloom.phylo.histories import (
-    END,
-    Values,
-    evaluate,
-    scratch_space,
-    switch_slots,
-)
+from methloom.phylo.branches import EVERY_BRANCH, switch_slots
+from methloom.phylo.dynamics import Values
+from methloom.phylo.exponential import _even_and_odd, _spectrum
+from methloom.phylo.histories import END
 from methloom.phylo.likelihood import Likelihood
-from methloom.phylo.small_matrices import exponential
+from methloom.phylo.pruning import evaluate
 
 seeds = st.integers(0, 2**32)
 
@@ -118,38 +115,37 @@ def test_large_trees_do_not_underflow(parents, invariant_share):
 
 
 @jit
-def evaluate_and_maybe_undo(data, model, scratch, history, first, second, undo):
-    total, stale = evaluate(data, model, scratch, 0, history, first, second)
+def evaluate_and_maybe_undo(context, history, first, second, undo):
+    total, stale = evaluate(context, 0, history, first, second)
     if undo:
-        switch_slots(scratch.work, stale)
+        switch_slots(context.work, stale)
     return total
 
 
-@given(seed=seeds)
-def test_partial_updates_equal_a_fresh_pass(seed):
+@given(seed=seeds, substitution=st.sampled_from(["f81", "gtr"]), nodes=st.sampled_from([14, 90]))
+def test_partial_updates_equal_a_fresh_pass(seed, substitution, nodes):
+    """The larger tree needs rescaling."""
     rng = np.random.default_rng(seed)
-    process = process_of()
-    (evidence, (history,)), values = (
-        random_problem(14, rng, sizes=[21]),
-        random_values(process, 14, rng),
-    )
-    likelihood = Likelihood(process, evidence)
-    parts = likelihood.data, likelihood.dynamics(values), scratch_space(likelihood.data, 1)
-    evaluate_and_maybe_undo(*parts, closed(history), -1, -1, False)
+    process = process_of(substitution=substitution)
+    evidence, (history,) = random_problem(nodes, rng, sizes=[21])
+    values = random_values(process, nodes, rng)
+    (context,) = Likelihood(process, evidence).each_chunk(values, lambda context, _: context)
+    evaluate_and_maybe_undo(context, closed(history), EVERY_BRANCH, EVERY_BRANCH, False)
     for _ in range(8):
-        branches, other = rng.integers(14, size=2), random_history(14, 12, rng)
+        branches, other = rng.integers(nodes, size=2), random_history(nodes, 12, rng)
         rows = np.vstack(
             [history[~np.isin(history[:, 0], branches)], other[np.isin(other[:, 0], branches)]]
         )
         edited, undo = rows[np.argsort(rows[:, 0], kind="stable")], rng.random() < 0.5
-        total = evaluate_and_maybe_undo(*parts, closed(edited), *branches, undo)
+        total = evaluate_and_maybe_undo(context, closed(edited), *branches, undo)
         assert total == pytest.approx(fast(process, evidence, [edited], values)[0], abs=1e-5)
         history = history if undo else edited
 
 
 @jit
-def exponential_from_python(rates, frequencies, time):
-    return exponential(rates, frequencies, time)
+def exponential_from_python(rates, time):
+    centre, gap_squared = _spectrum(rates)
+    return centre, *_even_and_odd(centre, gap_squared, time)
 
 
 @given(seed=seeds, cyclic=st.booleans(), time=st.sampled_from([0.0, 1e-6, 0.3, 5.0, 1e4]))
@@ -157,8 +153,9 @@ def test_exponential_of_any_rate_matrix(seed, cyclic, time):
     rates = np.random.default_rng(seed).lognormal(size=(3, 3))
     rates *= np.roll(np.eye(3), 1, axis=1) + 0.01 if cyclic else 1
     rates -= np.diag(rates.sum(axis=1))
-    frequencies = tuple(expm(rates * 1e3)[0])
-    result = exponential_from_python(tuple(map(tuple, rates)), frequencies, time)
+    centre, even, odd = exponential_from_python(tuple(map(tuple, rates)), time)
+    settled = expm(rates * 1e3)
+    result = settled + (even - centre * odd) * (np.eye(3) - settled) + odd * rates
     np.testing.assert_allclose(result, expm(rates * time), atol=1e-9)
 
 

@@ -9,7 +9,7 @@ import pytest
 import methloom
 from lineage_tools import evidence_of, fit, process_of, random_likelihoods, study_files, table
 from methloom.core.data import CalledStates
-from methloom.phylo.histories import Values
+from methloom.phylo.dynamics import Values
 from methloom.phylo.kernels import change_rate
 from methloom.phylo.likelihood import Likelihood
 from methloom_lyne.fitting import Objective

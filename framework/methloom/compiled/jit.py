@@ -17,17 +17,25 @@ OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
 
 def jit(function: F) -> F:
     """Compile a function that Python calls."""
-    with cache_folder_of(function.__module__):
-        return cast(
-            F, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
-        )
+    return _cached(function)
 
 
-def inner(function: F) -> F:
-    """Compile a function that only compiled code calls. It may not allocate arrays.
+def kernel(function: F) -> F:
+    """Like `jit`, for a function that allocates no arrays.
 
     That frees it from reference counting, which costs more than a short loop does.
     """
+    return _cached(function, _nrt=False)
+
+
+def _cached(function: F, **options: bool) -> F:
+    with cache_folder_of(function.__module__):
+        compile = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS, **options)
+        return cast(F, compile(function))
+
+
+def inner(function: F) -> F:
+    """Like `kernel`, for a function that only compiled code calls."""
     return _internal(function)
 
 

@@ -13,19 +13,16 @@ def total(x: ByState) -> Lanes:
 
 
 @inline
-def get(array: Singles, first: int, second: int) -> ByState:
-    return (
-        load(array, (first, second, 0)),
-        load(array, (first, second, 1)),
-        load(array, (first, second, 2)),
-    )
+def get(array: Singles, cell: int) -> ByState:
+    """From an array of shape (3 * cells, CLASSES, SITES)."""
+    return load(array, (3 * cell,)), load(array, (3 * cell + 1,)), load(array, (3 * cell + 2,))
 
 
 @inline
-def put(array: Singles, first: int, second: int, values: ByState) -> None:
-    store(array, (first, second, 0), values[0])
-    store(array, (first, second, 1), values[1])
-    store(array, (first, second, 2), values[2])
+def put(array: Singles, cell: int, values: ByState) -> None:
+    store(array, (3 * cell,), values[0])
+    store(array, (3 * cell + 1,), values[1])
+    store(array, (3 * cell + 2,), values[2])
 
 
 @inline
@@ -44,32 +41,32 @@ def largest(x: ByState) -> Lanes:
 
 
 @inline
-def _line(matrices: Singles, node: int, which: int, first: int, step: int, x: ByState) -> Lanes:
+def _line(matrices: Singles, slot: int, which: int, first: int, step: int, x: ByState) -> Lanes:
     """The dot product of x with a row (step 1) or a column (step 3) of a matrix."""
     return (
-        column(matrices, (node, which, 0, first)) * x[0]
-        + column(matrices, (node, which, 0, first + step)) * x[1]
-        + column(matrices, (node, which, 0, first + 2 * step)) * x[2]
+        column(matrices, (slot, which, 0, first)) * x[0]
+        + column(matrices, (slot, which, 0, first + step)) * x[1]
+        + column(matrices, (slot, which, 0, first + 2 * step)) * x[2]
     )
 
 
 @inline
-def upward(matrices: Singles, node: int, which: int, x: ByState) -> ByState:
+def upward(matrices: Singles, slot: int, which: int, x: ByState) -> ByState:
     """matrix @ x"""
     return (
-        _line(matrices, node, which, 0, 1, x),
-        _line(matrices, node, which, 3, 1, x),
-        _line(matrices, node, which, 6, 1, x),
+        _line(matrices, slot, which, 0, 1, x),
+        _line(matrices, slot, which, 3, 1, x),
+        _line(matrices, slot, which, 6, 1, x),
     )
 
 
 @inline
-def downward(matrices: Singles, node: int, x: ByState) -> ByState:
+def downward(matrices: Singles, slot: int, x: ByState) -> ByState:
     """x @ matrix"""
     return (
-        _line(matrices, node, 0, 0, 3, x),
-        _line(matrices, node, 0, 1, 3, x),
-        _line(matrices, node, 0, 2, 3, x),
+        _line(matrices, slot, 0, 0, 3, x),
+        _line(matrices, slot, 0, 1, 3, x),
+        _line(matrices, slot, 0, 2, 3, x),
     )
 
 

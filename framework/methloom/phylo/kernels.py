@@ -140,8 +140,21 @@ def _fill(address: int, first: Floats, second: Floats, matrix: Floats) -> None:
 
 
 @inline
-def filled(address: int, first: Floats, second: Floats, row_sum: float, scratch: Floats) -> Matrix:
-    """The matrix that the plugin's function at `address` fills."""
+def rate_matrix(kernels: Kernels, shares: Row, parameters: Floats, exchange: Floats) -> Matrix:
+    """`exchange`, (5, 3), is scratch space."""
+    exchange[0, 0], exchange[0, 1], exchange[0, 2] = shares
+    return _filled(kernels.fill_rates, exchange[0], parameters, 0.0, exchange[2:])
+
+
+@inline
+def jump_matrix(kernels: Kernels, old: Row, new: Row, exchange: Floats) -> Matrix:
+    exchange[0, 0], exchange[0, 1], exchange[0, 2] = old
+    exchange[1, 0], exchange[1, 1], exchange[1, 2] = new
+    return _filled(kernels.fill_jump, exchange[0], exchange[1], 1.0, exchange[2:])
+
+
+@inline
+def _filled(address: int, first: Floats, second: Floats, row_sum: float, scratch: Floats) -> Matrix:
     for i in range(3):
         for j in range(3):
             scratch[i, j] = 0.0

@@ -5,9 +5,7 @@ supports `+`, `-`, `*` and `/`. LLVM maps it to whatever vector width the proces
 """
 
 import operator
-import platform
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from methloom.compiled.jit import intrinsic, jit
+from methloom.compiled.jit import intrinsic
 
 CLASSES = 4
 SITES = 16
@@ -65,8 +63,11 @@ def _splat(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(first, first, _INTS(None))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Of `array[index]`, the first two arguments. An index may leave out trailing axes."""
+def address_of(context: Any, builder: Any, signature: Any, arguments: Any, *last: int) -> Any:
+    """Of `array[index]`, the first two arguments. An index may leave out trailing axes.
+
+    `last` gives the sizes of the last axes, which as constants cost nothing at run time.
+    """
     array_type, index_type = signature.args[:2]
     assert array_type.layout == "C" and array_type.dtype == types.float32
     array = context.make_array(array_type)(context, builder, arguments[0])
@@ -78,6 +79,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     ]
     index += [context.get_constant(types.intp, 0)] * (array_type.ndim - len(index))
     shape, strides = (cgutils.unpack_tuple(builder, each) for each in (array.shape, array.strides))
+    shape[len(shape) - len(last) :] = [context.get_constant(types.intp, size) for size in last]
     return cgutils.get_item_pointer2(context, builder, array.data, shape, strides, "C", index)
 
 
@@ -85,10 +87,10 @@ def _vector_at(builder: Any, address: Any, part: int) -> Any:
     return builder.bitcast(builder.gep(address, [_INT(part * SITES)]), _FLOATS.as_pointer())
 
 
-def _loader(load_part: Callable[[Any, Any, int], Any]) -> Any:
+def _loader(load_part: Callable[[Any, Any, int], Any], *last: int) -> Any:
     def typer(typing_context: Any, array: Any, index: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            address = _address(context, builder, signature, arguments)
+            address = address_of(context, builder, signature, arguments, *last)
             return _joined(builder, [load_part(builder, address, part) for part in range(CLASSES)])
 
         return _lanes(array, index), generate
@@ -96,47 +98,33 @@ def _loader(load_part: Callable[[Any, Any, int], Any]) -> Any:
     return intrinsic(typer)
 
 
-def _class_loader(stride: int) -> Any:
-    return _loader(lambda b, at, part: _splat(b, b.load(b.gep(at, [_INT(part * stride)]))))
+def _class_loader(stride: int, *last: int) -> Any:
+    return _loader(lambda b, at, part: _splat(b, b.load(b.gep(at, [_INT(part * stride)]))), *last)
 
 
-load = _loader(lambda b, at, part: b.load(_vector_at(b, at, part), align=4))
+load = _loader(lambda b, at, part: b.load(_vector_at(b, at, part), align=4), CLASSES, SITES)
 """`load(array, index)`: the (CLASSES, SITES) block at `array[index]`."""
-per_site = _loader(lambda b, at, part: b.load(_vector_at(b, at, 0), align=4))
+per_site = _loader(lambda b, at, part: b.load(_vector_at(b, at, 0), align=4), SITES)
 """`per_site(array, index)`: the SITES values at `array[index]`, the same in each class."""
-per_class = _class_loader(1)
+per_class = _class_loader(1, CLASSES)
 """`per_class(array, index)`: the CLASSES values at `array[index]`, the same at each site."""
-column = _class_loader(SITES)
+column = _class_loader(SITES, CLASSES, SITES)
 """`column(array, (..., 0, k))`: column k of a (CLASSES, SITES) block, the same at each site."""
 
 
-def _storer(parts: int) -> Any:
+def _storer(parts: int, *last: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments)
+        address = address_of(context, builder, signature, arguments, *last)
         for part, vector in enumerate(_split(builder, arguments[2])[:parts]):
             builder.store(vector, _vector_at(builder, address, part), align=4)
 
     return intrinsic(lambda _, array, index, value: (types.void(array, index, value), generate))
 
 
-store = _storer(CLASSES)
+store = _storer(CLASSES, CLASSES, SITES)
 """`store(array, index, value)`: the reverse of `load`."""
-store_sites = _storer(1)
+store_sites = _storer(1, SITES)
 """The reverse of `per_site`."""
-
-
-@intrinsic
-def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """Start loading a cache line. An index past the array's end is harmless."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments)
-        function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-        for_reading, keep_close, is_data = _INT(0), _INT(3), _INT(1)
-        builder.call(function, [address, for_reading, keep_close, is_data])
-
-    return types.void(array, index), generate
 
 
 @intrinsic
@@ -195,15 +183,79 @@ def _add(builder: Any, left: Any, right: Any) -> Any:
     return builder.fadd(left, right, flags=["contract"])
 
 
+def _multiply(builder: Any, left: Any, right: Any) -> Any:
+    return builder.fmul(left, right, flags=["contract"])
+
+
+def _binary(generate: Callable[..., Any]) -> Any:
+    return intrinsic(lambda context, left, right: (_lanes(left, right), generate))
+
+
 def _larger(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
 _define_operator(operator.add, _add)
 _define_operator(operator.sub, lambda b, x, y: b.fsub(x, y, flags=["contract"]))
-_define_operator(operator.mul, lambda b, x, y: b.fmul(x, y, flags=["contract"]))
+_define_operator(operator.mul, _multiply)
 _define_operator(operator.truediv, lambda b, x, y: b.fdiv(x, y))
-larger = intrinsic(lambda context, left, right: (_lanes(left, right), _each_part(_larger)))
+larger = _binary(_each_part(_larger))
+
+
+def _matrix_product(builder: Any, left: Any, right: Any) -> Any:
+    def picked(matrix: Any, lanes: list[int]) -> Any:
+        return builder.shuffle_vector(matrix, matrix, _INTS(lanes + list(range(9, SITES))))
+
+    cells = [(i, j) for i in range(3) for j in range(3)]
+    a, b, c = (
+        _multiply(
+            builder,
+            picked(left, [3 * i + k for i, _ in cells]),
+            picked(right, [3 * k + j for _, j in cells]),
+        )
+        for k in range(3)
+    )
+    return _add(builder, _add(builder, a, b), c)
+
+
+def _first_class_from(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.insert_value(arguments[1], builder.extract_value(arguments[0], 0), 0)
+
+
+matrix_product = _binary(_each_part(_matrix_product))
+"""Of matrices that are laid out as by `entries`."""
+first_class_from = _binary(_first_class_from)
+"""`first_class_from(a, b)`: the first class of a, and the others of b."""
+
+
+@intrinsic
+def last_class_is_below(typing_context: Any, value: Any, limit: Any) -> Any:
+    """At any site."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        limits = _splat(builder, context.cast(builder, arguments[1], limit, types.float32))
+        below = builder.fcmp_ordered("<", _split(builder, arguments[0])[-1], limits)
+        mask = builder.bitcast(below, ir.IntType(SITES))
+        return builder.icmp_unsigned("!=", mask, mask.type(0))
+
+    return types.boolean(value, limit), generate
+
+
+def _across_sites(operation: Callable[..., Any]) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = builder.fpext(
+            _split(builder, arguments[0])[0], ir.VectorType(ir.DoubleType(), SITES)
+        )
+        for distance in (8, 4, 2, 1):
+            partners = _INTS([lane ^ distance for lane in range(SITES)])
+            vector = operation(builder, vector, builder.shuffle_vector(vector, vector, partners))
+        return builder.extract_element(vector, _INT(0))
+
+    return intrinsic(lambda context, value: (types.float64(value), generate))
+
+
+sum_of_sites, product_of_sites = _across_sites(_add), _across_sites(_multiply)
+"""Of the first class, as a float64."""
 
 
 def _ints(value: int) -> Any:
@@ -256,35 +308,3 @@ power_of_two = _unary(_each_part(_power_of_two))
 """2 ** k for a whole k up to 127, and 0 below -126."""
 sum_of_classes = _across_classes(_add)
 largest_of_classes = _across_classes(_larger)
-
-
-@intrinsic
-def _exchange_control_word(typing_context: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        old = cgutils.alloca_once_value(builder, arguments[0])
-        new = cgutils.alloca_once_value(builder, arguments[0])
-        if platform.machine() == "x86_64":
-            for name, cell in (("llvm.x86.sse.stmxcsr", old), ("llvm.x86.sse.ldmxcsr", new)):
-                function_type = ir.FunctionType(ir.VoidType(), [cell.type])
-                builder.call(
-                    cgutils.get_or_insert_function(builder.module, function_type, name), [cell]
-                )
-        return builder.load(old)
-
-    return types.int32(types.int32), generate
-
-
-@jit
-def _set_control_word(word: int) -> int:
-    return _exchange_control_word(word)  # type: ignore[no-any-return]
-
-
-@contextmanager
-def flushing_to_zero() -> Iterator[None]:
-    """On x86, round subnormal numbers to 0 in this thread: each can cost a hundred cycles."""
-    default, flush_results, flush_operands = 0x1F80, 0x8000, 0x0040
-    previous = _set_control_word(default | flush_results | flush_operands)
-    try:
-        yield
-    finally:
-        _set_control_word(previous)

@@ -1,64 +1,47 @@
-"""The tree, the evidence and the scratch space, laid out for the compiled loops."""
+"""The tree and the evidence, laid out for the compiled loops."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from methloom.core.lineage import Evidence
-from methloom.phylo.lanes import CLASSES, SITES, aligned_zeros
+from methloom.phylo.lanes import SITES, aligned_zeros
 
 Indices = NDArray[np.int64]
 Singles = NDArray[np.float32]
 
 UNOBSERVED = -1
-# Three sparse factors fit in a float32. A node with more children needs a slower product.
-MOST_PLAIN_CHILDREN = 3
 
-# Columns of `Alignment.nodes`. Descendants of a node run from node + 1 up to its SUBTREE_END.
-PARENT, SUBTREE_END, EVIDENCE_ROW, CHILD_COUNT = range(4)
+# A node's descendants run from node + 1 up to its subtree_end. Unsigned fields spare compiled code
+# the test for a negative index.
+NODE_FIELDS = np.dtype(
+    [("parent", "u4"), ("subtree_end", "u4"), ("children", "u4"), ("evidence_row", "i4")]
+)
+Nodes = Any  # an array of those
 
 
 class Alignment(NamedTuple):
     """The data. Each island is padded with missing sites to whole blocks of `SITES`."""
 
-    nodes: Indices
-    """(nodes, 4), in preorder."""
+    nodes: Nodes
+    """In preorder."""
     evidence: Singles
     """(blocks, observed nodes, 3, SITES), with the largest of each site's three equal to 1."""
     first_block: Indices
     """(islands + 1,)"""
 
 
-class Workspace(NamedTuple):
-    """One thread's scratch space, for one island at a time."""
-
-    matrices: Singles
-    """(nodes, 1 + slopes, CLASSES, SITES): each branch's transition matrix, row by row along the
-    last axis, followed by its derivatives."""
-    messages: Singles
-    """(blocks, 2 * nodes, 4, CLASSES, SITES): for each of the parent's 3 states, the likelihood of
-    all below a branch; then the power of two that those share. Each node has two slots, so that a
-    rejected proposal is undone by switching back."""
-    slot: Indices
-    """(nodes,): where each node's current message is."""
-    stale: Indices
-    """(nodes,): the nodes to compute, in preorder."""
-    spill: Singles
-    """(2, CLASSES, SITES): where vectors go to be read as scalars."""
-
-
-def node_table(parents: Sequence[int], observed: Sequence[int]) -> Indices:
-    nodes = np.zeros((len(parents), 4), np.int64)
-    nodes[:, PARENT] = parents
-    nodes[:, SUBTREE_END] = np.arange(len(nodes)) + 1
-    for node in range(len(nodes) - 1, 0, -1):
-        parent = nodes[parents[node]]
-        parent[SUBTREE_END] = max(parent[SUBTREE_END], nodes[node, SUBTREE_END])
-        parent[CHILD_COUNT] += 1
-    nodes[:, EVIDENCE_ROW] = UNOBSERVED
-    nodes[list(observed), EVIDENCE_ROW] = np.arange(len(observed))
+def node_table(parents: Sequence[int], observed: Sequence[int]) -> Nodes:
+    ends = list(range(1, len(parents) + 1))
+    for node in range(len(parents) - 1, 0, -1):
+        ends[parents[node]] = max(ends[parents[node]], ends[node])
+    nodes = np.zeros(len(parents), NODE_FIELDS)
+    nodes["parent"][1:], nodes["subtree_end"] = parents[1:], ends
+    nodes["children"] = np.bincount(parents[1:], minlength=len(parents))
+    nodes["evidence_row"] = UNOBSERVED
+    nodes["evidence_row"][list(observed)] = np.arange(len(observed))
     return nodes
 
 
@@ -81,14 +64,3 @@ def aligned(evidence: Evidence) -> Alignment:
             evidence.likelihoods[node] / np.maximum(np.maximum(u, p), m)[:, None]
         )
     return Alignment(node_table(evidence.tree.parents, observed), packed, first_block)
-
-
-def workspace(alignment: Alignment, slopes: int) -> Workspace:
-    nodes = len(alignment.nodes)
-    return Workspace(
-        matrices=aligned_zeros(nodes, 1 + slopes, CLASSES, SITES),
-        messages=aligned_zeros(np.diff(alignment.first_block).max(), 2 * nodes, 4, CLASSES, SITES),
-        slot=2 * np.arange(nodes),
-        stale=np.arange(nodes),
-        spill=aligned_zeros(2, CLASSES, SITES),
-    )

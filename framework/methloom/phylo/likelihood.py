@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
@@ -17,12 +18,15 @@ from threadpoolctl import threadpool_limits
 
 from methloom.core.errors import InputError
 from methloom.core.lineage import Evidence, Floats, Process
-from methloom.phylo.histories import Dynamics, Scratch, Values, dynamics, eventless, scratch_space
+from methloom.phylo.dynamics import Values, dynamics
+from methloom.phylo.histories import eventless
 from methloom.phylo.kernels import blaming_kernels, compiled_kernels
-from methloom.phylo.lanes import CLASSES, SITES, aligned_zeros, flushing_to_zero
+from methloom.phylo.lanes import CLASSES, SITES, aligned_zeros
 from methloom.phylo.layout import Singles, aligned, padded
 from methloom.phylo.outside import add_slopes, add_states
+from methloom.phylo.processor import flushing_to_zero
 from methloom.phylo.rate_classes import log_rate_slopes
+from methloom.phylo.workspace import Context, workspace
 
 T = TypeVar("T")
 
@@ -76,41 +80,35 @@ class Likelihood:
         self.chunks = list(pairwise(np.unique(cuts).tolist()))
         self.pool = pool if len(self.chunks) > 1 else None
         self._offsets = evidence.islands.offsets
-        self._by_frequencies = by_frequencies
-        self._slopes = 1 + len(process.substitution.parameters()) + 2 * by_frequencies
+        self._variants = 2 + len(process.substitution.parameters()) + 2 * by_frequencies
         self._local = threading.local()
-
-    def dynamics(self, values: Values) -> Dynamics:
-        return dynamics(self.kernels, values, self._by_frequencies)
 
     def eventless(self, root_frequencies: Floats) -> list[Floats]:
         return [eventless(root_frequencies[first:stop]) for first, stop in self.chunks]
 
-    def each_chunk(self, work: Callable[[int, Scratch], T]) -> list[T]:
-        """`work` gets a chunk's index and its thread's scratch space."""
+    def each_chunk(self, values: Values, work: Callable[[Context, int], T]) -> list[T]:
+        """`work` gets its thread's context and a chunk's index."""
+        model = dynamics(self.kernels, values, self._variants)
 
         def in_this_thread(chunk: int) -> T:
-            if not hasattr(self._local, "scratch"):
-                self._local.scratch = scratch_space(self.data, self._slopes)
+            if not hasattr(self._local, "work"):
+                self._local.work = workspace(self.data, self._variants)
             with flushing_to_zero():
-                return work(chunk, self._local.scratch)
+                return work(Context(self.data, model, self._local.work), chunk)
 
         return list((self.pool.map if self.pool else map)(in_this_thread, range(len(self.chunks))))
 
     def with_slopes(self, values: Values, histories: Sequence[Floats]) -> tuple[float, Slopes]:
         """The log-likelihood and its derivatives."""
-        model = self.dynamics(values)
 
-        def add_up(chunk: int, scratch: Scratch) -> tuple[float, Floats, Floats]:
-            sums = aligned_zeros(len(values.lengths), self._slopes, CLASSES, SITES)
+        def add_up(context: Context, chunk: int) -> tuple[float, Floats, Floats]:
+            sums = aligned_zeros(len(values.lengths), self._variants - 1, CLASSES, SITES)
             roots = aligned_zeros(3, CLASSES, SITES)
-            total = add_slopes(
-                self.data, model, scratch, self.chunks[chunk], histories[chunk], sums, roots
-            )
+            total = add_slopes(context, self.chunks[chunk], histories[chunk], sums, roots)
             return total, sums.sum(axis=-1, dtype=float), roots.sum(axis=-1, dtype=float)
 
         total, sums, roots = (
-            np.sum(parts, axis=0) for parts in zip(*self.each_chunk(add_up), strict=True)
+            np.sum(parts, axis=0) for parts in zip(*self.each_chunk(values, add_up), strict=True)
         )
         by_time, by_parameter = sums[:, 0], sums[:, 1:].sum(axis=(0, 2))
         return float(total), Slopes(
@@ -126,16 +124,12 @@ class Likelihood:
         """(nodes, sites, 3): posterior state probabilities, averaged over draws."""
         packed = aligned_zeros(self.data.first_block[-1], len(self.data.nodes), 3, SITES)
 
-        def add(model: Dynamics, histories: Sequence[Floats]) -> None:
-            self.each_chunk(
-                lambda chunk, scratch: add_states(
-                    self.data, model, scratch, self.chunks[chunk], histories[chunk], packed
-                )
-            )
+        def add(histories: Sequence[Floats], context: Context, chunk: int) -> None:
+            add_states(context, self.chunks[chunk], histories[chunk], packed)
 
         count = 0
         for values, histories in draws:
-            add(self.dynamics(values), histories)
+            self.each_chunk(values, partial(add, histories))
             count += 1
         packed /= count
         _, block, lane = padded(self._offsets)

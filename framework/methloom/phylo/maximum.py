@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from methloom.core.lineage import Floats
-from methloom.phylo.histories import Values
+from methloom.phylo.dynamics import Values
 from methloom.phylo.likelihood import Slopes
 
 LogLikelihood = Callable[[Floats], tuple[float, Floats]]

@@ -15,10 +15,12 @@ from methloom.core.sampling import Posterior
 from methloom.phylo.kernels import (
     Kernels,
     Row,
+    as_row,
     blaming_kernels,
     change_rate,
     compiled_kernels,
-    filled,
+    jump_matrix,
+    rate_matrix,
 )
 from methloom.phylo.rate_classes import class_rates, class_weights
 
@@ -131,14 +133,14 @@ def _play_branch(
     after: Floats,
     rng: Generator,
 ) -> None:
-    scratch = np.empty((3, 3))
+    exchange = np.empty((5, 3))
     first_event = 0
     for island, count in enumerate(counts):
-        frequencies, now = start[island], 0.0
+        frequencies, now = as_row(start[island]), 0.0
         for event in range(first_event, first_event + count + 1):
             is_end = event == first_event + count
             until = length if is_end else times[event]
-            matrix = filled(kernels.fill_rates, frequencies, parameters, 0.0, scratch)
+            matrix = rate_matrix(kernels, frequencies, parameters, exchange)
             for site in range(offsets[island], offsets[island + 1]):
                 state = states[site]
                 left = rates[site] * (until - now) - rng.standard_exponential() / abs(
@@ -149,11 +151,11 @@ def _play_branch(
                     left -= rng.standard_exponential() / abs(matrix[state][state])
                 states[site] = state
             if not is_end:
-                matrix = filled(kernels.fill_jump, frequencies, after[event], 1.0, scratch)
+                matrix = jump_matrix(kernels, frequencies, as_row(after[event]), exchange)
                 for site in range(offsets[island], offsets[island + 1]):
                     if rng.random() > matrix[states[site]][states[site]]:
                         states[site] = _chosen(matrix[states[site]], states[site], rng)
-                frequencies, now = after[event], until
+                frequencies, now = as_row(after[event]), until
         first_event += count
 
 

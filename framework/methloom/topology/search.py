@@ -11,16 +11,17 @@ from dataclasses import replace
 import numpy as np
 
 from methloom.core.lineage import Evidence, Floats, Process
+from methloom.phylo.dynamics import Values
 from methloom.phylo.guides import WORTH, suggested_frequencies
-from methloom.phylo.histories import Scratch, Values
 from methloom.phylo.lanes import CLASSES, SITES, aligned_zeros
 from methloom.phylo.layout import Singles, node_table
 from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.maximum import as_positive, as_values, maximised, positive_slopes
 from methloom.phylo.rate_classes import class_rates
+from methloom.phylo.workspace import Context
 from methloom.topology.distances import distances, neighbour_joining
 from methloom.topology.island_gains import IslandCharacters
-from methloom.topology.site_gains import WAYS, fill_site_gains
+from methloom.topology.site_gains import WAYS, Trials, fill_site_gains
 from methloom.topology.unrooted import Unrooted
 
 TRIAL_FACTORS = np.array([0.15, 0.45, 1, 2])
@@ -90,16 +91,14 @@ class Search:
         rates = class_rates(self._values.gamma_shape)
         kept = np.exp(-rates[:, None] * trial_lengths[:, None]).astype(np.float32)
         gains = np.empty((likelihood.chunks[-1][1], len(quartets), WAYS, CLASSES), np.float32)
-        model = likelihood.dynamics(self._values)
 
-        def fill(chunk: int, scratch: Scratch) -> None:
-            products = aligned_zeros(len(quartets), WAYS, 2, CLASSES, SITES)
-            islands, histories = likelihood.chunks[chunk], self._histories[chunk]
+        def fill(context: Context, chunk: int) -> None:
+            trials = Trials(quartets, kept, aligned_zeros(len(quartets), WAYS, 2, CLASSES, SITES))
             fill_site_gains(
-                likelihood.data, model, scratch, islands, histories, quartets, kept, products, gains
+                context, likelihood.chunks[chunk], self._histories[chunk], trials, gains
             )
 
-        likelihood.each_chunk(fill)
+        likelihood.each_chunk(self._values, fill)
         self._characters.add_gains(self.tree, rate, trial_lengths, gains)
         return gains, trial_lengths
 
