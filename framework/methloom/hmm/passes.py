@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from methloom.compiled.jit import inline, inner, jit
 from methloom.core.emissions import Floats
-from methloom.hmm.vectors import Vector, load, store, total, vector_of
+from methloom.hmm.vectors import Vector, any_above, load, ones, plus_outer, store, total, vector_of, zero_matrix
 
-RESCALE_BELOW = 1e-50
+RESCALE_BELOW = 1e-30
 
 
 @jit
@@ -23,68 +23,86 @@ def forward_backward(
     posterior: Floats,
     steps: Floats,
 ) -> float:
-    """Fill `posterior` (bins, states) and `steps` (states, states); return the log-likelihood.
+    """Fill `posterior` (bins, states), add to `steps` (states, states); return the log-likelihood.
 
     Chain c covers bins bounds[c] to bounds[c + 1]. `steps[i, j] * transition[i, j]` is the
     expected number of steps from state i to state j.
     """
-    scales, reverse = np.empty(len(evidence)), np.empty_like(transition)
+    reverse = np.empty_like(transition)
     for i in range(len(initial)):
         for j in range(len(initial)):
             reverse[j, i] = transition[i, j]
     log_likelihood = 0.0
     for chain in range(len(bounds) - 1):
-        first, stop = bounds[chain], bounds[chain + 1]
-        arrays = evidence[first:stop], scales[first:stop], posterior[first:stop]
-        log_likelihood += _forward(initial, transition, *arrays)
-        _backward(initial, reverse, *arrays, steps)
+        bins = slice(bounds[chain], bounds[chain + 1])
+        log_likelihood += _both_ways(
+            initial, transition, reverse, evidence[bins], posterior[bins], steps
+        )
     return log_likelihood
 
 
 @inner
-def _forward(
+def _both_ways(
     initial: tuple[float, ...],
     transition: Floats,
-    evidence: Floats,
-    scales: Floats,
-    forward: Floats,
-) -> float:
-    """forward[t] = P(state at t, data up to t) * the product of the scales so far.
-
-    A scale is 1 unless underflow threatens, which keeps division out of the usual step. The last
-    makes the last row sum to 1.
-    """
-    predicted, log_likelihood = vector_of(initial), 0.0
-    for t in range(len(evidence)):
-        joint = predicted * load(evidence, t, initial)
-        mass, scales[t] = total(joint), 1.0
-        if not RESCALE_BELOW < mass < 1 / RESCALE_BELOW or t == len(evidence) - 1:
-            scales[t] = 1 / mass
-            joint = joint * scales[t]
-            log_likelihood += np.log(mass)
-        store(forward, t, joint)
-        predicted = _times(joint, transition, initial)
-    return log_likelihood
-
-
-@inner
-def _backward(
-    initial: tuple[float, ...],
     reverse: Floats,
     evidence: Floats,
-    scales: Floats,
-    forward: Floats,
+    posterior: Floats,
     steps: Floats,
-) -> None:
-    """Turn `forward` into the posterior, in place, and add to `steps`."""
-    last = len(evidence) - 1
-    weighted = load(evidence, last, initial) * scales[last]
-    for t in range(last - 1, -1, -1):
-        for i in range(len(initial)):
-            store(steps, i, load(steps, i, initial) + weighted * forward[t, i])
-        backward = _times(weighted, reverse, initial)
-        store(forward, t, load(forward, t, initial) * backward)
-        weighted = backward * (load(evidence, t, initial) * scales[t])
+) -> float:
+    """The forward and backward recursions of one chain, side by side.
+
+    Up to a factor, forward is P(state at t, data up to t) and backward P(data from t | state at t).
+    Each step waits for the one before, so the processor has time to do both recursions at once.
+    Until they meet, each leaves its vectors in `posterior`; then it completes the other's.
+    """
+    last, middle = len(evidence) - 1, len(evidence) // 2
+    predicted = forward = vector_of(initial)  # P(state at t, data before t)
+    future = backward = ones(initial)  # P(data after t | state at t)
+    log_likelihood = 0.0
+    moves = zero_matrix(initial)
+    for t in range(len(evidence)):
+        mirror = last - t
+        following, backward = backward, _rescaled(future * load(evidence, mirror, initial))[0]
+        if mirror >= middle:
+            store(posterior, mirror, backward)
+        else:
+            earlier = load(posterior, mirror, initial)
+            share = _complete(posterior, mirror, earlier * future)
+            if mirror < middle - 1:  # the step across the middle is counted below
+                moves = plus_outer(moves, earlier, following * share)
+        future = _times(backward, reverse, initial)
+
+        if t >= middle:
+            later = load(posterior, t, initial)
+            share = _complete(posterior, t, predicted * later)
+            if t > 0:
+                moves = plus_outer(moves, forward, later * share)
+        forward, log_scale = _rescaled(predicted * load(evidence, t, initial))
+        log_likelihood += log_scale
+        if t < middle:
+            store(posterior, t, forward)
+        predicted = _times(forward, transition, initial)
+    for i in range(len(initial)):
+        store(steps, i, load(steps, i, initial) + moves[i])
+    return float(log_likelihood + np.log(total(forward)))
+
+
+@inline
+def _rescaled(vector: Vector) -> tuple[Vector, float]:
+    """Divided by its sum only if underflow or overflow threatens; and the log of the divisor."""
+    if any_above(vector, RESCALE_BELOW) and not any_above(vector, 1 / RESCALE_BELOW):
+        return vector, 0.0
+    mass = total(vector)
+    return vector * (1 / mass), np.log(mass)
+
+
+@inline
+def _complete(posterior: Floats, t: int, joint: Vector) -> float:
+    """Store `joint` scaled to a sum of 1, and return the factor."""
+    share: float = 1 / total(joint)
+    store(posterior, t, joint * share)
+    return share
 
 
 @inline
