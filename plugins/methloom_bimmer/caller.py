@@ -34,7 +34,7 @@ def call_regions(em: Em, family: EmissionFamily, starting_weight: float) -> Call
     paths = em.map_chains(
         lambda bins: model.chain().decode(evidence(bins), study.bounds_within(bins))
     )
-    path = np.concatenate(list(paths))
+    path = np.concatenate(paths)
     differs, in_case, in_control = ((states == 1)[path] & study.usable for states in (D, C, N))
 
     first, stop = runs_of(differs, np.union1d(study.bounds, np.flatnonzero(np.diff(in_case)) + 1))

@@ -1,6 +1,6 @@
 """What both layers' fits share: the E-step over the whole genome, and the stopping rule."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
@@ -8,10 +8,12 @@ from typing import TypeVar
 import numpy as np
 
 from methloom.bins.packed import BLOCK_BINS
-from methloom.bins.study import CaptureStudy, Track, in_threads
+from methloom.bins.study import CaptureStudy, Track
+from methloom.compiled.jit import jit
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
 from methloom.hmm.chain import Chain, Expectations
+from methloom.inputs.threads import in_threads
 
 M = TypeVar("M")
 R = TypeVar("R")
@@ -25,12 +27,13 @@ class Em:
     max_iterations: int
     tolerance: float
 
-    def map_chains(self, work: Callable[[slice], R]) -> Iterator[R]:
+    def map_chains(self, work: Callable[[slice], R]) -> list[R]:
         """The result of `work` on each of some stretches that hold whole chains, in order."""
         bounds = self.study.bounds
         cuts = np.union1d(bounds[np.unique(bounds // BLOCK_BINS, return_index=True)[1]], bounds[-1])
         stretches = [slice(first, stop) for first, stop in pairwise(cuts.tolist())]
-        return in_threads(work, stretches, self.job, int(np.diff(cuts).max()) * BYTES_PER_BIN)
+        bytes_each = int(np.diff(cuts).max()) * BYTES_PER_BIN
+        return in_threads(work, stretches, self.job, bytes_each=bytes_each)
 
     def expect(
         self, chain: Chain, evidence: Callable[[slice], Floats], upper_half: Track
@@ -39,7 +42,7 @@ class Em:
 
         def work(bins: slice) -> Expectations:
             posterior, seen = chain.posterior(evidence(bins), self.study.bounds_within(bins))
-            upper_half[bins] = sum(posterior.T[len(chain.initial) // 2 :])
+            _sum_upper_half(posterior, upper_half[bins])
             return seen
 
         return Expectations._make(map(sum, zip(*self.map_chains(work), strict=True)))
@@ -65,3 +68,13 @@ class Em:
                     )
                     return model
                 model = following
+
+
+@jit
+def _sum_upper_half(posterior: Floats, sums: Track) -> None:
+    states = posterior.shape[1]
+    for t in range(len(posterior)):
+        total = 0.0
+        for state in range(states // 2, states):
+            total += posterior[t, state]
+        sums[t] = total

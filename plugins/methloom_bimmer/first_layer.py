@@ -52,7 +52,7 @@ def fit_first_layer(em: Em, is_case: bool, family: EmissionFamily) -> FirstLayer
         signal[bins] = block.mean(axis=0)
         return int(block.max())
 
-    values = np.arange(max(study.map_blocks(survey, em.job, None)) + 1.0)
+    values = np.arange(max(study.map_blocks(survey, em.job)) + 1.0)
     if len(values) == 1:
         raise InputError(f"there is no usable data: {name} has no reads")
     rich = np.where(signal > signal.mean(where=study.usable), np.float32(0.9), np.float32(0.1))
@@ -62,7 +62,7 @@ def fit_first_layer(em: Em, is_case: bool, family: EmissionFamily) -> FirstLayer
             weights = np.array([1 - rich[bins], rich[bins]]) * study.usable[bins]
             return _histograms(counts(bins), weights, len(values))
 
-        return sum(study.map_blocks(work, em.job, None), np.zeros((2, len(values))))
+        return sum(study.map_blocks(work, em.job), np.zeros((2, len(values))))
 
     def fitted(weights: Floats) -> Emission:
         weights = weights + 1e-300
@@ -79,7 +79,7 @@ def fit_first_layer(em: Em, is_case: bool, family: EmissionFamily) -> FirstLayer
             log_odds[bins] = richer - poor
             return float(np.maximum(poor, richer).sum())
 
-        scaled_away = sum(study.map_blocks(score, em.job, None))
+        scaled_away = sum(study.map_blocks(score, em.job))
         seen = em.expect(chain, lambda bins: _evidence(log_odds[bins]), rich)
         following = Chain(normalised(seen.starts), normalised(seen.steps))
         return (following, list(map(fitted, histograms()))), seen.log_likelihood + scaled_away
@@ -93,8 +93,16 @@ def fit_first_layer(em: Em, is_case: bool, family: EmissionFamily) -> FirstLayer
 
 def _evidence(log_odds: Track) -> Floats:
     """(bins, 2), with the likelier state at 1."""
-    logs: Floats = np.column_stack([-log_odds, log_odds]).astype(float)
-    return np.exp(logs.clip(-LOG_EVIDENCE_RANGE, 0, out=logs))
+    logs = np.empty((len(log_odds), 2))
+    _relative_logs(log_odds, logs)
+    return np.exp(logs, out=logs)
+
+
+@jit
+def _relative_logs(log_odds: Track, logs: Floats) -> None:
+    for t in range(len(log_odds)):
+        logs[t, 0] = min(max(-log_odds[t], -LOG_EVIDENCE_RANGE), 0.0)
+        logs[t, 1] = min(max(log_odds[t], -LOG_EVIDENCE_RANGE), 0.0)
 
 
 @jit

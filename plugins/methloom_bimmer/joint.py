@@ -52,14 +52,19 @@ class JointModel:
         return weight
 
 
-@jit
 def joint_evidence(case: Floats, control: Floats) -> Floats:
     """(bins, 8) from each group's (bins, 2)."""
-    evidence = np.empty((len(case), len(D)))
-    for t in range(len(case)):
-        for state in range(len(D)):
-            evidence[t, state] = case[t, C[state]] * control[t, N[state]]
+    evidence = np.empty((len(case), len(D)))  # numpy gets large arrays sooner than numba does
+    _multiply(case, control, evidence)
     return evidence
+
+
+@jit
+def _multiply(case: Floats, control: Floats, evidence: Floats) -> None:
+    for t in range(len(case)):
+        for c in range(2):
+            for n in range(2):
+                evidence[t, 2 * c + n] = evidence[t, 4 + 2 * c + n] = case[t, c] * control[t, n]
 
 
 def _rows(chain: Chain, states: Integers) -> Floats:

@@ -14,7 +14,7 @@ from methloom.inputs.genes import Gene, read_genes
 from methloom.inputs.regions import read_regions, region_names
 from methloom.intervals.nearest_gene import with_nearest_gene
 from methloom.intervals.runs import Integers, members
-from methloom_dmr.placing import placed
+from methloom_dmr.placing import coordinates, placed
 
 PROMOTER_REACH, DOWNSTREAM_REACH = 2_000, 100_000
 
@@ -121,10 +121,5 @@ def _listed(names: pl.Series, spans: Spans, regions: Regions) -> pl.Series:
 
 
 def _nearest(genes: Genes, regions: Regions, grid: Grid) -> list[pl.Series]:
-    contigs, starts, _ = grid.locate(regions.first)
-    places = {
-        "chrom": pl.Series(grid.contigs).gather(contigs),
-        "start": starts,
-        "end": grid.locate(regions.stop - 1)[2],
-    }
-    return with_nearest_gene(pl.DataFrame(places), genes.records).drop(*places).get_columns()
+    places = coordinates(grid, regions.first, regions.stop)
+    return with_nearest_gene(places, genes.records).drop(places.columns).get_columns()

@@ -1,6 +1,8 @@
 """From a sample sheet and its files to a study."""
 
 from collections import Counter
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -8,13 +10,14 @@ from methloom.bins.files import read_sample
 from methloom.bins.grid import Grid
 from methloom.bins.packed import PackedCounts
 from methloom.bins.sample import on_one_grid
-from methloom.bins.study import CaptureSample, CaptureStudy, in_threads
+from methloom.bins.study import CaptureSample, CaptureStudy, Mask
 from methloom.bins.table import read_count_table
 from methloom.core.analysis import Job
 from methloom.core.errors import InputError, suggestion
 from methloom.inputs.regions import read_regions
 from methloom.inputs.sheet import Row, Sheet, name_key, read_sheet
-from methloom.intervals.runs import covered, moving_sum
+from methloom.inputs.threads import in_threads
+from methloom.intervals.runs import Integers, covered, moving_sum
 from methloom_dmr.analysis import Comparison
 from methloom_dmr.placing import cpgs_per_bin, placed
 
@@ -59,12 +62,8 @@ def load_study(settings: Comparison, job: Job) -> CaptureStudy:
     _check_distinct(samples, rows)
     inputs = {name: counts for (column, name), counts in libraries.items() if column == "input"}
 
-    usable, bounds, cpgs = np.ones(len(grid), bool), grid.bounds, None
-    if settings.blacklist:
-        listed = placed(read_regions(settings.blacklist, job), grid, settings.blacklist, job)
-        usable = ~covered(*grid.overlapping(listed.contigs, listed.starts, listed.ends), len(grid))
-        bounds = np.union1d(bounds, np.flatnonzero(np.diff(usable)) + 1)
-        job.dropped["bins"]["blacklisted"] = int(np.count_nonzero(~usable))
+    usable, bounds = _outside_blacklist(settings.blacklist, grid, job)
+    cpgs = None
     if settings.reference:
         cpgs = cpgs_per_bin(settings.reference, grid, job)
     elif cpg_column:
@@ -75,6 +74,16 @@ def load_study(settings: Comparison, job: Job) -> CaptureStudy:
         job.dropped["bins"]["no CpG known nearby"] = int(np.count_nonzero(usable & ~near))
         usable &= near
     return CaptureStudy(grid, (control, case), samples, usable, bounds, inputs, cpgs)
+
+
+def _outside_blacklist(path: Path | None, grid: Grid, job: Job) -> tuple[Mask, Integers]:
+    """The bins that are not listed, and the bounds of chains, which break at those that are."""
+    if path is None:
+        return np.ones(len(grid), bool), grid.bounds
+    listed = placed(read_regions(path, job), grid, path, job)
+    usable = ~covered(*grid.overlapping(listed.contigs, listed.starts, listed.ends), len(grid))
+    job.dropped["bins"]["blacklisted"] = int(np.count_nonzero(~usable))
+    return usable, np.union1d(grid.bounds, np.flatnonzero(np.diff(usable)) + 1)
 
 
 def _groups(sheet: Sheet, settings: Comparison) -> tuple[str, str]:
@@ -128,20 +137,16 @@ def _size_factor(row: Row) -> float | None:
 
 
 def _from_files(settings: Comparison, rows: list[Row], job: Job) -> tuple[Grid, Libraries]:
-    paths = {cell: row.file(cell[0]) for cell, row in _cells(rows, "file").items()}
+    cells = _cells(rows, "file")
+    paths = {cell: row.file(cell[0]) for cell, row in cells.items()}
     job.inputs += paths.values()
-    distinct, samples = list(dict.fromkeys(paths.values())), {}
-    with job.display.progress("Counting reads") as advance:
-        counted = in_threads(
-            lambda path: read_sample(path, settings), distinct, job, COUNTING_BYTES
-        )
-        for path, sample in zip(distinct, counted, strict=True):
-            samples[path] = sample
-            advance(len(samples) / len(distinct))
-    for (column, text), row in _cells(rows, "file").items():
-        job.dropped[row["sample"] if column == "file" else text] += samples[
-            paths[column, text]
-        ].dropped
+    distinct = list(dict.fromkeys(paths.values()))
+    read = partial(read_sample, rules=settings)
+    counted = in_threads(read, distinct, job, "Counting reads", COUNTING_BYTES)
+    samples = dict(zip(distinct, counted, strict=True))
+    for (column, text), row in cells.items():
+        library = row["sample"] if column == "file" else text
+        job.dropped[library] += samples[paths[column, text]].dropped
     grid, counts = on_one_grid(samples)
     return grid, {cell: counts[path] for cell, path in paths.items()}
 

@@ -1,22 +1,27 @@
-"""Putting what other files describe on the study's grid."""
+"""Between the coordinates of files and the bins of the study's grid."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from methloom.bins.grid import Grid
+from methloom.compiled.jit import jit
 from methloom.core.analysis import Job
 from methloom.core.errors import InputError
 from methloom.inputs.contigs import Contigs
 from methloom.inputs.genes import Gene
-from methloom.inputs.reference import cpg_positions, sequences
+from methloom.inputs.reference import cpg_positions, records
 from methloom.inputs.regions import Region
 from methloom.intervals.runs import Integers
+from methloom.storage.provenance import sha256
 
 OURS = "the samples"
+MOST_CPGS = 2**16 - 1
 
 
 class Placed(NamedTuple):
@@ -43,27 +48,62 @@ def placed(features: Sequence[Region | Gene], grid: Grid, path: Path, job: Job) 
     return Placed(*np.array(rows).T)
 
 
+def coordinates(grid: Grid, first: Integers, stop: Integers) -> pl.DataFrame:
+    """chrom, start and end of stretches of bins."""
+    contigs, starts, _ = grid.locate(first)
+    chroms = pl.Series(grid.contigs).gather(contigs)
+    return pl.DataFrame({"chrom": chroms, "start": starts, "end": grid.locate(stop - 1)[2]})
+
+
 def cpgs_per_bin(path: Path, grid: Grid, job: Job) -> NDArray[np.uint16]:
     """A contig that the reference lacks has none."""
     job.inputs.append(path)
+    # run.json will need the genome's hash, which takes as long as finding its CpGs.
+    with ThreadPoolExecutor(job.threads) as pool:
+        cpgs = pool.submit(_cpgs_per_bin, path, grid, job)
+        pool.submit(sha256, path)
+    return cpgs.result()
+
+
+def _cpgs_per_bin(path: Path, grid: Grid, job: Job) -> NDArray[np.uint16]:
     cpgs = np.zeros(len(grid), np.uint16)
     contigs, names = Contigs(grid.contigs), []
-    for name, sequence in sequences(path):
+    first_runs = np.searchsorted(grid.runs[:, 0], np.arange(len(grid.contigs) + 1))
+    last_starts = grid.locate(grid.contig_bounds[1:] - 1)[1]
+    for name, pieces in records(path):
         names.append(name)
         if (contig := contigs.find(name)) is None:
             continue
-        bins = slice(*grid.contig_bounds[contig : contig + 2])
-        _, starts, ends = grid.locate(np.arange(bins.start, bins.stop))
-        if starts[-1] >= len(sequence):
+        positions, length = cpg_positions(pieces)
+        if last_starts[contig] >= length:
+            reach = grid.lengths[grid.contigs[contig]]
             raise InputError(
-                f"{name} has {len(sequence):,} bases, but the samples' bins reach {ends[-1]:,}. "
+                f"{name} has {length:,} bases, but the samples' bins reach {reach:,}. "
                 "Give the genome that the reads were aligned to.",
                 path,
             )
-        before_start, before_end = np.searchsorted(cpg_positions(sequence), [starts, ends])
-        cpgs[bins] = (before_end - before_start).clip(max=2**16 - 1)
+        runs = slice(first_runs[contig], first_runs[contig + 1])
+        _count_in_bins(positions, grid.runs[runs], grid.bounds[runs], grid.width, cpgs)
     contigs.require_overlap(names, path, OURS)
     found = set(map(contigs.find, names))
     if lacking := [name for index, name in enumerate(grid.contigs) if index not in found]:
         job.note(f"Left out, since {path.name} lacks them: {', '.join(lacking):.200}.")
     return cpgs
+
+
+@jit
+def _count_in_bins(
+    positions: NDArray[np.uint32],
+    runs: Integers,
+    first_bins: Integers,
+    width: int,
+    counts: NDArray[np.uint16],
+) -> None:
+    """`positions` ascend along one contig, whose `runs` are those of a grid."""
+    run = 0
+    for position in positions:
+        while run < len(runs) and position >= runs[run, 2]:
+            run += 1
+        if run < len(runs) and position >= runs[run, 1]:
+            bin = first_bins[run] + (position - runs[run, 1]) // width
+            counts[bin] = min(counts[bin] + 1, MOST_CPGS)

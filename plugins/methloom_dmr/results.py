@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from methloom.bins.grid import Grid
 from methloom.bins.study import Calls, CaptureStudy
 from methloom.bins.tracks import write_bigwig
 from methloom.core.analysis import Job
-from methloom.intervals.runs import Integers, runs_of, sums_over
+from methloom.inputs.threads import in_threads
+from methloom.intervals.runs import runs_of, sums_over
 from methloom.storage.tables import write_bed, write_table
 from methloom_dmr.analysis import Dmr
 from methloom_dmr.annotation import Annotation, annotated
+from methloom_dmr.placing import coordinates
 from methloom_dmr.quality import quality_tables
 from methloom_dmr.summaries import gene_table, rate_table
 
@@ -34,7 +35,8 @@ def write_results(
         **quality_tables(study, calls, job),
     }
     if genes := annotation.genes:
-        tables["genes"] = gene_table(study, regions, genes, settings.permutations, settings.seed)
+        permutations, seed = settings.permutations, settings.seed
+        tables["genes"] = gene_table(study, regions, genes, permutations, seed, job)
     for name, table in tables.items():
         write_table(table, folder / f"{name}.tsv")
 
@@ -44,25 +46,21 @@ def write_results(
     labels = _file_labels(study.groups)
     if calls.methylated is not None:
         for label, methylated in zip(labels, calls.methylated, strict=True):
-            segments = _coordinates(grid, *runs_of(methylated, study.bounds))
+            segments = coordinates(grid, *runs_of(methylated, study.bounds))
             write_bed(segments, folder / f"states.{label}.bed")
     if settings.tracks:
         tracks = {f"signal.{label}": row for label, row in zip(labels, calls.signal, strict=True)}
-        for name, values in {**tracks, "probability": calls.probability}.items():
-            write_bigwig(values, grid, folder / f"{name}.bw")
-
-
-def _coordinates(grid: Grid, first: Integers, stop: Integers) -> pl.DataFrame:
-    contigs, starts, _ = grid.locate(first)
-    chroms = pl.Series(grid.contigs).gather(contigs)
-    return pl.DataFrame({"chrom": chroms, "start": starts, "end": grid.locate(stop - 1)[2]})
+        tracks["probability"] = calls.probability
+        in_threads(
+            lambda name: write_bigwig(tracks[name], grid, folder / f"{name}.bw"), list(tracks), job
+        )
 
 
 def _region_table(study: CaptureStudy, calls: Calls) -> pl.DataFrame:
     regions = calls.regions
     first, stop = regions.first, regions.stop
     control, case = sums_over(calls.signal, first, stop) / (stop - first)
-    table = _coordinates(study.grid, first, stop).with_columns(
+    table = coordinates(study.grid, first, stop).with_columns(
         direction=pl.Series(np.where(regions.is_hyper, "hyper", "hypo"), dtype=pl.String),
         log2_fold=regions.log2_fold,
         q_value=pl.Series(regions.q_value).fill_nan(None),

@@ -1,45 +1,56 @@
 """BIMMER's summaries, for any caller: rates by chromosome and class of region, and by gene."""
 
+from itertools import chain
+
 import numpy as np
 import polars as pl
 
 from methloom.bins.study import CaptureStudy, Mask, Regions
+from methloom.compiled.jit import jit
+from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
+from methloom.inputs.sites import distinct
+from methloom.inputs.threads import in_threads
 from methloom.intervals.runs import Integers, covered
 from methloom_dmr.annotation import Genes, Spans
 
-CELLS_AT_A_TIME = 1 << 20
 
-
-def _changed(regions: Regions, bins: int) -> dict[str, Mask]:
+def _changed(regions: Regions) -> dict[str, Spans]:
     sides = {"hyper": regions.is_hyper, "hypo": ~regions.is_hyper}
-    return {
-        key: covered(regions.first[side], regions.stop[side], bins) for key, side in sides.items()
-    }
+    return {key: Spans(regions.first[side], regions.stop[side]) for key, side in sides.items()}
 
 
 def rate_table(study: CaptureStudy, regions: Regions, genes: Genes | None) -> pl.DataFrame:
     """The share of usable bins that are differential, in all chromosomes and in each."""
-    grid, tables = study.grid, []
-    masks = {"bins": study.usable, **_changed(regions, len(grid))}
-    for name, spans in {"genome": None, **(genes.classes if genes else {})}.items():
-        inside = study.usable & covered(*spans, len(grid)) if spans else study.usable
-        totals = {}
+    grid, everywhere = study.grid, Spans(np.array([0]), np.array([len(study.grid)]))
+    classes = {"genome": everywhere, **(genes.classes if genes else {})}
+    columns = {"bins": everywhere, **_changed(regions)}
+    # Between two neighbouring edges, all bins belong to the same contig, classes and regions.
+    edges = distinct(grid.contig_bounds, *chain(*classes.values(), *columns.values()))
+    usable = np.diff(_before(study.usable)[edges])
+    contig_starts = np.searchsorted(edges, grid.contig_bounds[:-1])
+
+    def within(spans: Spans) -> Mask:
+        first, stop = np.searchsorted(edges, spans)
+        return covered(first, stop, len(usable))
+
+    tables, masks = [], {column: within(spans) for column, spans in columns.items()}
+    for name, spans in classes.items():
+        totals, inside = {}, usable * within(spans)
         for column, mask in masks.items():
-            contigs = np.split(mask & inside, grid.contig_bounds[1:-1])
-            counts = list(map(np.count_nonzero, contigs))
-            totals[column] = [sum(counts), *counts]
+            counts = np.add.reduceat(inside * mask, contig_starts, dtype=np.int64)
+            totals[column] = np.append(counts.sum(), counts)
         tables.append(pl.DataFrame({"class": name, "chrom": ["all", *grid.contigs], **totals}))
     return pl.concat(tables).with_columns(rate=(pl.col("hyper") + pl.col("hypo")) / pl.col("bins"))
 
 
 def gene_table(
-    study: CaptureStudy, regions: Regions, genes: Genes, permutations: int, seed: int
+    study: CaptureStudy, regions: Regions, genes: Genes, permutations: int, seed: int, job: Job
 ) -> pl.DataFrame:
     """Each gene that has bins, with its promoter; the most significant first."""
     first, stop = extent = genes.extent
-    changed = _changed(regions, len(study.grid))
-    hyper, hypo = (_before(mask) for mask in changed.values())
+    shifts = np.random.default_rng(seed).integers(len(study.grid), size=permutations)
+    hyper, hypo = (_before(covered(*side, len(study.grid))) for side in _changed(regions).values())
     differential = hyper + hypo
     promoter = genes.classes["promoter"]
     table = genes.table.with_columns(
@@ -49,7 +60,7 @@ def gene_table(
         hypo=hypo[stop] - hypo[first],
         promoter_rate=pl.Series(differential[promoter.stop] - differential[promoter.first])
         / pl.Series(promoter.stop - promoter.first),
-        p_value=_p_values(differential, extent, permutations, np.random.default_rng(seed)),
+        p_value=_p_values(differential, extent, np.sort(shifts), job),
     )
     gain, loss, p = pl.col("hyper"), pl.col("hypo"), pl.col("p_value")
     benjamini_hochberg = (p * pl.len() / p.rank("max")).cum_min(reverse=True)
@@ -72,21 +83,33 @@ def _before(mask: Mask) -> Integers:
     return np.append(False, mask).cumsum(dtype=np.int32)
 
 
-def _p_values(
-    before: Integers, genes: Spans, permutations: int, rng: np.random.Generator
-) -> Floats:
+def _p_values(before: Integers, genes: Spans, shifts: Integers, job: Job) -> Floats:
     """How often a gene holds as many differential bins when the calls are rotated round the genome.
 
     Rotation keeps the number and lengths of the regions, which shuffling bins would destroy.
     """
-    bins, observed = len(before) - 1, before[genes.stop] - before[genes.first]
-    shifts = np.sort(rng.integers(bins, size=permutations))
-    p_values = np.ones(len(observed))
+    observed = before[genes.stop] - before[genes.first]
     tested = np.flatnonzero(observed)
-    for some in np.array_split(tested, len(tested) * permutations // CELLS_AT_A_TIME + 1):
-        (first_laps, first), (stop_laps, stop) = (
-            np.divmod(edge[some, None] + shifts, bins) for edge in genes
-        )
-        rotated = before[stop] - before[first] + (stop_laps - first_laps) * before[-1]
-        p_values[some] = (1 + np.sum(rotated >= observed[some, None], axis=1)) / (1 + permutations)
+
+    def as_many(some: Integers) -> Integers:
+        return _rotations_with_as_many(before, genes.first[some], genes.stop[some], shifts)
+
+    p_values = np.ones(len(observed))
+    rotations = np.concatenate(in_threads(as_many, np.array_split(tested, job.threads), job))
+    p_values[tested] = (1 + rotations) / (1 + len(shifts))
     return p_values
+
+
+@jit
+def _rotations_with_as_many(
+    before: Integers, first: Integers, stop: Integers, shifts: Integers
+) -> Integers:
+    bins, rotations = len(before) - 1, np.zeros(len(first), np.int64)
+    for gene in range(len(first)):
+        observed = before[stop[gene]] - before[first[gene]]
+        for shift in shifts:
+            low, high = first[gene] + shift, stop[gene] + shift
+            low_laps, high_laps = low >= bins, high >= bins
+            rotated = before[high - bins * high_laps] - before[low - bins * low_laps]
+            rotations[gene] += rotated + before[bins] * (high_laps > low_laps) >= observed
+    return rotations

@@ -10,9 +10,10 @@ from methloom.core.errors import InputError
 from methloom_fold_hmm.copy_number import CopyNumber
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.error_rates import q_values
-from methloom_fold_hmm.model import Model, Scaled, Scored, fit_model
+from methloom_fold_hmm.model import Model, Scored, fit_model
 from methloom_fold_hmm.noise import TYPICAL_LENGTH
 from methloom_fold_hmm.normalisation import Stretch, density_levels
+from methloom_fold_hmm.scaled import Scaled
 from methloom_fold_hmm.scan import HYPER, HYPO, SAME
 from methloom_fold_hmm.training import training_sample
 
@@ -30,10 +31,10 @@ def call_regions(
             "Choose another --emission, or add --preset paper."
         )
     design = Design.of(study)
-    copy_number = CopyNumber.of(study) if study.inputs else None
+    copy_number = CopyNumber.of(study, job) if study.inputs else None
 
     def stretch(bins: slice) -> Stretch:
-        counts, bounds = study.counts(bins), study.bounds_within(bins)
+        counts, bounds = study.counts(bins).astype(np.float32), study.bounds_within(bins)
         copies = None
         if copy_number:
             copies, certain = copy_number.within(bins)

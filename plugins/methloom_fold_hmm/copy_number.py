@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from methloom.bins.packed import BLOCK_BINS, blocks_of, stacked
+from methloom.bins.packed import BLOCK_BINS, stacked
 from methloom.bins.study import CaptureStudy, Mask, Track
+from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
 from methloom.core.errors import InputError
 from methloom.hmm.chain import Chain, evidence_from, normalised
@@ -40,15 +41,14 @@ class CopyNumber:
     """How many times Poisson's variance the inputs have."""
 
     @classmethod
-    def of(cls, study: CaptureStudy) -> "CopyNumber":
+    def of(cls, study: CaptureStudy, job: Job) -> "CopyNumber":
         users = np.array([[each.input == name for each in study.samples] for name in study.inputs])
         if not (is_control := users[:, ~study.is_case].any(axis=1)).any():
             raise InputError("copy number needs an input library for a control sample too")
-        blocks = blocks_of(len(study.grid))
-        reads = np.sum([_inputs(study, bins).sum(axis=1) for bins in blocks], axis=0)
+        reads = np.sum(study.map_blocks(lambda bins: _inputs(study, bins).sum(axis=1), job), axis=0)
         depth = np.maximum(reads, 1) / len(study.grid)
         width = _tile(depth) * WINDOW_TILES
-        windows = np.hstack([_tiled(_inputs(study, bins), width) for bins in blocks])
+        windows = np.hstack(study.map_blocks(lambda bins: _tiled(_inputs(study, bins), width), job))
         baseline = windows[is_control].sum(axis=0)
         windows, baseline = windows[:, baseline > 0], baseline[baseline > 0]
         if len(baseline) < 2:
@@ -94,8 +94,9 @@ class CopyNumber:
         explained = np.zeros(len(regions.first), bool)
         if not all(side.any() for side in sides):
             return explained
-        pooled = [values[side].sum(axis=0) for values in (reads, expected) for side in sides]
-        running = np.pad(pooled, ((0, 0), (1, 0))).cumsum(axis=1)
+        pooled = np.array([each[side].sum(axis=0) for each in (reads, expected) for side in sides])
+        running = np.zeros((len(pooled), pooled.shape[1] + 1))
+        np.cumsum(pooled, axis=1, out=running[:, 1:])
         for flank in FLANKS:
             first, stop = _widened(regions.first, regions.stop, flank, reads.shape[1])
             case, control, case_depth, control_depth = running[:, stop] - running[:, first]

@@ -1,20 +1,19 @@
 """Everything that is learned once, from a sample of the genome, and its use on any stretch."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from methloom.bins.study import CaptureStudy, Mask, Track
+from methloom.bins.study import CaptureStudy, Mask
 from methloom.core.emissions import EmissionFamily, Floats
 from methloom.hmm.chain import Chain
 from methloom.intervals.runs import Integers
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.noise import LENGTHS, TYPICAL_LENGTH, Noise, fit_noise
-from methloom_fold_hmm.normalisation import Levels, SizeFactors, Stretch
+from methloom_fold_hmm.normalisation import SizeFactors, Stretch
+from methloom_fold_hmm.scaled import Scaled
 from methloom_fold_hmm.scan import HYPER, HYPO, SAME, Scanner, candidates, fold_chain
-from methloom_fold_hmm.sums import RunningSums
 
 ROUNDS, EM_STEPS = 3, 2
 FOLD_VARIANCE = 1.5
@@ -25,26 +24,6 @@ SHOULDER = 0.2
 """How many bins a region may reach past its core, per unit of information. Where replicates are
 few or noisy, a long shoulder is mostly variation that neighbouring bins share."""
 SURE = 0.05
-
-
-@dataclass(frozen=True)
-class Scaled:
-    """A stretch with its size factors applied."""
-
-    stretch: Stretch
-    levels: Levels
-    exposure: Track
-    counts: Track
-
-    @classmethod
-    def of(cls, stretch: Stretch, sizes: SizeFactors) -> "Scaled":
-        levels = sizes.levels(stretch)
-        exposure = sizes.exposure(stretch, levels)
-        return cls(stretch, levels, exposure, np.divide(stretch.counts, exposure, dtype=np.float32))
-
-    @cached_property
-    def running(self) -> RunningSums:
-        return RunningSums.of(self.stretch.counts, self.exposure, self.stretch.bounds)
 
 
 class Scored(NamedTuple):
@@ -75,7 +54,7 @@ class Model:
         bounds = scaled.stretch.bounds
         posterior, _ = self.chain.posterior(self.evidence(scaled, design), bounds)
         first, stop, core_first, core_stop, is_hyper, peak = candidates(posterior, bounds)
-        windows = scaled.running.windows(core_first, core_stop)
+        windows = scaled.windows(core_first, core_stop)
         tests = self.noise.test(windows, core_stop - core_first, design)
         # Log posterior odds, but for a constant: Wakefield's approximate Bayes factor, and a prior.
         gain = FOLD_VARIANCE * tests.information * self.design.information / design.information
@@ -105,17 +84,18 @@ def fit_model(
         sizes = sizes.refitted(training, levels, np.ones(levels.shape[1]))
         sizes = sizes.centred(training, levels, study.is_case)
     scaled = Scaled.of(training, sizes)
-    noise = fit_noise(scaled.running, design, family)
+    noise = fit_noise(scaled, design, family)
 
     chain = fold_chain()
-    for _ in range(ROUNDS):
+    for turn in range(ROUNDS):
+        if estimating and turn:
+            scaled = Scaled.of(training, sizes)
         evidence = Model(design, sizes, noise, chain).evidence(scaled, design)
         for _ in range(EM_STEPS):
             posterior, seen = chain.posterior(evidence, training.bounds)
             chain = fold_chain(seen)
         if estimating:
             sizes = sizes.refitted(training, levels, _unchanged(posterior[:, SAME]))
-            scaled = Scaled.of(training, sizes)
     return Model(design, sizes, noise, chain)
 
 

@@ -14,7 +14,7 @@ from methloom.core.emissions import EmissionFamily, Floats
 from methloom.intervals.runs import Integers
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.regression import Regression
-from methloom_fold_hmm.sums import RunningSums, Windows
+from methloom_fold_hmm.scaled import Scaled, Windows
 
 LENGTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 64, 128, 256)
 TYPICAL_LENGTH = 8
@@ -86,14 +86,14 @@ class Noise:
         return fitted[np.searchsorted(np.sqrt(fitted[1:] * fitted[:-1]), lengths)]
 
 
-def fit_noise(running: RunningSums, design: Design, family: EmissionFamily) -> Noise:
+def fit_noise(scaled: Scaled, design: Design, family: EmissionFamily) -> Noise:
     design = design if design.residual_df else design.reduced()
-    totals = running.sums[0].sum(axis=0)
+    totals = np.append(0, scaled.stretch.counts.sum(axis=0)).cumsum(dtype=float)
 
     def windows(length: int) -> Windows:
         reads = np.diff(totals[::length])
-        first = _by_reads(reads, running.sums.shape[1]) * length
-        return running.windows(first, first + length)
+        first = _by_reads(reads, len(scaled.counts)) * length
+        return scaled.windows(first, first + length)
 
     counts, expected, _ = windows(TYPICAL_LENGTH)
     typical = _with_quality(_fit_family(counts, expected, design, family), counts, expected, design)

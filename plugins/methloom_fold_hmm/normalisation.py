@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from methloom.bins.packed import Counts
 from methloom.bins.study import Mask, Track
+from methloom.compiled.jit import jit
 from methloom.core.emissions import Floats
 from methloom.intervals.runs import Integers, moving_sum
 
@@ -28,7 +28,7 @@ STRATA, STRATUM_READS = 16, 3000  # reads of an average sample
 class Stretch(NamedTuple):
     """Some bins of a study, in chains between `bounds`."""
 
-    counts: Counts
+    counts: Track
     """(samples, bins)"""
     copies: Track | None
     """(samples, bins): relative copy number, if there are input libraries."""
@@ -70,17 +70,18 @@ class SizeFactors:
         return np.asarray(self.depth[:, None] * self.curves[0], np.float32)
 
     def levels(self, stretch: Stretch) -> Levels:
-        depth = self.depth.astype(np.float32)[:, None]
-        exposure = (depth if stretch.copies is None else depth * stretch.copies).sum(axis=0)
-        abundance = stretch.counts.sum(axis=0, dtype=np.float32) / exposure
+        depth = self.depth.astype(np.float32)
+        copies = stretch.copies
+        exposure = depth.sum() if copies is None else np.einsum("s,st", depth, copies)
+        abundance = stretch.counts.sum(axis=0) / exposure
         return np.vstack([_levels(abundance, REACH), stretch.densities])
 
     def exposure(self, stretch: Stretch, levels: Levels) -> Track:
         """(samples, bins): the expected counts, up to a factor for each bin."""
-        factors: Track = self.by_abundance.take(levels[0], axis=1)
-        for curve, level in zip(self.curves[1:], levels[1:], strict=True):
-            factors *= curve.take(level, axis=1)
-        return factors if stretch.copies is None else factors * stretch.copies
+        factors = np.ones_like(stretch.counts) if stretch.copies is None else stretch.copies.copy()
+        for curve, level in zip([self.by_abundance, *self.curves[1:]], levels, strict=True):
+            _scale_by_level(factors, level, curve)
+        return factors
 
     def refitted(self, stretch: Stretch, levels: Levels, same: Floats) -> "SizeFactors":
         """One round of backfitting, on the bins where the groups are probably the `same`."""
@@ -88,13 +89,13 @@ class SizeFactors:
         reads = stretch.counts.sum(axis=0)
         # Without damping, a few towering peaks would decide.
         weights = same / np.sqrt(LEVEL_VALUES.clip(min=1))[levels[0]]
-        strata = int(np.clip(reads.sum() // (len(self.depth) * STRATUM_READS), 1, STRATA))
-        for curve, level in zip(sizes.curves, levels.astype(np.intp), strict=True):
+        reads_each = reads.sum(dtype=float) / len(self.depth)
+        strata = int(np.clip(reads_each // STRATUM_READS, 1, STRATA))
+        for curve, level in zip(sizes.curves, levels, strict=True):
             exposure = sizes.exposure(stretch, levels)
-            affinity = weights * reads / exposure.sum(axis=0)
-            observed = [np.bincount(level, row * weights, LEVELS) for row in stretch.counts]
-            expected = [np.bincount(level, row * affinity, LEVELS) for row in exposure]
-            curve[:] = _smooth_ratio(np.array(observed), expected / curve, strata)
+            observed = _sums_by_level(stretch.counts, level, weights)
+            expected = _sums_by_level(exposure, level, weights * reads / exposure.sum(axis=0))
+            curve[:] = _smooth_ratio(observed, expected / curve, strata)
         return sizes
 
     def centred(self, stretch: Stretch, levels: Levels, is_case: Mask) -> "SizeFactors":
@@ -111,6 +112,24 @@ class SizeFactors:
         curves = self.curves.copy()
         curves[0] *= np.exp(shift[:, None])
         return replace(self, curves=curves)
+
+
+@jit
+def _scale_by_level(values: Track, level: Levels, factors: Track) -> None:
+    """values *= factors[:, level]"""
+    for sample in range(len(values)):
+        for t in range(len(level)):
+            values[sample, t] *= factors[sample, level[t]]
+
+
+@jit
+def _sums_by_level(values: Track, level: Levels, weights: Floats) -> Floats:
+    """(samples, LEVELS): the weighted sum of the values at each level."""
+    sums = np.zeros((len(values), LEVELS))
+    for sample in range(len(values)):
+        for t in range(len(level)):
+            sums[sample, level[t]] += values[sample, t] * weights[t]
+    return sums
 
 
 def _smooth_ratio(observed: Floats, expected: Floats, strata: int) -> Floats:

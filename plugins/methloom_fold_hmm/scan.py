@@ -1,10 +1,8 @@
 """The hidden chain of fold changes, which says where a region begins and ends."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from methloom.bins.study import Mask, Track
 from methloom.compiled.jit import jit
@@ -13,7 +11,7 @@ from methloom.hmm.chain import Chain, Expectations, normalised
 from methloom.intervals.runs import Integers, members, runs_of
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.noise import TYPICAL_LENGTH, WindowNoise
-from methloom_fold_hmm.normalisation import LEVEL_VALUES, SizeFactors
+from methloom_fold_hmm.normalisation import LEVEL_VALUES, Levels, SizeFactors
 
 FOLDS = np.array([1, 1 / 4, 1 / 2, 2, 4])
 SAME, HYPO, HYPER = 0, slice(1, 3), slice(3, 5)
@@ -44,8 +42,7 @@ def fold_chain(seen: Expectations | None = None) -> Chain:
     return Chain(normalised(np.array([exit, *entries])), transition)
 
 
-@dataclass(frozen=True)
-class Scanner:
+class Scanner(NamedTuple):
     """Turns scaled counts into the evidence for each fold change, for one comparison.
 
     A bin's contrast over its own mean is free of its unknown affinity. It is taken as normal, with
@@ -75,36 +72,27 @@ class Scanner:
         arrays = pooling, contrast, shifts, information
         return cls(*(each.ravel().astype(np.float32) for each in arrays))
 
-    def evidence(self, scaled: Track, levels: NDArray[np.uint8]) -> Floats:
+    def evidence(self, scaled: Track, levels: Levels) -> Floats:
         """(bins, states), relative to no change."""
-        logs = _log_evidence(
-            scaled, levels, self.pooling, self.contrast, self.shifts, self.information
-        )
+        logs = np.empty((len(levels), len(FOLDS)), np.float32)
+        _log_evidence(scaled, levels, self, logs)
         return np.exp(logs, out=logs).astype(np.float64)
 
 
 @jit
-def _log_evidence(
-    scaled: Track,
-    levels: NDArray[np.uint8],
-    pooling: Track,
-    contrast: Track,
-    shifts: Track,
-    information: Track,
-) -> Track:
+def _log_evidence(scaled: Track, levels: Levels, scanner: Scanner, logs: Track) -> None:
+    pooling, contrast, shifts, information = scanner
     samples, bins = scaled.shape
     means, differences = np.zeros(bins, np.float32), np.zeros(bins, np.float32)
     for sample in range(samples):
         for t in range(bins):
             means[t] += pooling[sample] * scaled[sample, t]
             differences[t] += contrast[sample] * scaled[sample, t]
-    logs = np.empty((bins, len(FOLDS)), np.float32)
     for t in range(bins):
         for state in range(len(FOLDS)):
             shift = shifts[state]
             log = information[levels[t]] * shift * (differences[t] - shift * means[t] / 2)
             logs[t, state] = min(max(log, -BIN_EVIDENCE_LIMIT), BIN_EVIDENCE_LIMIT)
-    return logs
 
 
 class Candidates(NamedTuple):

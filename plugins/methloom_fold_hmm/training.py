@@ -27,8 +27,9 @@ def training_sample(
         # The same number for bins of one chain with none skipped between them.
         runs = np.searchsorted(whole.bounds, kept, side="right") + kept - np.arange(len(kept))
         bounds = np.append(np.flatnonzero(np.diff(runs, prepend=-1)), len(kept))
-        copies = None if whole.copies is None else whole.copies[:, kept]
-        part = Stretch(whole.counts[:, kept], copies, whole.densities[:, kept], bounds)
+        counts, densities = whole.counts.take(kept, axis=1), whole.densities.take(kept, axis=1)
+        copies = None if whole.copies is None else whole.copies.take(kept, axis=1)
+        part = Stretch(counts, copies, densities, bounds)
         return part, whole.counts.sum(axis=1, dtype=float)
 
     parts, totals = zip(*study.map_blocks(sample, job, "Sampling the genome"), strict=True)

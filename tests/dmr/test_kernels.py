@@ -5,8 +5,9 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import logsumexp
 
-from methloom.hmm.chain import Chain, normalised
+from methloom.hmm.chain import Chain, evidence_from, normalised
 from methloom_emissions import Categorical, NegativeBinomial, Poisson
 
 
@@ -24,7 +25,9 @@ def enumerated(chain, evidence):
     return posterior / total, steps / total, total, max(weights, key=weights.get)
 
 
-@pytest.mark.parametrize(("states", "lengths"), [(2, [7, 1, 3]), (5, [1, 4, 2]), (8, [4, 1])])
+@pytest.mark.parametrize(
+    ("states", "lengths"), [(2, [7, 1, 3]), (3, [6, 2]), (5, [1, 4, 2]), (8, [4, 1])]
+)
 def test_passes_equal_path_enumeration(states, lengths):
     rng = np.random.default_rng(states)
     allowed = (rng.random((states, states)) < 0.8) | np.eye(states, dtype=bool)
@@ -47,6 +50,24 @@ def test_long_chains_neither_underflow_nor_overflow(level):
     posterior, seen = chain.posterior(np.full((5000, 2), level), np.array([0, 5000]))
     assert seen.log_likelihood == pytest.approx(5000 * np.log(level))
     assert posterior == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("states", [2, 5, 8])
+def test_long_chains_with_fierce_evidence_equal_the_recursions_in_logs(states):
+    rng = np.random.default_rng(states)
+    chain = Chain(normalised(rng.random(states)), normalised(rng.random((states, states)) ** 30))
+    evidence = evidence_from(rng.normal(size=(states, 501)) * rng.choice([1, 200], 501))
+    logs, moves = np.log(evidence), np.log(chain.transition)
+    forward, backward = [np.log(chain.initial) + logs[0]], [np.zeros(states)]
+    for t in range(1, len(logs)):
+        forward.append(logsumexp(forward[-1] + moves.T, axis=1) + logs[t])
+        backward.insert(0, logsumexp(moves + logs[-t] + backward[0], axis=1))
+    log_likelihood = logsumexp(forward[-1])
+
+    posterior, seen = chain.posterior(evidence, np.array([0, len(logs)]))
+    assert seen.log_likelihood == pytest.approx(log_likelihood)
+    assert posterior == pytest.approx(np.exp(np.add(forward, backward) - log_likelihood), abs=1e-8)
+    assert seen.steps.sum(axis=1) == pytest.approx(posterior[:-1].sum(axis=0))
 
 
 def test_drawn_paths_follow_the_transitions():

@@ -50,7 +50,8 @@ class Grid:
     @cached_property
     def lengths(self) -> dict[str, int]:
         """Where each contig's last bin ends."""
-        return {self.contigs[contig]: end for contig, _, end in self.runs.tolist()}
+        ends = self.locate(self.contig_bounds[1:] - 1)[2]
+        return dict(zip(self.contigs, ends.tolist(), strict=True))
 
     def __len__(self) -> int:
         return int(self.bounds[-1])

@@ -53,6 +53,9 @@ def _union(grids: list[Grid]) -> Grid:
 def _difference(sample: BinCounts, grid: Grid) -> str | None:
     if sample.grid.width != grid.width:
         return f"they are {sample.grid.width} bp wide, not {grid.width}"
+    same_runs = np.array_equal(sample.grid.runs, grid.runs)
+    if same_runs and sample.grid.contigs == grid.contigs:
+        return None
     contigs = Contigs(grid.contigs)
     for name, length in sample.grid.lengths.items():
         if (index := contigs.find(name)) is None:
@@ -65,7 +68,7 @@ def _difference(sample: BinCounts, grid: Grid) -> str | None:
         return "that file leaves out some bins" if has_gaps else None
     if len(sample.grid.contigs) < len(grid.contigs):
         return "this file lacks some chromosomes"
-    return None if np.array_equal(sample.grid.runs, grid.runs) else "they cover other positions"
+    return None if same_runs else "they cover other positions"
 
 
 def _extended(sample: BinCounts, grid: Grid) -> PackedCounts:

@@ -1,8 +1,7 @@
 """What a DMR caller is given, what it returns, and its interface."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -11,18 +10,15 @@ from numpy.typing import NDArray
 
 from methloom.bins.grid import Grid
 from methloom.bins.packed import Counts, PackedCounts, blocks_of, stacked
-from methloom.core.analysis import Display, Job
+from methloom.core.analysis import Job
 from methloom.core.emissions import EmissionFamily, Floats
 from methloom.core.settings import Plugin
+from methloom.inputs.threads import in_threads
 from methloom.intervals.runs import Integers
 
 Mask = NDArray[np.bool_]
 Track = NDArray[np.float32]
-T = TypeVar("T")
 R = TypeVar("R")
-
-WORKING_BYTES = 1_500_000_000
-"""All threads together hold about this much; more threads than fit in it stay idle."""
 
 
 @dataclass(frozen=True)
@@ -68,26 +64,12 @@ class CaptureStudy:
         return np.concatenate([[0], self.bounds[low:high] - bins.start, [bins.stop - bins.start]])
 
     def map_blocks(
-        self, work: Callable[[slice], R], job: Job, description: str | None
-    ) -> Iterator[R]:
+        self, work: Callable[[slice], R], job: Job, description: str | None = None
+    ) -> list[R]:
         """The result of `work` on each block of bins, in order. A description shows progress."""
         blocks = blocks_of(len(self.grid))
         bytes_each = blocks[0].stop * (300 + 24 * len(self.samples))
-        with (job.display if description else Display()).progress(description or "") as advance:
-            for done, result in enumerate(in_threads(work, blocks, job, bytes_each), start=1):
-                advance(done / len(blocks))
-                yield result
-
-
-def in_threads(
-    work: Callable[[T], R], items: Sequence[T], job: Job, bytes_each: int
-) -> Iterator[R]:
-    """`map`, on as many of the job's threads as the working memory allows."""
-    pool = ThreadPoolExecutor(max(1, min(job.threads, WORKING_BYTES // bytes_each)))
-    try:
-        yield from pool.map(work, items)
-    finally:
-        pool.shutdown(cancel_futures=True)
+        return in_threads(work, blocks, job, description, bytes_each)
 
 
 @dataclass(frozen=True)

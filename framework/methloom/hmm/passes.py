@@ -9,7 +9,17 @@ from numpy.typing import NDArray
 
 from methloom.compiled.jit import inline, inner, jit
 from methloom.core.emissions import Floats
-from methloom.hmm.vectors import Vector, any_above, load, ones, plus_outer, store, total, vector_of, zero_matrix
+from methloom.hmm.vectors import (
+    Vector,
+    any_above,
+    load,
+    ones,
+    plus_outer,
+    store,
+    total,
+    vector_of,
+    zero_matrix,
+)
 
 RESCALE_BELOW = 1e-30
 

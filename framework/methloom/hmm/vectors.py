@@ -95,8 +95,8 @@ def plus_outer(typing_context: Any, matrix: Any, column: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         sums = []
         for index, old in enumerate(cgutils.unpack_tuple(builder, arguments[0])):
-            factor = builder.extract_element(arguments[1], _INT(index))
-            product = builder.fmul(arguments[2], _packed(builder, [factor] * row.lanes), flags=FUSED)
+            factor = _like(builder, old, builder.extract_element(arguments[1], _INT(index)))
+            product = builder.fmul(arguments[2], factor, flags=FUSED)
             sums.append(builder.fadd(old, product, flags=FUSED))
         return context.make_tuple(builder, matrix, sums)
 
@@ -108,6 +108,11 @@ def _packed(builder: Any, values: list[Any]) -> Any:
     for index, value in enumerate(values):
         vector = builder.insert_element(vector, value, _INT(index))
     return vector
+
+
+def _like(builder: Any, vector: Any, number: Any) -> Any:
+    """A vector of the same length, with `number` in every lane."""
+    return _packed(builder, [number] * vector.type.count)
 
 
 def _resized(builder: Any, vector: Any, size: int) -> Any:
@@ -131,7 +136,7 @@ def total(typing_context: Any, vector: Any) -> Any:
 @intrinsic
 def any_above(typing_context: Any, vector: Any, limit: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        above = builder.fcmp_ordered(">", arguments[0], _packed(builder, [arguments[1]] * vector.lanes))
+        above = builder.fcmp_ordered(">", arguments[0], _like(builder, *arguments))
         bits = builder.bitcast(above, ir.IntType(vector.lanes))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
@@ -149,7 +154,7 @@ def _define_operator(symbol: Any, instruction: str) -> None:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         left, right = arguments
-        right = right if right.type == left.type else _packed(builder, [right] * left.type.count)
+        right = right if right.type == left.type else _like(builder, left, right)
         return getattr(builder, instruction)(left, right, flags=FUSED)
 
     type_callable(symbol)(lambda context: typer)

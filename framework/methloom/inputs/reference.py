@@ -1,7 +1,9 @@
 """A reference genome, from plain or gzipped FASTA. No index is needed, and none is written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from string import ascii_letters
 from threading import Lock
@@ -15,8 +17,8 @@ from methloom.inputs.contigs import Contigs
 from methloom.inputs.text import BLOCK_BYTES, BOM, MAX_LINE, open_bytes
 
 C, G = b"CG"
-UPPER_CASE = bytes(range(256)).upper()
-BASES = ascii_letters.encode() + b"-*."
+BASES, NO_BASE = ascii_letters.encode() + b"-*.", 0
+UPPER_CASE = bytes(byte if byte in BASES else NO_BASE for byte in range(256)).upper()
 STRETCH = 1 << 22  # bases handled at a time, so that temporary arrays stay small
 
 Sequence = NDArray[np.uint8]
@@ -28,49 +30,60 @@ _loaded: "dict[Path, Reference]" = {}
 
 def sequences(path: Path) -> Iterator[tuple[str, Sequence]]:
     """(name, upper-case ASCII bases) of each record, one in memory at a time."""
-    names: set[str] = set()
-    for header, bases in _records(path):
-        name = "".join(header.decode(errors="replace").split()[:1])
-        if not name or name in names:
-            raise InputError(f"each sequence needs a name of its own, unlike '>{name}'", path)
-        names.add(name)
+    for name, pieces in records(path):
+        yield name, np.concatenate(list(pieces))
+
+
+def records(path: Path) -> Iterator[tuple[str, Iterator[Sequence]]]:
+    """Like `sequences`, in pieces of modest size, which must be used before the next record is."""
+    for name, pieces in groupby(_pieces(path), itemgetter(0)):
+        yield name, map(itemgetter(1), pieces)
+
+
+def _pieces(path: Path) -> Iterator[tuple[str, Sequence]]:
+    lengths: dict[str, int] = {}
+    for header, text in _sections(path):
+        if header is not None:
+            name = "".join(header.decode(errors="replace").split()[:1])
+            if not name or name in lengths:
+                raise InputError(f"each sequence needs a name of its own, unlike '>{name}'", path)
+            lengths[name] = 0
+        bases = text.translate(UPPER_CASE, b" \t\r\n")
+        lengths[name] += len(bases)
+        if NO_BASE in bases or lengths[name] > MAX_POSITION:
+            cause = f"sequences must be letters, at most {MAX_POSITION:,} of them each"
+            raise InputError(cause, path)
         yield name, np.frombuffer(bases, np.uint8)
 
 
-def _records(path: Path) -> Iterator[tuple[bytes, bytearray]]:
+def _sections(path: Path) -> Iterator[tuple[bytes | None, bytes]]:
+    """Stretches of lines of bases, each with the header that comes just before it, if one does."""
     with open_bytes(path) as stream:
         block = stream.read(BLOCK_BYTES).removeprefix(BOM).lstrip()
         if not block.startswith(b">"):
             raise InputError("is not FASTA, which starts with a line such as '>chr1'", path)
-        header, bases = None, bytearray()
         while block:
             if block.rfind(b">") > block.rfind(b"\n"):
                 block += stream.readline(MAX_LINE)
-            start = 0
-            while True:
-                mark = block.find(b">", start)
-                piece = block[start : mark if mark >= 0 else None].translate(UPPER_CASE, b" \t\r\n")
-                if piece.translate(None, BASES) or len(bases) > MAX_POSITION:
-                    cause = f"sequences must be letters, at most {MAX_POSITION:,} of them each"
-                    raise InputError(cause, path)
-                bases += piece
-                if mark < 0:
-                    break
-                if header is not None:
-                    yield header, bases
+            header, start = None, 0
+            while (mark := block.find(b">", start)) >= 0:
+                if mark:
+                    yield header, block[start:mark]
                 start = block.find(b"\n", mark) + 1 or len(block)
-                header, bases = block[mark + 1 : start], bytearray()
+                header = block[mark + 1 : start]
+            yield header, block[start:]
             block = stream.read(BLOCK_BYTES)
-        yield header or b"", bases
 
 
-def cpg_positions(sequence: Sequence) -> NDArray[np.uint32]:
-    """Where each CpG's C is, ascending."""
-    found = [np.empty(0, np.uint32)]
-    for start in range(0, len(sequence), STRETCH):
-        bases = sequence[start : start + STRETCH + 1]
-        found.append((start + np.flatnonzero((bases[:-1] == C) & (bases[1:] == G))).astype("u4"))
-    return np.concatenate(found)
+def cpg_positions(pieces: Iterable[Sequence]) -> tuple[NDArray[np.uint32], int]:
+    """Where each CpG's C is in one record, ascending; and the record's length."""
+    found, length, last = [], 0, np.zeros(1, np.uint8)
+    for piece in pieces:
+        bases = np.concatenate([last, piece])
+        at_g = np.flatnonzero((bases[:-1] == C) & (bases[1:] == G))
+        found.append((length + at_g - 1).astype(np.uint32))
+        length, last = length + len(piece), bases[-1:]
+    return np.concatenate(found), length
 
 
 class Reference:
@@ -86,8 +99,8 @@ class Reference:
         for name, sequence in sequences(path):
             names.append(name)
             self.lengths.append(len(sequence))
-            self.cpgs.append(cpg_positions(sequence))
             stretches = np.split(sequence, range(STRETCH, len(sequence), STRETCH))
+            self.cpgs.append(cpg_positions(stretches)[0])
             bits = [np.packbits((each == C) | (each == G), bitorder="little") for each in stretches]
             self._cytosines.append(np.concatenate([*bits, np.zeros(1, np.uint8)]))
         self.contigs = Contigs(names)

@@ -18,10 +18,11 @@ def runs_of(mask: NDArray[np.bool_], bounds: Integers) -> tuple[Integers, Intege
 
 def covered(first: Integers, stop: Integers, size: int) -> NDArray[np.bool_]:
     """The mask of indices that lie in any interval."""
-    depth = np.zeros(size + 1, np.int32)
-    np.add.at(depth, first, 1)
-    np.subtract.at(depth, stop, 1)
-    return np.cumsum(depth[:-1], out=depth[:-1]) > 0
+    order = np.argsort(first)
+    stop = np.maximum.accumulate(stop[order])
+    first = np.maximum(first[order], np.append(0, stop)[:-1])  # so that none overlap
+    lengths = np.diff(np.column_stack([first, stop]).ravel(), prepend=0, append=size)
+    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
 
 def members(first: Integers, stop: Integers) -> tuple[Integers, Integers]:
