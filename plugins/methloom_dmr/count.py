@@ -22,7 +22,7 @@ class Count(CountingRules, Analysis):
         from methloom.storage.outputs import whole_file
 
         self._check_out()
-        sample = read_sample(self.file, self)
+        sample = read_sample(self.file, self, job.threads)
         rules = {each.key: self.resolved()[each.key] for each in CountingRules.declarations()}
         with whole_file(self.out) as draft:
             write_count_file(sample, draft, {"file": self.file.name, **rules})

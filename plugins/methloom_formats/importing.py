@@ -32,7 +32,7 @@ class Import(Analysis, ReadingInputs):
     @references_shared()
     def run(self, job: Job) -> Result:
         job.inputs += filter(None, [self.file, self.reference])
-        source = Source(read_head(self.file), self.reading, self.reference)
+        source = Source(read_head(self.file), self.reading, self.reference, job.threads)
         reader = choose_reader(source, self.format, job.registry)
         if not isinstance(reader, CountReader):
             raise InputError("holds called states. Give it to `lineage` as it is.", self.file)

@@ -22,12 +22,12 @@ BED_9 = "chrom start end {} number strand number number text"
 
 
 def _widths(preview: Preview) -> set[float]:
-    return {width for _, _, width in preview.spans()}
+    return {width for _, _, width in preview.spans}
 
 
 def _could_be_merged(preview: Preview) -> bool:
     """Two CpGs cannot start at neighbouring bases, and Bismark writes no track line here."""
-    starts = {(chrom, start) for chrom, start, _ in preview.spans()}
+    starts = {(chrom, start) for chrom, start, _ in preview.spans}
     neighbours = any((chrom, start + 1) in starts for chrom, start in starts)
     return _widths(preview) == {1} and not neighbours and "track" not in preview.header
 
@@ -40,7 +40,7 @@ class BismarkCoverage(CallTable):
     origin = 1
 
     def is_dialect(self, preview: Preview) -> bool:
-        return preview.spans()[0][2] == 0
+        return preview.spans[0][2] == 0
 
 
 class BismarkMerged(CallTable):
@@ -63,9 +63,9 @@ class BismarkZeroBased(CallTable):
 
     def is_dialect(self, preview: Preview) -> bool:
         # Bismark prints percentages with six decimals in its merged file, and only there.
-        six_decimals = all(re.fullmatch(r"\d+\.\d{6}", "".join(row[3:4])) for row in preview.rows())
+        six_decimals = all(re.fullmatch(r"\d+\.\d{6}", "".join(row[3:4])) for row in preview.rows)
         merged = six_decimals and _could_be_merged(preview)
-        return preview.spans()[0][2] in (1, 2, 3) and not merged and "track" not in preview.header
+        return preview.spans[0][2] in (1, 2, 3) and not merged and "track" not in preview.header
 
     def resembles(self, head: Head) -> bool:
         return self.recognises(head) or BismarkMerged().recognises(head)
@@ -79,7 +79,7 @@ class MethylDackel(CallTable):
     origin = 0
 
     def is_dialect(self, preview: Preview) -> bool:
-        return preview.spans()[0][2] in (1, 2, 3) and "track" in preview.header
+        return preview.spans[0][2] in (1, 2, 3) and "track" in preview.header
 
     def read(self, source: Source) -> Iterator[Cytosines]:
         if context := re.search(r" (CHG|CHH)( merged)? methylation", Preview(source.head).header):
@@ -162,7 +162,7 @@ class MethylKitTabix(CallTable):
 
     def is_dialect(self, preview: Preview) -> bool:
         """methylKit's text has the same kinds of column, but starts with chr.base."""
-        first, second, third, *_ = next(preview.rows())
+        first, second, third, *_ = preview.first_row
         return second == third and first != f"{second}.{third}"
 
 
@@ -174,7 +174,7 @@ class MethylKit(CallTable):
     origin = 1
 
     def is_dialect(self, preview: Preview) -> bool:
-        first, second, *_ = next(preview.rows())
+        first, second, *_ = preview.first_row
         return first.startswith(second) and not MethylKitTabix().is_dialect(preview)
 
     def counts(self, block: "Block", source: Source) -> Counts:
@@ -201,7 +201,7 @@ class Allc(CallTable):
 
     def is_dialect(self, preview: Preview) -> bool:
         """For NOMe-seq, contexts start a base before the cytosine, and would be misread."""
-        return not any(row[3].startswith(tuple("AGT")) for row in preview.rows() if row[3:])
+        return not any(row[3].startswith(tuple("AGT")) for row in preview.rows if row[3:])
 
 
 class CGmap(CallTable):
@@ -235,11 +235,10 @@ class Biscuit(CallTable):
 
     def is_dialect(self, preview: Preview) -> bool:
         """Five bare numbers could be anything; BISCUIT's are known by their decimal fractions."""
-        rows = list(preview.rows())
-        levels = [row[3] for row in rows if len(row) == 5]
+        levels = [row[3] for row in preview.rows if len(row) == 5]
         fractions = all(re.fullmatch(r"0(\.\d+)?|1(\.0+)?|\.", level) for level in levels)
         decimal = fractions and any("." in level for level in levels)
-        return preview.spans()[0][2] in (1, 2) and (len(rows[0]) > 5 or decimal)
+        return preview.spans[0][2] in (1, 2) and (len(preview.first_row) > 5 or decimal)
 
 
 class Dss(CallTable):

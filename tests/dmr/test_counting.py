@@ -23,7 +23,7 @@ from methloom import InputError
 from methloom.bins import bam, count_file
 from methloom.bins.alignments import pysam_reads
 from methloom.bins.files import read_sample
-from methloom.bins.fragments import FIELDS, FLAG, NAME, UNMAPPED
+from methloom.bins.fragments import FIELDS, FLAG, NAME, PAIRED, UNMAPPED
 from methloom.bins.rules import CountingRules
 
 RECORDS = random_records(np.random.default_rng(1), 3000)
@@ -34,14 +34,25 @@ def reads(tmp_path):
     return write_alignments(tmp_path / "reads.dat", RECORDS)
 
 
-def test_the_scanner_reads_what_pysam_reads(reads, monkeypatch):
-    monkeypatch.setattr(bam, "CHUNK_BYTES", 101)
-    ours = np.vstack(list(bam.bam_reads(reads)))
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_scanner_reads_what_pysam_reads(reads, threads):
+    content = gzip.decompress(reads.read_bytes())
+    with pysam.BGZFile(str(reads), "wb") as file:
+        for start in range(0, len(content), 101):  # so that records straddle blocks
+            file.write(content[start : start + 101])
+            file.flush()
     with pysam.AlignmentFile(reads) as file:
+        ours = np.vstack(list(bam.bam_reads(reads, file.tell(), threads)))
         theirs = np.vstack(list(pysam_reads(file)))
     mapped = theirs[:, FLAG] & UNMAPPED == 0
     assert np.array_equal(ours[mapped, :NAME], theirs[mapped, :NAME])
-    assert np.array_equal(np.diff(ours[:, NAME]) == 0, np.diff(theirs[:, NAME]) == 0)
+    ours, theirs = (each[theirs[:, FLAG] & PAIRED > 0, NAME] for each in (ours, theirs))
+    assert np.array_equal(np.diff(ours) == 0, np.diff(theirs) == 0)
+
+
+def test_a_bam_outside_bgzf_is_counted_alike(reads, tmp_path):
+    (tmp_path / "raw").write_bytes(gzip.decompress(reads.read_bytes()))
+    assert counted(tmp_path / "raw") == counted(reads)
 
 
 def test_every_read_is_counted_or_dropped_for_a_reason(reads):

@@ -19,7 +19,9 @@ from inputs.writers import (
     write,
 )
 from methloom import InputError
+from methloom.core.readers import Reading, Source
 from methloom.inputs import scanner, text
+from methloom.inputs.recognition import read_head
 from methloom_formats.count_file import MAGIC
 
 
@@ -60,7 +62,7 @@ def test_round_trip_through_import(tmp_path, monkeypatch, sites, dialect):
 def test_the_scanner_reads_numbers_as_python_does(tmp_path, cells):
     path = write(tmp_path / "a", "".join(f"name {cell}\n" for cell in cells))
     kinds = {"name": scanner.NAME, "value": scanner.NUMBER}
-    (block,) = scanner.scan_table(path, list(kinds), kinds, " ", 1)
+    (block,) = scanner.scan_table(Source(read_head(path), Reading()), list(kinds), kinds, " ", 1)
     for cell, found in zip(cells, block.numbers("value"), strict=True):
         if re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", cell):
             assert found == pytest.approx(float(cell), rel=1e-14)

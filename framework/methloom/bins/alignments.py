@@ -10,7 +10,7 @@ import pysam
 from methloom.bins.bam import bam_reads
 from methloom.bins.fragments import count_fragments
 from methloom.bins.rules import CountingRules
-from methloom.bins.sample import BinCounts
+from methloom.bins.sample import WRONG_ASSAY, BinCounts
 from methloom.core.errors import InputError
 from methloom.inputs.alignments import open_alignments
 from methloom.intervals.runs import Integers
@@ -18,19 +18,17 @@ from methloom.intervals.runs import Integers
 BATCH_READS = 20_000
 # htslib's bits for QNAME to TLEN, and for tags. Bases and qualities then stay undecoded.
 CRAM_OPTIONS = [f"required_fields={0x1FF | 0x800}", "decode_md=0"]
-WRONG_ASSAY = (
-    "holds per-CpG methylation calls, and this command needs MBD-seq or MeDIP-seq reads or their "
-    "bin counts. For bisulfite and long-read data, see `methloom lineage`."
-)
 
 
-def count_alignments(path: Path, rules: CountingRules) -> BinCounts:
+def count_alignments(path: Path, rules: CountingRules, threads: int) -> BinCounts:
     with open_alignments(path, rules.reference, CRAM_OPTIONS) as file:
+        is_bgzf_bam = file.is_bam and file.compression == "BGZF"
+        scanned = bam_reads(path, file.tell(), threads) if is_bgzf_bam else None
         first = list(islice(file, 1))
         if any(_is_call(read, tag) for read in first for tag in ("XM", "MM", "Mm")):
             raise InputError(WRONG_ASSAY, path)
         lengths = dict(zip(file.references, file.lengths, strict=True))
-        batches = bam_reads(path) if file.is_bam else pysam_reads(chain(first, file))
+        batches = scanned or pysam_reads(chain(first, file))
         return count_fragments(batches, lengths, rules, path)
 
 

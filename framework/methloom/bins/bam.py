@@ -4,9 +4,11 @@ A Python loop over pysam's reads costs several times as much as decompressing th
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from methloom.bins.fragments import (
@@ -17,17 +19,20 @@ from methloom.bins.fragments import (
     MAPQ,
     MATE_START,
     NAME,
+    PAIRED,
     START,
     TEMPLATE_LENGTH,
 )
 from methloom.compiled.jit import inline, jit
 from methloom.core.errors import InputError
-from methloom.inputs.text import TRUNCATED, open_bytes
+from methloom.inputs.text import TRUNCATED
+from methloom.inputs.threads import streamed
 from methloom.intervals.runs import Integers
 
 Bytes = NDArray[np.uint8]
 
-CHUNK_BYTES = 1 << 18
+READ_BYTES, BATCH_BLOCKS = 1 << 18, 8
+BLOCK_HEADER_BYTES, LARGEST_BLOCK, GZIP_WINDOW = 18, 1 << 16, 31
 MAX_RECORD = 1 << 26
 FIXED_BYTES = 36  # of a record, with its leading size
 CONSUMES_REFERENCE = 0b110001101  # a bit for each CIGAR operation: M, D, N, = and X
@@ -35,28 +40,42 @@ FNV_PRIME = 0x100000001B3
 DAMAGED = -1
 
 
-def bam_reads(path: Path) -> Iterator[Integers]:
-    """Batches of reads, from a file whose header pysam has accepted."""
-    with open_bytes(path) as stream:
-
-        def integer() -> int:
-            return int.from_bytes(stream.read(4), "little")
-
-        stream.read(4)
-        stream.read(integer())
-        for _ in range(integer()):
-            stream.read(integer() + 4)
-        rest = b""
-        while chunk := stream.read(max(CHUNK_BYTES, len(rest))):
-            data = rest + chunk
+def bam_reads(path: Path, offset: int, threads: int) -> Iterator[Integers]:
+    """Batches of reads, from the first one's virtual `offset` (section 4.1.1) on."""
+    block_offset, skipped = divmod(offset, LARGEST_BLOCK)
+    rest = b""
+    try:
+        for pieces in streamed(_inflated, _blocks(path, block_offset), threads):
+            data = b"".join([rest, *pieces])
             reads = np.empty((len(data) // FIXED_BYTES, FIELDS), np.int64)
-            count, used = scan(np.frombuffer(data, np.uint8), reads)
+            count, used = scan(np.frombuffer(data, np.uint8)[skipped:], reads)
             if count == DAMAGED:
                 raise InputError(TRUNCATED, path)
             yield reads[:count]
-            rest = data[used:]
-        if rest:
-            raise InputError(TRUNCATED, path)
+            rest, skipped = data[skipped + used :], 0
+    except isal_zlib.error as error:  # type: ignore[misc]
+        raise InputError(TRUNCATED, path) from error
+    if rest:
+        raise InputError(TRUNCATED, path)
+
+
+def _blocks(path: Path, offset: int) -> Iterator[list[bytes]]:
+    """BGZF blocks, several at a time. Each gives its own size, so any thread can inflate it."""
+    with path.open("rb", buffering=READ_BYTES) as file:
+        file.seek(offset)
+
+        def block() -> bytes:
+            header = file.read(BLOCK_HEADER_BYTES)
+            size = int.from_bytes(header[-2:], "little") + 1
+            return header + file.read(max(size - len(header), 0))
+
+        blocks = iter(block, b"")
+        while several := list(islice(blocks, BATCH_BLOCKS)):
+            yield several
+
+
+def _inflated(blocks: list[bytes]) -> list[bytes]:
+    return [isal_zlib.decompress(block, GZIP_WINDOW, LARGEST_BLOCK) for block in blocks]
 
 
 @jit
@@ -81,8 +100,9 @@ def scan(data: Bytes, reads: Integers) -> tuple[int, int]:
             span += (operation >> 4) * (CONSUMES_REFERENCE >> (operation & 15) & 1)
         read[END] = read[START] + max(span, 1)
         name = 0
-        for place in range(at + FIXED_BYTES, cigar):
-            name = (name ^ data[place]) * FNV_PRIME
+        if read[FLAG] & PAIRED:
+            for place in range(at + FIXED_BYTES, cigar):
+                name = (name ^ data[place]) * FNV_PRIME
         read[NAME] = (name ^ name >> 32) * FNV_PRIME
         count, at = count + 1, following
     return count, at

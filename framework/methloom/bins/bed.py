@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from methloom.bins.alignments import WRONG_ASSAY
 from methloom.bins.columns import Columns
 from methloom.bins.fragments import (
     CONTIG,
@@ -23,7 +22,7 @@ from methloom.bins.fragments import (
     count_fragments,
 )
 from methloom.bins.rules import CountingRules
-from methloom.bins.sample import BinCounts
+from methloom.bins.sample import WRONG_ASSAY, BinCounts
 from methloom.bins.table import WIDEST_CPG, read_bins
 from methloom.core.errors import InputError
 from methloom.inputs.cells import rows, whole_number

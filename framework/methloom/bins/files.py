@@ -11,14 +11,14 @@ from methloom.inputs.text import open_bytes
 ALIGNMENT_MAGICS = (b"BAM\x01", b"CRAM", b"@HD\t", b"@SQ\t")
 
 
-def read_sample(path: Path, rules: CountingRules) -> BinCounts:
+def read_sample(path: Path, rules: CountingRules, threads: int = 1) -> BinCounts:
     """Reads are counted by the rules; counts are taken as they are."""
     with open_bytes(path) as stream:
         magic = stream.read(4)
     if magic == MAGIC:
         return read_count_file(path)
     if magic in ALIGNMENT_MAGICS:
-        return count_alignments(path, rules)
+        return count_alignments(path, rules, threads)
     from methloom.bins.bed import read_bed  # polars takes as long to import as a million reads do
 
     return read_bed(path, rules)

@@ -15,7 +15,7 @@ from methloom.compiled.jit import inner, jit
 from methloom.core.errors import InputError
 from methloom.intervals.runs import Integers
 
-# A batch of reads is an array of (reads, FIELDS). NAME is any hash of the read's name.
+# A batch of reads is an array of (reads, FIELDS). NAME is any hash of a paired read's name.
 FIELDS = 8
 CONTIG, START, END, FLAG, MAPQ, MATE_START, TEMPLATE_LENGTH, NAME = range(FIELDS)
 PAIRED, PROPER, UNMAPPED, MATE_UNMAPPED, REVERSE = 0x1, 0x2, 0x4, 0x8, 0x10

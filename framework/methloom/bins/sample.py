@@ -12,6 +12,11 @@ from methloom.bins.packed import PackedCounts
 from methloom.core.errors import InputError
 from methloom.inputs.contigs import Contigs, contig_key
 
+WRONG_ASSAY = (
+    "holds per-CpG methylation calls, and this command needs MBD-seq or MeDIP-seq reads or their "
+    "bin counts. For bisulfite and long-read data, see `methloom lineage`."
+)
+
 
 @dataclass(frozen=True)
 class BinCounts:

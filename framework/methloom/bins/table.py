@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from methloom.bins.alignments import WRONG_ASSAY
 from methloom.bins.columns import Columns
 from methloom.bins.grid import Grid
 from methloom.bins.packed import BLOCK_BINS, PackedCounts, pack_block
+from methloom.bins.sample import WRONG_ASSAY
 from methloom.core.errors import InputError, suggestion
 from methloom.inputs.cells import column_key, delimited, split
 from methloom.inputs.contigs import contig_order

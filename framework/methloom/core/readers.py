@@ -105,6 +105,8 @@ class Source:
     head: Head
     reading: Reading
     reference: Path | None = None
+    threads: int = 1
+    """How many this one file may use."""
     dropped: Counter[str] = field(default_factory=Counter)
     notes: set[str] = field(default_factory=set)
 

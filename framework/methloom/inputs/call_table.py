@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 10**9  # of one strand, so that a CpG's depth fits 32 bits
 NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
+is_number = re.compile(NUMBER).fullmatch
 FORWARD_WORDS, REVERSE_WORDS, NO_STRAND_WORDS = ("+", "F", "C"), ("-", "R", "G"), (".", "*", "?")
 
 NUMBERS = ("position", "start", "end", "methylated", "unmethylated", "depth", "other")
@@ -58,7 +59,7 @@ class Preview:
         """The index in `head.lines` of the first row."""
         for index, (_, line) in enumerate(self.head.lines):
             cells = re.split(r'[\s",;]+', line)
-            if not REMARK.match(line) and sum(bool(re.fullmatch(NUMBER, c)) for c in cells) >= 2:
+            if not REMARK.match(line) and sum(bool(is_number(c)) for c in cells) >= 2:
                 return index
         return len(self.head.lines)
 
@@ -73,19 +74,32 @@ class Preview:
         delimited = "\t" not in line and line.count(delimiter) > line.count(" ") / 2 + 1
         return ' \t"' + delimiter * delimited + self.extra_separators
 
-    def rows(self) -> Iterator[list[str]]:
-        for _, line in self.head.lines[self.first :]:
-            cells = re.findall(f"[^{re.escape(self.separators)}]+", line)
-            if cells and not line.startswith("#"):
-                yield cells
+    @cached_property
+    def rows(self) -> list[list[str]]:
+        lines = [line for _, line in self.head.lines[self.first :] if not line.startswith("#")]
+        if not lines:
+            return []
+        cell = re.compile(f"[^{re.escape(self.separators)}]+")
+        return list(filter(None, map(cell.findall, lines)))
 
+    @property
+    def first_row(self) -> list[str]:
+        return self.rows[0] if self.rows else []
+
+    @cached_property
     def spans(self) -> list[tuple[str, float, float]]:
         """(chrom, start, width) of the rows of a BED-like table."""
         return [
             (row[0], float(row[1]), float(row[2]) - float(row[1]))
-            for row in self.rows()
-            if len(row) > 2 and re.fullmatch(NUMBER, row[1]) and re.fullmatch(NUMBER, row[2])
+            for row in self.rows
+            if len(row) > 2 and is_number(row[1]) and is_number(row[2])
         ]
+
+
+@lru_cache(maxsize=4)
+def preview_of(head: Head, extra_separators: str = "") -> Preview:
+    """Every format asks about the same head, which is cut only once."""
+    return Preview(head, extra_separators)
 
 
 class CallTable(CountReader):
@@ -100,7 +114,7 @@ class CallTable(CountReader):
     extra_separators: ClassVar[str] = ""
 
     def recognises(self, head: Head) -> bool:
-        preview = Preview(head, self.extra_separators)
+        preview = preview_of(head, self.extra_separators)
         return self._layout(preview) is not None and self.is_dialect(preview)
 
     def is_dialect(self, preview: Preview) -> bool:
@@ -108,7 +122,7 @@ class CallTable(CountReader):
         return True
 
     def _layout(self, preview: Preview) -> list[str] | None:
-        row = next(preview.rows(), [])
+        row = preview.first_row
         for titles in map(str.split, self.layouts):
             if len(titles) == len(row) and all(map(re.fullmatch, map(PATTERNS.get, titles), row)):  # type: ignore[arg-type]
                 return titles
@@ -117,8 +131,8 @@ class CallTable(CountReader):
     def read(self, source: Source) -> Iterator[Cytosines]:
         from methloom.inputs import scanner
 
-        preview = Preview(source.head, self.extra_separators)
-        line = source.head.lines[preview.first][0] if any(preview.rows()) else None
+        preview = preview_of(source.head, self.extra_separators)
+        line = source.head.lines[preview.first][0] if preview.rows else None
         titles = self._layout(preview)
         if titles is None or line is None:
             cause = f"is not in the format '{self.name}', whose columns are: {self.layouts[0]}"
@@ -128,13 +142,13 @@ class CallTable(CountReader):
             **dict.fromkeys(WORDS, scanner.WORD),
             "chrom": scanner.NAME,
         }
-        for block in scanner.scan_table(source.path, titles, kinds, preview.separators, line):
+        for block in scanner.scan_table(source, titles, kinds, preview.separators, line):
             yield self.cytosines(block, source)
 
     def cytosines(self, block: "Block", source: Source) -> Cytosines:
         title = "position" if "position" in block else "start"
         positions = block.whole_numbers(title, MAX_POSITION, self.origin) - self.origin
-        strands = self._strands(block, len(positions))
+        strands = self._strands(block)
         in_cpg = block.is_any("context", "CG", "CpG", prefix=True) if "context" in block else None
         if "end" in block:
             # Ends are the same number 0-based half-open as 1-based closed.
@@ -148,8 +162,8 @@ class CallTable(CountReader):
         block.require(methylated <= depth, "more methylated reads than reads")
         return Cytosines(*block.names("chrom"), positions, strands, methylated, depth, in_cpg)
 
-    def _strands(self, block: "Block", rows: int) -> NDArray[np.int8]:
-        strands = np.full(rows, FORWARD if self.merged else UNSTRANDED, np.int8)
+    def _strands(self, block: "Block") -> NDArray[np.int8]:
+        strands = np.full(len(block), FORWARD if self.merged else UNSTRANDED, np.int8)
         for title in ("strand", "base"):
             if title in block:
                 forward = block.is_any(title, *FORWARD_WORDS)

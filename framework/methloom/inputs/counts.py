@@ -1,7 +1,6 @@
 """Many samples' rows, read side by side, to their counts at the CpGs of the regions."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from threading import Event
 
@@ -13,9 +12,11 @@ from methloom.core.errors import InputError
 from methloom.core.readers import Cytosines, Source
 from methloom.inputs.cytosines import cpg_rows
 from methloom.inputs.sites import Observed, Pairing, could_be_cpgs
+from methloom.inputs.threads import in_threads
 from methloom.inputs.windows import OUTSIDE, Windows
 
 MAX_STATES = 10**9
+BYTES_PER_BASE = 60  # that a thread needs to pair one sample's strands
 
 Stream = tuple[Source, Iterable[Cytosines]]
 
@@ -32,8 +33,8 @@ def counts_in_windows(
     streams: Sequence[Stream], windows: Windows, job: Job
 ) -> tuple[Islands, list[ReadCounts]]:
     """A site is a CpG of a window that at least one sample covers."""
-    observed = _read_all(streams, windows, job)
-    pairing = Pairing(observed)
+    observed = dict(enumerate(_read_all(streams, windows, job)))
+    pairing = Pairing(list(observed.values()), job)
     if not streams[0][0].reference and not could_be_cpgs(pairing.bases):
         raise InputError(
             "the samples' positions do not line up as CpGs: some files seem to be off by one. "
@@ -53,11 +54,13 @@ def counts_in_windows(
             "length and may start with a G."
         )
 
-    counts = []
-    for source, _ in streams:
-        sample, used = pairing.counts(observed.pop(0), sites)
-        source.dropped[OUTSIDE] += int(np.count_nonzero(~used))
-        counts.append(sample)
+    def at_sites(index: int) -> ReadCounts:
+        counts, used = pairing.counts(observed.pop(index), sites)
+        streams[index][0].dropped[OUTSIDE] += int(np.count_nonzero(~used))
+        return counts
+
+    bytes_each = BYTES_PER_BASE * len(pairing.bases)
+    counts = in_threads(at_sites, list(observed), job, bytes_each=bytes_each)
     return windows.islands(sites), counts
 
 
@@ -76,15 +79,4 @@ def _read_all(streams: Sequence[Stream], windows: Windows, job: Job) -> list[Obs
             )
         return sample
 
-    def with_progress(samples: Iterator[Observed]) -> Iterator[Observed]:
-        with job.display.progress("Reading samples") as advance:
-            for done, sample in enumerate(samples, start=1):
-                advance(done / len(streams))
-                yield sample
-
-    with ThreadPoolExecutor(job.threads) as pool:
-        try:
-            return list(with_progress(pool.map(read, streams)))
-        finally:  # an error or Ctrl-C should not wait for whole genomes to be read
-            stopped.set()
-            pool.shutdown(cancel_futures=True)
+    return in_threads(read, streams, job, "Reading samples", stop=stopped.set)

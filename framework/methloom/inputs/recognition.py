@@ -62,7 +62,7 @@ def _diagnosis(head: Head) -> str:
     if not head.lines:
         return f"is neither BAM nor CRAM, and {NOT_TEXT}"
     first, preview = head.lines[0][1], Preview(head)
-    row, widths = next(preview.rows(), []), [width for _, _, width in preview.spans()]
+    row, widths = preview.first_row, [width for _, _, width in preview.spans]
     if first.startswith("Bismark methylation extractor"):
         return "holds one call per read. Use the .bismark.cov.gz file or the BAM."
     if first.startswith(("@", ">")):

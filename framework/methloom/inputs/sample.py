@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from methloom.core.analysis import Job
 from methloom.core.errors import InputError
 from methloom.core.readers import CountReader, Cytosines, Source
 from methloom.core.registry import Registry
@@ -37,7 +38,7 @@ def counts_table(
         return replace(rows, chroms=chroms, contigs=contigs)
 
     sample = Observed.of(map(renumbered, cpg_rows(reader.read(source), source)), path)
-    pairing = Pairing([sample])
+    pairing = Pairing([sample], Job(registry))
     counts, _ = pairing.counts(sample, pairing.cpgs)
     contigs, positions = np.divmod(pairing.cpgs, 1 << POSITION_BITS)
     names = pl.Series(chroms, dtype=pl.Enum(sorted(chroms, key=contig_order)))

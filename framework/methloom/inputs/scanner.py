@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from methloom.compiled.jit import inner, jit
 from methloom.core.errors import InputError
+from methloom.core.readers import Source
 from methloom.inputs.text import NOT_TEXT, blocks
+from methloom.inputs.threads import streamed
 
 SKIPPED, NUMBER, WORD, NAME = range(4)
 """Kinds of column. Of a word, the first 8 bytes are kept; of a name, a hash and its place."""
@@ -34,6 +36,9 @@ class Block:
         self._cells: dict[str, NDArray[np.int64]] = dict(zip(titles, cells, strict=True))
         self._lines, self._name_starts, self._name_ends = places
 
+    def __len__(self) -> int:
+        return len(self._lines)
+
     def __contains__(self, title: str) -> bool:
         return title in self._cells
 
@@ -48,7 +53,7 @@ class Block:
         return numbers.astype(np.int64)
 
     def is_any(self, title: str, *words: str, prefix: bool = False) -> NDArray[np.bool_]:
-        cells, found = self._cells[title], np.zeros(len(self._lines), bool)
+        cells, found = self._cells[title], np.zeros(len(self), bool)
         for word in words:
             compared = cells & (256 ** len(word) - 1) if prefix else cells
             found |= compared == int.from_bytes(word.encode(), "little")
@@ -78,15 +83,20 @@ class Block:
 
 
 def scan_table(
-    path: Path, titles: Sequence[str], kinds: Mapping[str, int], separators: str, first_line: int
+    source: Source,
+    titles: Sequence[str],
+    kinds: Mapping[str, int],
+    separators: str,
+    first_line: int,
 ) -> Iterator[Block]:
     """The rows from `first_line` on. Each has a cell for each title, and one of them is a name."""
     classes = np.full(256, TEXT, np.uint8)
     classes[list(separators.encode())] = SEPARATOR
     classes[ord("\n")] = LINE_END
     column_kinds = np.array([kinds.get(title, SKIPPED) for title in titles], np.uint8)
-    line = 1
-    for text in blocks(path):
+
+    def scanned(numbered: tuple[int, bytes]) -> Block:
+        line, text = numbered
         capacity = len(text) // (2 * len(titles)) + 1
         cells = np.empty((len(titles), capacity), np.int64)
         places = np.empty((3, capacity), np.int64)
@@ -96,9 +106,18 @@ def scan_table(
         )
         if width:
             cause = f"{width} columns, where the first row has {len(titles)}. Is the file whole?"
-            raise InputError(cause, path, line)
-        if rows:
-            yield Block(path, text, titles, cells[:, :rows], places[:, :rows])
+            raise InputError(cause, source.path, line)
+        return Block(source.path, text, titles, cells[:, :rows], places[:, :rows])
+
+    return filter(len, streamed(scanned, _numbered(blocks(source.path)), source.threads))
+
+
+def _numbered(texts: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Each with the number of its first line."""
+    line = 1
+    for text in texts:
+        yield line, text
+        line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 @jit

@@ -3,7 +3,7 @@
 A *key* is a chromosome and a position in one integer, so that a genome sorts as one array.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from methloom.core.analysis import Job
 from methloom.core.data import ReadCounts
 from methloom.core.errors import InputError
 from methloom.core.readers import REVERSE, UNSTRANDED, Cytosines
+from methloom.inputs.threads import in_threads
 
 Keys = NDArray[np.int64]
 POSITION_BITS = 33  # one spare, so that no neighbour of a position is on another chromosome
@@ -25,8 +27,11 @@ def keys_of(contigs: NDArray[np.int64], positions: NDArray[np.int64]) -> Keys:
 
 def distinct(*arrays: Keys) -> Keys:
     """The sorted union. A stable sort merges arrays that are already sorted in linear time."""
-    keys = np.sort(np.concatenate([np.empty(0, np.int64), *arrays]), kind="stable")
-    return keys.compress(np.diff(keys, prepend=keys[:1] - 1) != 0)
+    keys = np.concatenate([np.empty(0, np.int64), *arrays])
+    keys.sort(kind="stable")
+    is_new = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
+    return keys[is_new]
 
 
 class Observed(NamedTuple):
@@ -40,13 +45,12 @@ class Observed(NamedTuple):
     @classmethod
     def of(cls, pieces: Iterable[Cytosines], path: Path) -> "Observed":
         """All pieces must have the same `chroms`."""
-        parts = [(np.empty(0, np.int64), np.empty(0, np.int8), narrow(np.zeros(0, int)))]
-        methylated = [parts[0][2]]
+        no_reads = narrow(np.zeros(0, int))
+        parts = [(np.empty(0, np.int64), np.empty(0, np.int8), no_reads, no_reads)]
         for rows in pieces:
-            chroms = rows.chroms
-            parts.append((keys_of(rows.contigs, rows.positions), rows.strands, narrow(rows.depth)))
-            methylated.append(narrow(rows.methylated))
-        keys, strands, depth = map(np.concatenate, zip(*parts, strict=True))
+            chroms, keys = rows.chroms, keys_of(rows.contigs, rows.positions)
+            parts.append((keys, rows.strands, narrow(rows.methylated), narrow(rows.depth)))
+        keys, strands, methylated, depth = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(4 * keys + strands, kind="stable")
         keys, strands = keys[order], strands[order]
         if len(repeated := keys[1:][(np.diff(keys) == 0) & (np.diff(strands) == 0)]):
@@ -56,15 +60,18 @@ class Observed(NamedTuple):
                 "files, list them in the sheet as samples on one node.",
                 path,
             )
-        return cls(keys, strands, np.concatenate(methylated)[order], depth[order])
+        return cls(keys, strands, methylated[order], depth[order])
 
     def known_cpgs(self) -> Keys:
         return distinct((self.keys - (self.strands == REVERSE))[self.strands != UNSTRANDED])
 
+    def unstranded(self) -> Keys:
+        return np.asarray(self.keys[self.strands == UNSTRANDED])
+
     def bases(self) -> Keys:
         """Every base that this sample shows to be part of a CpG."""
         cpgs = self.known_cpgs()
-        return distinct(cpgs, cpgs + 1, self.keys[self.strands == UNSTRANDED])
+        return distinct(cpgs, cpgs + 1, self.unstranded())
 
 
 def narrow(counts: NDArray[np.integer]) -> NDArray[np.unsignedinteger]:
@@ -95,24 +102,31 @@ class Pairing:
     sample, settles its run; a run without one is taken to start with a C.
     """
 
-    def __init__(self, samples: Sequence[Observed]) -> None:
-        known = reduce(distinct, map(Observed.known_cpgs, samples))
-        self.bases = reduce(distinct, map(Observed.bases, samples))
+    def __init__(self, samples: Sequence[Observed], job: Job) -> None:
+        def union(keys: Callable[[Observed], Keys]) -> Keys:
+            shares = [samples[n :: job.threads] for n in range(min(job.threads, len(samples)))]
+            return distinct(
+                *in_threads(lambda some: reduce(distinct, map(keys, some)), shares, job)
+            )
+
+        known = union(Observed.known_cpgs)
+        known_bases = distinct(known, known + 1)
+        self.bases = distinct(known_bases, union(Observed.unstranded))
         starts, lengths = _runs(self.bases)
         runs = np.repeat(np.arange(len(starts)), lengths)
         settled = runs[np.searchsorted(self.bases, known)]
         a_cytosine = self.bases[starts]
         a_cytosine[settled] = known
         self._cpgs = self.bases - ((self.bases - a_cytosine[runs]) & 1)
-        self.cpgs = distinct(known, self._cpgs[~np.isin(self.bases, distinct(known, known + 1))])
+        self.cpgs = distinct(known, np.delete(self._cpgs, np.searchsorted(self.bases, known_bases)))
         lengths[settled] = 0
         self.assumed_runs = lengths[lengths > 1]
         """The length of each run that was paired by that assumption alone."""
 
     def counts(self, sample: Observed, sites: Keys) -> tuple[ReadCounts, NDArray[np.bool_]]:
         """The sample's reads at `sites`, both strands together, and which rows were used."""
-        paired = self._cpgs[np.searchsorted(self.bases, sample.keys)]
-        cpgs = np.where(sample.strands == UNSTRANDED, paired, sample.keys - sample.strands)
+        cpgs, unstranded = sample.keys - sample.strands, sample.strands == UNSTRANDED
+        cpgs[unstranded] = self._cpgs[np.searchsorted(self.bases, sample.keys[unstranded])]
         index = np.searchsorted(sites, cpgs)
         used = sites.take(index, mode="clip") == cpgs
         methylated, depth = (
