@@ -1,6 +1,5 @@
 """Fitting independent sites on the shared pruning kernel, as islands that all have one history."""
 
-from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +10,9 @@ from methloom.core.priors import Beta, LogNormal
 from methloom.core.sampling import Posterior, Run
 from methloom.phylo.dynamics import Values
 from methloom.phylo.kernels import change_rate
-from methloom.phylo.likelihood import Likelihood, workers
+from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.maximum import as_positive, as_values, maximised, polished, positive_slopes
+from methloom.phylo.threads import Helpers, workers
 
 SITES_TOGETHER = 1024  # that share one filling of the matrices
 DRAWS = 2000
@@ -27,11 +27,11 @@ class Objective:
     Lengths here are in the kernel's own unit.
     """
 
-    def __init__(self, process: SiteProcess, evidence: Evidence, pool: Executor | None) -> None:
+    def __init__(self, process: SiteProcess, evidence: Evidence, helpers: Helpers) -> None:
         sites = evidence.islands.offsets[-1]
         offsets = np.append(np.arange(0, sites, SITES_TOGETHER), sites)
         regrouped = replace(evidence, islands=Islands(tuple(map(str, offsets[1:])), offsets))
-        self.likelihood = Likelihood(process, regrouped, pool, by_frequencies=True)
+        self.likelihood = Likelihood(process, regrouped, helpers, by_frequencies=True)
         self._nodes, self._islands = len(evidence.tree.names), len(offsets) - 1
 
         names = [*process.substitution.parameters(), "gamma_shape", "invariant_share"]
@@ -69,8 +69,8 @@ class Objective:
 
 
 def fit(process: SiteProcess, evidence: Evidence, run: Run) -> Posterior:
-    with workers(process, run.job.threads) as pool, run.job.display.progress(run.description):
-        objective = Objective(process, evidence, pool)
+    with workers(process, run.job.threads) as helpers, run.job.display.progress(run.description):
+        objective = Objective(process, evidence, helpers)
         peaks = [maximised(objective, start, 2000, 1e-4) for start in objective.starts]
         best, curvature = polished(objective, max(peaks, key=lambda peak: objective(peak)[0]))
         values, frequencies = objective.unpacked(best)

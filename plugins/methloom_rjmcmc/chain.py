@@ -12,14 +12,14 @@ from methloom.core.lineage import Floats
 from methloom_rjmcmc.diagnostics import effective_sizes
 from methloom_rjmcmc.hamiltonian import Hamiltonian
 from methloom_rjmcmc.modes import Jump, settled, uphill
-from methloom_rjmcmc.sweep import CHANGE_RATE, DEATH_CHANCE, VISITS
+from methloom_rjmcmc.plan import Plan, even_plan, learned_plan
+from methloom_rjmcmc.tallies import CHANGE_RATE, VISITS
 from methloom_rjmcmc.target import IslandStates, Target
 
 APPROACH_STAGES, APPROACH_ROUNDS, APPROACH_REACH = 3, 4, 1.5
 FIRST_WINDOW, FEWEST_WINDOWS, MOST_WINDOWS = 15, 2, 7
 SETTLED_ESS = 6  # within one window, of the quantities that drift during warm-up
 FIRST_BLOCK = 100
-LEAST_BIRTH_CHANCE, MOST_BIRTH_CHANCE = 0.04, 1 - DEATH_CHANCE
 
 
 @dataclass
@@ -46,14 +46,15 @@ class Chain:
     @classmethod
     def started(cls, target: Target, rng: np.random.Generator) -> "Chain":
         """Climb from a random start to the posterior's bulk, sweeping and optimising in turn."""
-        islands = target.eventless_islands(rng, MOST_BIRTH_CHANCE, APPROACH_ROUNDS)
+        islands = target.eventless_islands(rng, APPROACH_ROUNDS)
         position = target.coordinates.start(rng)
-        log_density = partial(target.log_density, islands=islands)
+        density = partial(target.density, islands=islands)
         for _ in range(APPROACH_STAGES):
             target.move_islands(position, islands)
-            _, position = uphill(log_density, position, np.eye(len(position)), APPROACH_REACH)
-        islands.rounds[:], islands.tallies[:] = 1, 0
-        return cls(rng, islands, *settled(log_density, position, target.coordinates))
+            _, position = uphill(density, position, np.eye(len(position)), APPROACH_REACH)
+        count, nodes, _ = islands.tallies.shape
+        islands.plan, islands.tallies[:] = even_plan(count, nodes, rounds=1), 0
+        return cls(rng, islands, *settled(density, position, target.coordinates))
 
     def state(self) -> dict[str, Any]:
         """A copy, as plain data."""
@@ -70,10 +71,13 @@ class Chain:
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> "Chain":
-        streams = list(map(_generator, state["islands"]["streams"]))
+        islands = deepcopy(state["islands"])
+        islands.update(
+            streams=list(map(_generator, islands["streams"])), plan=Plan(*islands["plan"])
+        )
         rebuilt = {
             "rng": _generator(state["rng"]),
-            "islands": IslandStates(**{**deepcopy(state["islands"]), "streams": streams}),
+            "islands": IslandStates(**islands),
             "hamiltonian": Hamiltonian(**deepcopy(state["hamiltonian"])),
             "jump": state["jump"] and Jump(**state["jump"]),
             "draws": list(state["draws"]),
@@ -85,15 +89,15 @@ class Chain:
         return self.worst_ess >= ess and len(self.draws) >= self.least_draws
 
     def advance(self, target: Target) -> None:
-        """One sweep: moves on every island, then one Hamiltonian step."""
+        """One sweep: moves on every island, then on the global parameters."""
         self.by_branch.append(target.move_islands(self.position, self.islands))
         self.draws.append(target.coordinates.free_values(self.position))
-        log_density = partial(target.log_density, islands=self.islands)
-        self.position = self.hamiltonian.step(
-            log_density, self.position, self.rng, adapt=not self.warm
-        )
+        density = partial(target.density, islands=self.islands)
+        point = target.slide_joints(density(self.position), self.islands, self.rng)
+        point = self.hamiltonian.step(density, point, self.rng, adapt=not self.warm)
         if self.jump:
-            self.position = self.jump.step(log_density, self.position, self.rng)
+            point = self.jump.step(density, point, self.rng)
+        self.position = point.position
         if not self.warm:
             self.warm_up_sweeps += 1
             if len(self.draws) == FIRST_WINDOW * 2**self.windows:
@@ -106,12 +110,12 @@ class Chain:
         """Tune to the window just run. Windows double until one shows no drift."""
         self.windows += 1
         self.hamiltonian.renew_mass()
-        # Effort goes to branches that have had events, and to islands where those came and went.
-        occupancy = self.islands.tallies[:, :, VISITS] / len(self.draws)
-        chance = (LEAST_BIRTH_CHANCE + 4 * occupancy).clip(max=MOST_BIRTH_CHANCE)
-        self.islands.birth_chance[:] = chance * target.has_events
-        doubt = (occupancy * (1 - occupancy)).sum(axis=1)
-        self.islands.rounds[:] = 1 + np.round(4 * np.sqrt(doubt.clip(max=1)))
+        islands, (values, rates) = self.islands, target.coordinates.values(self.position)
+        occupancy = islands.tallies[:, :, VISITS] / len(self.draws)
+        islands.plan = learned_plan(islands.plan, occupancy, rates.iwe_rate * values.lengths)
+        self.hamiltonian.offset_memory(
+            np.sum(occupancy * (1 - occupancy)) / max(occupancy.sum(), 1)
+        )
 
         changes = np.array(self.by_branch)[:, CHANGE_RATE]
         others = np.array(self.draws)[:, changes.shape[1] - 1 :]

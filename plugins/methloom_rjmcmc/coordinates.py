@@ -15,12 +15,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.core.priors import Beta, LogNormal
 from methloom.phylo.dynamics import Values
 from methloom.phylo.likelihood import Slopes
+from methloom_rjmcmc.joints import Path, paths
 
 # log E[rate^2] / E[rate]^2 is -log(1 - r) + log(1 + 1 / shape). The second term counts for less,
 # since three categories hold only part of a gamma's variance and fast sites saturate.
@@ -62,7 +63,7 @@ class Coordinates:
         self._shear[: self._nodes - 1] = -1
         share = priors["invariant_share"]
         self._share_prior = share if isinstance(share, Beta) else None
-        self._paths = _Paths(evidence)
+        self.paths = paths(evidence)
         self._is_split = "gamma_shape" in free and "invariant_share" in free
 
     def start(self, rng: np.random.Generator) -> Floats:
@@ -81,13 +82,21 @@ class Coordinates:
         gamma_part = min(GAMMA_WEIGHT * math.log1p(1 / gamma_shape) / math.exp(position[-2]), 0.8)
         return np.append(position[:-1], math.log(1 / gamma_part - 1))
 
+    def with_split(self, position: Floats, path: Path, lengths: Floats) -> Floats:
+        """With a path's length shared out as in `lengths`."""
+        logs, moved = np.log(lengths[path.nodes]), position.copy()
+        moved[path.nodes - 1] = position[path.nodes - 1].mean() + logs - logs.mean()
+        return moved
+
     def least_curvature(self) -> float:
         """Roughly that of the prior in its widest direction."""
         return 0.25 / max(1, float(self._log_sd.max())) ** 2
 
     def _plain(self, position: Floats) -> Floats:
         plain = position.copy()
-        self._paths.make_plain(plain)
+        for path in self.paths:
+            own = position[path.nodes - 1]
+            plain[path.nodes - 1] += own.mean() - math.log(np.exp(own).mean())
         if self._is_split:
             plain[-2:] = _Split(*position[-2:]).plain()
         if self._share_prior:
@@ -126,40 +135,13 @@ class Coordinates:
             total = prior.a + prior.b
             log_density += prior.a * plain[-1] - total * np.logaddexp(0, plain[-1])
             gradient[-1] += prior.a - expit(plain[-1]) * (total + self._shear @ gradient[:-1])
-        self._paths.pull_back(position, gradient)
+        for path in self.paths:  # this change of coordinates keeps volume
+            own = path.nodes - 1
+            gradient[own] += gradient[own].sum() * (1 / len(own) - softmax(position[own]))
         if self._is_split:
             log_jacobian, gradient[-2:] = _Split(*position[-2:]).pulled_back(gradient[-2:])
             log_density += log_jacobian
         return float(log_density), gradient
-
-
-class _Paths:
-    """Runs of branches that the data see as one. Changing their coordinates keeps volume."""
-
-    def __init__(self, evidence: Evidence) -> None:
-        path = np.arange(len(evidence.tree.names))
-        for node, children in enumerate(evidence.tree.children()):
-            if node not in evidence.likelihoods and len(children) + (node > 0) == 2:
-                path[children] = path[node]
-        self.members = np.flatnonzero(np.bincount(path[1:])[path[1:]] > 1)
-        self.path = path[1:][self.members]
-        self.sizes = np.bincount(self.path)[self.path]
-
-    def _sums(self, values: Floats) -> Floats:
-        return np.bincount(self.path, values)[self.path].astype(float)
-
-    def make_plain(self, position: Floats) -> None:
-        if len(self.members):
-            x = position[self.members]
-            position[self.members] += self._sums(x) / self.sizes - np.log(
-                self._sums(np.exp(x)) / self.sizes
-            )
-
-    def pull_back(self, position: Floats, gradient: Floats) -> None:
-        if len(self.members):
-            weights = np.exp(position[self.members])
-            shares = weights / self._sums(weights)
-            gradient[self.members] += self._sums(gradient[self.members]) * (1 / self.sizes - shares)
 
 
 class _Split:

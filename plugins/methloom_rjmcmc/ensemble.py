@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Any
@@ -14,32 +15,36 @@ from methloom_rjmcmc.chain import Chain
 from methloom_rjmcmc.settings import Rjmcmc
 from methloom_rjmcmc.target import Target
 
+TURN_SECONDS = 0.1
+
 
 class Ensemble:
     def __init__(
         self, target: Target, settings: Rjmcmc, run: Run, show: Callable[[float], None]
     ) -> None:
         self._target, self._settings, self._run, self._show = target, settings, run, show
+        self._helpers = target.likelihood.helpers
         self._ess_share = settings.target_ess / settings.chains
         # Chains are independent, so their saved states need not be from the same moment.
-        self._states: list[Any] = (run.checkpoint and run.checkpoint.load()) or [
-            None
-        ] * settings.chains
+        saved = run.checkpoint.load() if run.checkpoint else None
+        self._states: list[Any] = saved or [None] * settings.chains
         self._chains = [state and Chain.restored(state) for state in self._states]
         self._interval = run.checkpoint.interval_seconds if run.checkpoint else math.inf
         self._saved_at = time.monotonic()
-        self._saving = threading.Lock()
+        self._copied_at = [self._saved_at] * settings.chains
+        self._lock, self._saving = threading.Lock(), threading.Lock()
         self._halt = threading.Event()
 
     def advance(self, indices: Sequence[int]) -> list[Chain]:
         """Run these chains until each has its share of the ESS. An interruption saves them."""
         self._take_states()
-        # Where the islands are shared out among threads, a chain's own thread mostly waits.
-        drivers = len(indices) if self._target.likelihood.pool else self._run.job.threads
+        waiting = deque(indices)
+        drivers = min(len(indices), self._run.job.threads)
+        self._helpers.spare = self._run.job.threads - drivers
         try:
             with ThreadPoolExecutor(drivers) as pool:
                 try:
-                    runs = [pool.submit(self._run_chain, index, indices) for index in indices]
+                    runs = [pool.submit(self._drive, waiting, indices) for _ in range(drivers)]
                     for run in wait(runs, return_when=FIRST_EXCEPTION).done:
                         run.result()
                 except BaseException:
@@ -48,6 +53,7 @@ class Ensemble:
         except KeyboardInterrupt:
             self.save()
             raise
+        self._helpers.spare = self._run.job.threads - 1
         return [self._chains[index] for index in indices]
 
     def save(self) -> None:
@@ -59,26 +65,37 @@ class Ensemble:
     def _take_states(self) -> None:
         self._states = [chain and chain.state() for chain in self._chains]
 
-    def _run_chain(self, index: int, running: Sequence[int]) -> None:
-        if self._halt.is_set():
-            return
+    def _drive(self, waiting: deque[int], running: Sequence[int]) -> None:
+        """Chains take turns, so that they end together. A thread left without one helps."""
+        while not self._halt.is_set():
+            with self._lock:
+                if not waiting:
+                    self._helpers.spare += 1
+                    return
+                index = waiting.popleft()
+            chain = self._take_turn(index)
+            self._show(sum(self._share_done(self._chains[each]) for each in running) / len(running))
+            self._keep(index)
+            if not self._is_done(chain):
+                waiting.append(index)
+
+    def _take_turn(self, index: int) -> Chain:
         rng = np.random.default_rng([self._run.seed, index])
         chain = self._chains[index] = self._chains[index] or Chain.started(self._target, rng)
-        kept_at = time.monotonic()
-        while not (self._halt.is_set() or self._is_done(chain)):
+        end = time.monotonic() + TURN_SECONDS
+        while time.monotonic() < end and not self._is_done(chain):
             chain.advance(self._target)
-            self._show(sum(self._share_done(self._chains[each]) for each in running) / len(running))
-            if time.monotonic() - kept_at >= self._interval:
-                self._keep(index)
-                kept_at = time.monotonic()
-        self._keep(index)
+        return chain
 
     def _keep(self, index: int) -> None:
-        self._states[index] = self._chains[index].state()
-        with self._saving:
-            if self._run.checkpoint and time.monotonic() - self._saved_at >= self._interval:
-                self._run.checkpoint.save(list(self._states))
-                self._saved_at = time.monotonic()
+        """Copy a chain's state if its copy is old, and write all copies if the file is."""
+        now = time.monotonic()
+        if now - self._copied_at[index] >= self._interval or self._is_done(self._chains[index]):
+            self._states[index], self._copied_at[index] = self._chains[index].state(), now
+            with self._saving:
+                if self._run.checkpoint and time.monotonic() - self._saved_at >= self._interval:
+                    self._run.checkpoint.save(list(self._states))
+                    self._saved_at = time.monotonic()
 
     def _is_done(self, chain: Chain) -> bool:
         gave_up = len(chain.draws) >= self._settings.max_sweeps

@@ -11,12 +11,20 @@ from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.core.sampling import EventSummary, Posterior, Run
 from methloom.phylo.dynamics import Values
 from methloom.phylo.frequency_prior import with_learned_prior
-from methloom.phylo.likelihood import workers
+from methloom.phylo.threads import workers
 from methloom_rjmcmc.chain import Chain
 from methloom_rjmcmc.diagnostics import effective_sizes, rhat_limit, rhats
 from methloom_rjmcmc.ensemble import Ensemble
 from methloom_rjmcmc.settings import Rjmcmc
-from methloom_rjmcmc.sweep import AFTER, BEFORE, CHANGE_RATE, EVENTS, RATE_FACTOR, SWITCHED, VISITS
+from methloom_rjmcmc.tallies import (
+    AFTER,
+    BEFORE,
+    CHANGE_RATE,
+    EVENTS,
+    RATE_FACTOR,
+    SWITCHED,
+    VISITS,
+)
 from methloom_rjmcmc.target import Target
 
 EXTENSION = 1.25
@@ -28,10 +36,10 @@ def _prepared(
     process: IslandProcess, evidence: Evidence, settings: Rjmcmc, run: Run
 ) -> Iterator[tuple[Target, Ensemble]]:
     with (
-        workers(process, run.job.threads) as pool,
+        workers(process, run.job.threads) as helpers,
         run.job.display.progress(run.description) as show,
     ):
-        target = Target(with_learned_prior(process, evidence), evidence, pool)
+        target = Target(with_learned_prior(process, evidence), evidence, helpers)
         yield target, Ensemble(target, settings, run, show)
 
 

@@ -2,23 +2,32 @@
 
 In whitened space the posterior is nearly a unit Gaussian, whose trajectories are circles. A leap
 through the angle a kicks by tan(a / 2) and drifts by sin(a). Like any leapfrog that is reversible
-and keeps volume, but it is also exact for a unit Gaussian, so one or two leaps are usually enough.
+and keeps volume, but it is also exact for a unit Gaussian, so two leaps are usually enough.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from methloom.core.lineage import Floats
 
-LogDensity = Callable[[Floats], tuple[float, Floats]]
-
 QUARTER_TURN = math.pi / 2  # after which a Gaussian has forgotten its start
-TARGET_ACCEPTANCE = 0.85
-CAREFUL_SHARE = 0.25  # of steps take twice the leaps, so that a chain cannot stick in a stiff tail
-MOST_LEAPS = 24
+LEAST_TURN, MOST_TURN = 1.15 * QUARTER_TURN, 1.6 * QUARTER_TURN
+TARGET_ACCEPTANCE = 0.9
+CAREFUL_SHARE = 0.05  # of steps take twice the leaps, so that a chain cannot stick in a stiff tail
+FEWEST_LEAPS, MOST_LEAPS = 2, 24  # one leap sticks wherever the posterior is not Gaussian
+
+
+class Point(NamedTuple):
+    position: Floats
+    log_density: float
+    gradient: Floats
+
+
+Density = Callable[[Floats], Point]
 
 
 @dataclass
@@ -30,48 +39,55 @@ class Hamiltonian:
     spread: Floats
     """While adapting, whitened sums over leaps: (drop in gradient)(move)' and (move)(move)'."""
     adapted_steps: int = 0
+    turn: float = LEAST_TURN
+    """The whole angle of a step."""
 
     @classmethod
-    def at(cls, log_density: LogDensity, position: Floats, least_curvature: float) -> "Hamiltonian":
+    def at(cls, density: Density, position: Floats, least_curvature: float) -> "Hamiltonian":
         """With the curvature at one position, by differences of the gradient."""
         step, size = 0.01, len(position)
-        gradients = [log_density(moved)[1] for moved in position + step * np.eye(size)]
-        curvature = (log_density(position)[1] - np.array(gradients)) / step
+        gradients = [density(moved).gradient for moved in position + step * np.eye(size)]
+        curvature = (density(position).gradient - np.array(gradients)) / step
         scale = _whitener(curvature, least_curvature, math.inf)
-        return cls(scale, QUARTER_TURN / 2, np.zeros((size, size)), np.zeros((size, size)))
+        return cls(scale, 0.65 * QUARTER_TURN, np.zeros((size, size)), np.zeros((size, size)))
 
-    def step(
-        self, log_density: LogDensity, start: Floats, rng: np.random.Generator, adapt: bool
-    ) -> Floats:
-        leaps = min(math.ceil(QUARTER_TURN / self.angle - 0.25), MOST_LEAPS)
+    def step(self, density: Density, start: Point, rng: np.random.Generator, adapt: bool) -> Point:
+        leaps = min(max(math.ceil(self.turn / self.angle - 0.25), FEWEST_LEAPS), MOST_LEAPS)
         leaps *= 2 if rng.random() < CAREFUL_SHARE else 1
-        angle = min(self.angle, 1.15 * QUARTER_TURN / leaps) * rng.uniform(0.9, 1.1)
+        angle = min(self.angle, self.turn / leaps) * rng.uniform(0.9, 1.1)
         kick, drift = math.tan(angle / 2), math.sin(angle)
-        position, momentum = start, rng.standard_normal(len(start))
-        density, gradient = log_density(position)
-        energy = float(momentum @ momentum) / 2 - density
-        forces = [gradient @ self.scale]
+        point, momentum = start, rng.standard_normal(len(start.position))
+        energy = float(momentum @ momentum) / 2 - start.log_density
+        forces = [start.gradient @ self.scale]
         moves: list[Floats] = []
-        while len(moves) < leaps and math.isfinite(density):
+        while len(moves) < leaps and math.isfinite(point.log_density):
             momentum = momentum + kick * forces[-1]
             moves.append(drift * momentum)
-            position = position + self.scale @ moves[-1]
-            density, gradient = log_density(position)
-            forces.append(gradient @ self.scale)
+            point = density(point.position + self.scale @ moves[-1])
+            forces.append(point.gradient @ self.scale)
             momentum = momentum + kick * forces[-1]
-        gain = energy - (float(momentum @ momentum) / 2 - density)
+        gain = energy - (float(momentum @ momentum) / 2 - point.log_density)
         acceptance = math.exp(min(gain, 0)) if math.isfinite(gain) else 0.0
         if adapt:
             self._adapt(acceptance, np.array(moves), -np.diff(forces, axis=0))
-        return position if rng.random() < acceptance else start
+        return point if rng.random() < acceptance else start
 
     def _adapt(self, acceptance: float, moves: Floats, responses: Floats) -> None:
         self.adapted_steps += 1
         gain = 2 / (3 + self.adapted_steps) ** 0.75
-        self.angle = min(self.angle * math.exp(gain * (acceptance - TARGET_ACCEPTANCE)), 2.0)
+        self.angle = min(
+            self.angle * math.exp(gain * (acceptance - TARGET_ACCEPTANCE)), QUARTER_TURN
+        )
         if acceptance > 1e-3:
             self.response += responses.T @ moves
             self.spread += moves.T @ moves
+
+    def offset_memory(self, memory: float) -> None:
+        """Doubtful events follow the parameters, and then pull the next draw towards the last.
+
+        `memory` is their share of all events. A step past the quarter turn pulls the other way.
+        """
+        self.turn = min(max(math.acos(-memory), LEAST_TURN), MOST_TURN)
 
     def renew_mass(self) -> None:
         """Regress the gradient's changes on the moves, shrinking towards the present curvature.
@@ -79,7 +95,9 @@ class Hamiltonian:
         That gives the curvature averaged over the posterior, at no further cost.
         """
         size = len(self.scale)
-        shrinkage = math.sin(self.angle) ** 2 * (2 + size / 2) * np.eye(size)
+        shrinkage = (
+            math.sin(min(self.angle, self.turn / FEWEST_LEAPS)) ** 2 * (2 + size / 2) * np.eye(size)
+        )
         curvature = np.linalg.solve(self.spread + shrinkage, (self.response + shrinkage).T)
         self.scale = np.dot(self.scale, _whitener(curvature.astype(float), 0.1, 10))
         self.response, self.spread = np.zeros((size, size)), np.zeros((size, size))

@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 
 from methloom.core.lineage import Floats
 from methloom_rjmcmc.coordinates import Coordinates
-from methloom_rjmcmc.hamiltonian import Hamiltonian, LogDensity
+from methloom_rjmcmc.hamiltonian import Density, Hamiltonian, Point
 
 TYPICAL_SHAPES = 8.0, 0.25  # of the two modes
 ITERATIONS = 12
@@ -30,24 +30,22 @@ class Jump:
     forward: Floats
     backward: Floats
 
-    def step(self, log_density: LogDensity, position: Floats, rng: np.random.Generator) -> Floats:
+    def step(self, density: Density, point: Point, rng: np.random.Generator) -> Point:
         start, end, matrix = self.start, self.end, self.forward
         if rng.random() < 0.5:
             start, end, matrix = end, start, self.backward
-        proposed = end + matrix @ (position - start)
+        proposed = density(end + matrix @ (point.position - start))
         log_jacobian = np.log(matrix.diagonal()).sum()  # the matrices are triangular
-        gain = log_density(proposed)[0] - log_density(position)[0] + log_jacobian
-        return proposed if -rng.standard_exponential() < gain else position
+        gain = proposed.log_density - point.log_density + log_jacobian
+        return proposed if -rng.standard_exponential() < gain else point
 
 
-def uphill(
-    log_density: LogDensity, position: Floats, scale: Floats, reach: float
-) -> tuple[float, Floats]:
+def uphill(density: Density, position: Floats, scale: Floats, reach: float) -> tuple[float, Floats]:
     """The density and position after a short climb, within `reach` along each column of `scale`."""
 
     def cost(move: Floats) -> tuple[float, Floats]:
-        density, gradient = log_density(position + scale @ move)
-        return min(-density, 1e30), -gradient @ scale
+        point = density(position + scale @ move)
+        return min(-point.log_density, 1e30), -point.gradient @ scale
 
     bounds = [(-reach, reach)] * len(position)
     best = minimize(
@@ -62,16 +60,16 @@ def uphill(
 
 
 def settled(
-    log_density: LogDensity, position: Floats, coordinates: Coordinates
+    density: Density, position: Floats, coordinates: Coordinates
 ) -> tuple[Floats, Hamiltonian, Jump | None]:
     """The higher mode, steps that suit it, and a jump to the other mode if that one matters."""
 
     def steps_at(point: Floats) -> Hamiltonian:
-        return Hamiltonian.at(log_density, point, coordinates.least_curvature())
+        return Hamiltonian.at(density, point, coordinates.least_curvature())
 
     steps = steps_at(position)
     starts = [coordinates.with_shape(position, shape) for shape in TYPICAL_SHAPES]
-    peaks = [uphill(log_density, start, steps.scale, math.inf) for start in starts]
+    peaks = [uphill(density, start, steps.scale, math.inf) for start in starts]
     (highest, best), (height, other) = sorted(peaks, key=lambda peak: -peak[0])
     if _distance(steps, best - position) > DISTINCT:
         steps = steps_at(best)

@@ -14,7 +14,7 @@ from methloom.phylo.histories import normalised
 from methloom.phylo.kernels import Row, as_row
 
 # The prior's share of proposals. Where a branch has another event, that one explains what is seen.
-PRIOR_SHARE, PRIOR_SHARE_BESIDE_ANOTHER = 0.15, 0.7
+PRIOR_SHARE, LEARNED_PRIOR_SHARE, PRIOR_SHARE_BESIDE_ANOTHER = 0.15, 0.4, 0.7
 
 WEIGHT, LOG_FACTOR = 3, 4
 
@@ -79,16 +79,16 @@ class Proposal(NamedTuple):
 
 
 @inline
-def proposal(before: Row, parent: Floats, child: Floats, alone: bool) -> Proposal:
+def proposal(before: Row, parent: Floats, child: Floats, prior: Floats, alone: bool) -> Proposal:
     """`parent` and `child` are rows of `suggested_frequencies`."""
     u, p, m = normalised(
         before[0] + child[0] - parent[0],
         before[1] + child[1] - parent[1],
         before[2] + child[2] - parent[2],
     )
-    worth = child[WORTH]
+    worth, share = child[WORTH], LEARNED_PRIOR_SHARE if len(prior) > 1 else PRIOR_SHARE
     return Proposal(
-        PRIOR_SHARE if alone else PRIOR_SHARE_BESIDE_ANOTHER,
+        share if alone else PRIOR_SHARE_BESIDE_ANOTHER,
         (1 + worth * child[0], 1 + worth * child[1], 1 + worth * child[2]),
         (1 + worth * u, 1 + worth * p, 1 + worth * m),
     )

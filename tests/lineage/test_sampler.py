@@ -16,8 +16,9 @@ from lineage_tools import (
 from methloom.phylo.histories import END
 from methloom_rjmcmc.chain import Chain
 from methloom_rjmcmc.diagnostics import effective_sizes, rhat_limit, rhats
+from methloom_rjmcmc.hamiltonian import Point
 from methloom_rjmcmc.modes import Jump
-from methloom_rjmcmc.sweep import EVENTS
+from methloom_rjmcmc.tallies import EVENTS
 from methloom_rjmcmc.target import Target
 from methloom_simulator.lineage import BLOOD
 
@@ -76,12 +77,12 @@ def test_density_and_gradient_of_the_global_parameters(settings):
         PARENTS, [20, 7], {node: random_likelihoods(27, rng) for node in (2, 3, 4)}
     )
     target = Target(process, evidence)
-    islands = target.eventless_islands(rng, birth_chance=0.5, rounds=5)
+    islands = target.eventless_islands(rng, rounds=5)
     here, there = target.coordinates.start(rng) + 1.5, target.coordinates.start(rng)
     for _ in range(50):
         if (counts := target.move_islands(here, islands)[EVENTS]).any():
             break
-    assert counts.any() == target.has_events
+    assert counts.any() == (process.parameters["iwe_rate"] != 0)
     (stored,) = islands.histories
     pieces = np.split(stored, np.flatnonzero(stored[:, 0] == END) + 1)[:-1]
 
@@ -90,8 +91,8 @@ def test_density_and_gradient_of_the_global_parameters(settings):
             process, evidence, target, [each[:-1] for each in pieces], counts, position
         )
 
-    density, gradient = target.log_density(here, islands)
-    assert density - target.log_density(there, islands)[0] == pytest.approx(
+    _, density, gradient = target.density(here, islands)
+    assert density - target.density(there, islands).log_density == pytest.approx(
         slow(here) - slow(there), abs=1e-3
     )
     for direction in rng.normal(size=(2, len(here))):
@@ -128,15 +129,13 @@ def test_jumps_visit_two_modes_in_proportion_to_their_mass():
         modes[0].mean, modes[1].mean, there @ np.linalg.inv(here), here @ np.linalg.inv(there)
     )
 
-    def log_density(x):
-        return np.logaddexp(
-            np.log(0.7) + modes[0].logpdf(x), np.log(0.3) + modes[1].logpdf(x)
-        ), None
+    def density(x):
+        return Point(x, np.log(0.7 * modes[0].pdf(x) + 0.3 * modes[1].pdf(x) + 1e-300), None)
 
-    position, visits = np.array([0.5, -0.5]), []
+    point, visits = density(np.array([0.5, -0.5])), []
     for _ in range(4000):
-        position = jump.step(log_density, position, rng)
-        visits.append(position[0] > 15)
+        point = jump.step(density, point, rng)
+        visits.append(point.position[0] > 15)
     assert np.mean(visits) == pytest.approx(0.3, abs=0.04)
 
 

@@ -26,8 +26,7 @@ def renew_branches(context: Context, history: Floats, first: int, second: int, s
     """
     data, model, work = context
     stale = _mark_stale(data.nodes, work, history, first, second)
-    if first != EVERY_BRANCH:
-        switch_slots(work, stale)
+    switch_slots(work, stale)
     if model.kernels.redraws:
         _fill_redrawing(context, history, stale)
     else:

@@ -7,30 +7,28 @@ order. So no result depends on the number of threads.
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from methloom.core.errors import InputError
 from methloom.core.lineage import Evidence, Floats, Process
 from methloom.phylo.dynamics import Values, dynamics
 from methloom.phylo.histories import eventless
-from methloom.phylo.kernels import blaming_kernels, compiled_kernels
+from methloom.phylo.kernels import compiled_kernels
 from methloom.phylo.lanes import CLASSES, SITES, aligned_zeros
 from methloom.phylo.layout import Singles, aligned, padded
 from methloom.phylo.outside import add_slopes, add_states
 from methloom.phylo.processor import flushing_to_zero
 from methloom.phylo.rate_classes import log_rate_slopes
+from methloom.phylo.threads import Helpers
 from methloom.phylo.workspace import Context, workspace
 
 T = TypeVar("T")
 
-CHUNK_WORK = 32_000  # blocks times nodes: a millisecond or two, against which dispatch is cheap
+CHUNK_WORK = 50_000  # blocks times nodes: about a millisecond, against which dispatch is cheap
 MOST_NODES = 4_000  # fitting holds a dense matrix over the branches
 MOST_ISLAND_WORK = 30_000_000  # one island's sites times nodes, at 128 bytes each in each thread
 
@@ -48,17 +46,6 @@ class Slopes(NamedTuple):
     """The expected number of sites in each state at the root, padding included."""
 
 
-@contextmanager
-def workers(process: Process, threads: int) -> Iterator[Executor | None]:
-    """The setting in which a `Likelihood` is used."""
-    with (
-        threadpool_limits(1),  # a threaded BLAS would make sums depend on the machine's CPUs
-        blaming_kernels(process),
-        ThreadPoolExecutor(threads) as pool,
-    ):
-        yield pool if threads > 1 else None
-
-
 class Likelihood:
     """Methods take one array of histories for each chunk, and may be called from many threads."""
 
@@ -66,7 +53,7 @@ class Likelihood:
         self,
         process: Process,
         evidence: Evidence,
-        pool: Executor | None = None,
+        helpers: Helpers | None = None,
         by_frequencies: bool = False,
     ) -> None:
         _check_size(evidence)
@@ -78,7 +65,7 @@ class Likelihood:
         count = math.ceil(blocks * len(self.data.nodes) / CHUNK_WORK)
         cuts = np.searchsorted(self.data.first_block, np.linspace(0, blocks, count + 1))
         self.chunks = list(pairwise(np.unique(cuts).tolist()))
-        self.pool = pool if len(self.chunks) > 1 else None
+        self.helpers = helpers or Helpers()
         self._offsets = evidence.islands.offsets
         self._variants = 2 + len(process.substitution.parameters()) + 2 * by_frequencies
         self._local = threading.local()
@@ -96,7 +83,7 @@ class Likelihood:
             with flushing_to_zero():
                 return work(Context(self.data, model, self._local.work), chunk)
 
-        return list((self.pool.map if self.pool else map)(in_this_thread, range(len(self.chunks))))
+        return self.helpers.map(in_this_thread, len(self.chunks))
 
     def with_slopes(self, values: Values, histories: Sequence[Floats]) -> tuple[float, Slopes]:
         """The log-likelihood and its derivatives."""

@@ -11,7 +11,7 @@ from methloom.core.errors import InputError, suggestion
 from methloom.core.lineage import Evidence, Floats, Process
 from methloom.inputs.trees import all_named
 from methloom.phylo.layout import Singles
-from methloom.phylo.likelihood import workers
+from methloom.phylo.threads import workers
 from methloom.topology.rooting import midpoint_branch, outgroup_branch, rooted_on
 from methloom.topology.search import Search
 from methloom.topology.unrooted import INNER, preorder
@@ -51,8 +51,11 @@ def infer_tree(
     if len(names) == 2:
         parents, labels, support = np.array([2, 2, -1]), [*names, ""], np.full(3, np.nan)
     else:
-        with workers(process, job.threads) as pool, job.display.progress("Searching trees") as show:
-            search = Search(process, _on_any_tree(list(tips.values()), islands, seed), pool)
+        with (
+            workers(process, job.threads) as helpers,
+            job.display.progress("Searching trees") as show,
+        ):
+            search = Search(process, _on_any_tree(list(tips.values()), islands, seed), helpers)
             support = search.run(seed, show)
         found = search.tree
         branch = midpoint_branch(found)

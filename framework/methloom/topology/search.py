@@ -5,7 +5,6 @@ same data, so the sum overstates the evidence; support therefore comes from resa
 """
 
 from collections.abc import Callable
-from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +17,7 @@ from methloom.phylo.layout import Singles, node_table
 from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.maximum import as_positive, as_values, maximised, positive_slopes
 from methloom.phylo.rate_classes import class_rates
+from methloom.phylo.threads import Helpers
 from methloom.phylo.workspace import Context
 from methloom.topology.distances import distances, neighbour_joining
 from methloom.topology.island_gains import IslandCharacters
@@ -33,7 +33,7 @@ RESAMPLES = 1000
 class Search:
     """`evidence` is on a tree of the right size, whose observed nodes are the tips."""
 
-    def __init__(self, process: Process, evidence: Evidence, pool: Executor | None) -> None:
+    def __init__(self, process: Process, evidence: Evidence, helpers: Helpers) -> None:
         tips, offsets = (
             [each for _, each in sorted(evidence.likelihoods.items())],
             evidence.islands.offsets,
@@ -41,7 +41,7 @@ class Search:
         guides = suggested_frequencies(evidence)[:, sorted(evidence.likelihoods)]
         counts = (guides[:, :, :WORTH] * guides[:, :, WORTH:]).mean(axis=1) + 0.2
         frequencies = counts / counts.sum(axis=1, keepdims=True)
-        self._likelihood = Likelihood(process, evidence, pool)
+        self._likelihood = Likelihood(process, evidence, helpers)
         self._histories = self._likelihood.eventless(frequencies)
         self._characters = IslandCharacters(tips, offsets)
         self._values = Values(np.empty(0), np.empty(0), gamma_shape=2, invariant_share=0.1)

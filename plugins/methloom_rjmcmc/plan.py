@@ -1,0 +1,72 @@
+"""Where a chain tries births and deaths. The plan is learned in warm-up, and then fixed.
+
+Most branches of most islands plainly have an event or have none, and tries there are wasted.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from methloom.compiled.jit import inline
+from methloom.core.lineage import Floats
+from methloom.phylo.layout import Indices, Singles
+
+# Tries in a sweep. Some scale with the events that the prior expects on a branch.
+FEWEST_BIRTHS, FEWEST_DEATHS, BIRTHS_IN_DOUBT = 0.002, 0.1, 2
+BIRTHS_PER_EXPECTED, BIRTHS_PER_HIDDEN, FURTHER_BIRTHS_PER_EXPECTED = 0.25, 4, 4
+
+
+class Plan(NamedTuple):
+    rounds: Indices
+    """(islands,): how often a sweep goes through an island's moves."""
+    births: Singles
+    deaths: Singles
+    """(islands, nodes): a round's chance to try a branch's first event, or to end its last."""
+    promise: Singles
+    """(islands, nodes): the best odds that such a birth has had lately, up to 1."""
+
+
+def even_plan(islands: int, nodes: int, rounds: int) -> Plan:
+    births, deaths, promise = (np.full((islands, nodes), x, np.float32) for x in (0.5, 1, 0))
+    return Plan(np.full(islands, rounds), births, deaths, promise)
+
+
+def learned_plan(plan: Plan, occupancy: Floats, expected: Floats) -> Plan:
+    """`occupancy` is the share of sweeps in which an island's branch had an event."""
+    vacancy = 1 - occupancy
+    doubt = vacancy * np.maximum(4 * BIRTHS_IN_DOUBT * occupancy, plan.promise)
+    # Of the events that the prior expects, the share that an island's data can hide.
+    hidden = ((occupancy * vacancy).sum(axis=1, keepdims=True) / (expected.sum() + 1e-9)).clip(
+        max=1
+    )
+    per_expected = BIRTHS_PER_EXPECTED + BIRTHS_PER_HIDDEN * (hidden + hidden.mean()) / 2
+    births = FEWEST_BIRTHS + per_expected * expected.clip(max=1) + doubt + occupancy / 2
+    rounds = np.ceil(births.max(axis=1) - 0.25).clip(1)
+    chances = (each / rounds[:, None] for each in (births, FEWEST_DEATHS + vacancy))
+    births, deaths = (each.clip(max=1).astype(np.float32) for each in chances)
+    return Plan(rounds.astype(np.int64), births, deaths, plan.promise * np.float32(0.5))
+
+
+class Chances(NamedTuple):
+    """Of each move in a round, on one branch of one island."""
+
+    first_birth: float
+    further_birth: float
+    last_death: float
+
+
+@inline
+def chances_on(plan: Plan, island: int, node: int, expected: float) -> Chances:
+    further = min(FURTHER_BIRTHS_PER_EXPECTED * expected, 0.5)
+    first = plan.births[island, node] * (expected > 0)
+    return Chances(first, further, min(plan.deaths[island, node], 1 - further))
+
+
+@inline
+def birth_chance(chances: Chances, events: int) -> float:
+    return chances.further_birth if events else chances.first_birth
+
+
+@inline
+def death_chance(chances: Chances, events: int) -> float:
+    return 1 - chances.further_birth if events > 1 else chances.last_death * events
