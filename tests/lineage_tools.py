@@ -18,6 +18,7 @@ from methloom.core.data import CalledStates, Islands, Tree
 from methloom.core.lineage import Evidence, Model
 from methloom.core.registry import Registry
 from methloom.core.sampling import Run, Sampler
+from methloom.phylo.histories import END
 from methloom.phylo.simulation import simulate_states
 
 KERNEL_PAIRS = list(itertools.product(["f81", "gtr"], ["minimal-change", "redraw"]))
@@ -75,6 +76,10 @@ def random_history(nodes, events, rng):
     """Rows (node, position, u, p, m): the root, then the events."""
     places = sorted((rng.integers(1, nodes), rng.random()) for _ in range(events))
     return np.array([(*place, *rng.dirichlet([1] * 3)) for place in [(0, 0), *places]])
+
+
+def closed(*histories):
+    return np.vstack([part for history in histories for part in (history, [END, 0, 0, 0, 0])])
 
 
 def filled(function, first, second):

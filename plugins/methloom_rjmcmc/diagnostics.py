@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from arviz_stats.base import array_stats
 from scipy.special import chdtri
 
 from methloom.core.lineage import Floats
@@ -12,6 +11,8 @@ from methloom.core.lineage import Floats
 
 def effective_sizes(traces: Sequence[Floats]) -> Floats:
     """Bulk ESS of each column of the chains' (draws, parameters) traces."""
+    from arviz_stats.base import array_stats  # slow to load, so chains start without it
+
     stacked = _stacked(traces)
     sizes = array_stats.ess(stacked, method="bulk")
     return np.where(np.ptp(stacked, axis=(1, 2)) > 0, np.nan_to_num(sizes), 0)  # stuck is not mixed
@@ -19,10 +20,11 @@ def effective_sizes(traces: Sequence[Floats]) -> Floats:
 
 def rhats(traces: Sequence[Floats]) -> Floats:
     """Rank-normalised split R-hat. A lone chain is judged by its halves."""
+    from arviz_stats.base import array_stats
+
+    chains = traces if len(traces) > 1 else np.array_split(traces[0], 2)
     with np.errstate(all="ignore"):
-        values = array_stats.rhat(
-            _stacked(traces if len(traces) > 1 else np.array_split(traces[0], 2))
-        )
+        values = array_stats.rhat(_stacked(chains))
     return np.where(np.isfinite(values), values, math.inf)
 
 

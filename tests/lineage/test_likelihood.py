@@ -10,6 +10,7 @@ from scipy.linalg import expm
 
 from lineage_tools import (
     KERNEL_PAIRS,
+    closed,
     evidence_of,
     process_of,
     pruned_in_logs,
@@ -23,15 +24,10 @@ from methloom.compiled.jit import jit
 from methloom.phylo.branches import EVERY_BRANCH, switch_slots
 from methloom.phylo.dynamics import Values
 from methloom.phylo.exponential import _even_and_odd, _spectrum
-from methloom.phylo.histories import END
 from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.pruning import evaluate
 
 seeds = st.integers(0, 2**32)
-
-
-def closed(*histories):
-    return np.vstack([part for history in histories for part in (history, [END, 0, 0, 0, 0])])
 
 
 def random_values(process, nodes, rng, invariant_share=0.3):

@@ -1,6 +1,7 @@
 """The commands, and their exit status."""
 
 import inspect
+import os
 import signal
 import sys
 from pathlib import Path
@@ -16,6 +17,13 @@ from methloom.core.registry import Registry
 from methloom.core.yaml_file import read_yaml
 
 SYSTEM_FAULT, BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 1, 2, 3, 130
+WRONG_PATH = (
+    FileNotFoundError,
+    FileExistsError,
+    NotADirectoryError,
+    IsADirectoryError,
+    PermissionError,
+)
 
 SET_OPTION = click.Option(
     ["--set", "assignments"],
@@ -26,12 +34,12 @@ SET_OPTION = click.Option(
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # else idle threads spin as numpy loads
     # A scheduler's SIGTERM unwinds like Ctrl-C, so that drafts are cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        sys.exit(
-            command_line(Registry.installed()).main(prog_name="methloom", standalone_mode=False)
-        )
+        commands = command_line(Registry.installed())
+        sys.exit(commands.main(prog_name="methloom", standalone_mode=False))
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)
@@ -40,16 +48,8 @@ def main() -> None:
     except MethloomError as error:
         _fail(str(error), BAD_INPUT)
     except OSError as error:
-        wrong_path = isinstance(
-            error,
-            FileNotFoundError
-            | FileExistsError
-            | NotADirectoryError
-            | IsADirectoryError
-            | PermissionError,
-        )
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        _fail(cause, BAD_INPUT if wrong_path else SYSTEM_FAULT)
+        _fail(cause, BAD_INPUT if isinstance(error, WRONG_PATH) else SYSTEM_FAULT)
 
 
 def _fail(message: str, status: int) -> None:

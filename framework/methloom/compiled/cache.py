@@ -13,11 +13,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 IMPORT = re.compile(rb"^from ([\w.]+) import", re.MULTILINE)
+
+
+class QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads code without first importing all that numba would need to compile it, which is slow."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 @contextmanager

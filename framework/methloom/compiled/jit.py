@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numba.extending
 from numba.core.errors import NumbaError
 
-from methloom.compiled.cache import cache_folder_of
+from methloom.compiled.cache import QuickCache, cache_folder_of
 from methloom.core.errors import PluginError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -29,9 +29,10 @@ def kernel(function: F) -> F:
 
 
 def _cached(function: F, **options: bool) -> F:
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS, **options)(function)
     with cache_folder_of(function.__module__):
-        compile = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS, **options)
-        return cast(F, compile(function))
+        compiled._cache = QuickCache(function)
+    return cast(F, compiled)
 
 
 def inner(function: F) -> F:
