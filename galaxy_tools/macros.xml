@@ -130,6 +130,9 @@ exit \$status
     <xml name="if_chosen" tokens="name">
         <filter>extras and '@NAME@' in extras</filter>
     </xml>
+    <xml name="if_events">
+        <filter>method['advanced']['model']['name'] != 'lyne'</filter>
+    </xml>
     <!-- Last, so that the report heads the history. -->
     <xml name="common_results">
         <expand macro="results" name="tables" suffix="tsv" format="tabular" label="all tables">

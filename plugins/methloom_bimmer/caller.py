@@ -1,6 +1,7 @@
 """Fitting both layers, and decoding the joint chain."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from methloom.bins.study import Calls, Regions
 from methloom.core.emissions import EmissionFamily, Floats
@@ -29,22 +30,20 @@ def call_regions(em: Em, family: EmissionFamily, starting_weight: float) -> Call
         seen = em.expect(model.chain(), evidence, probability)
         return model.maximised(seen), seen.log_likelihood
 
+    def decoded(bins: slice) -> NDArray[np.int8]:
+        return model.chain().decode(evidence(bins), study.bounds_within(bins))
+
     start = JointModel(FIRST_CHAIN, case.chain, control.chain, starting_weight)
     model = em.converge("the differential layer", start, step)
-    paths = em.map_chains(
-        lambda bins: model.chain().decode(evidence(bins), study.bounds_within(bins))
-    )
-    path = np.concatenate(paths)
+    path = np.concatenate(em.map_chains(decoded))
     differs, in_case, in_control = ((states == 1)[path] & study.usable for states in (D, C, N))
 
     first, stop = runs_of(differs, np.union1d(study.bounds, np.flatnonzero(np.diff(in_case)) + 1))
     signal = np.stack([control.signal, case.signal])
     reads = sums_over(signal, first, stop) + PRIOR_COUNT
     mean_probability = sums_over(probability, first, stop) / (stop - first)
-    no_q_values = np.full(len(first), np.nan)
-    regions = Regions(
-        first, stop, in_case[first], np.log2(reads[1] / reads[0]), mean_probability, no_q_values
-    )
+    log2_fold, no_q_values = np.log2(reads[1] / reads[0]), np.full(len(first), np.nan)
+    regions = Regions(first, stop, in_case[first], log2_fold, mean_probability, no_q_values)
     parameters = {
         "alpha": model.weight,
         **_chain_parameters("differential", model.differential),

@@ -38,10 +38,8 @@ def simulate(settings: SimulateCapture, job: Job) -> Result:
         )
         write_table(states.drop("state"), folder / "states.tsv")
         truth = _segments((C - N)[path]).filter(pl.col("state") != 0)
-        directions = pl.col("state").replace_strict(
-            {1: "hyper", -1: "hypo"}, return_dtype=pl.String
-        )
-        write_bed(truth.with_columns(directions), folder / "truth.bed")
+        directions = pl.when(pl.col("state") > 0).then(pl.lit("hyper")).otherwise(pl.lit("hypo"))
+        write_bed(truth.with_columns(state=directions), folder / "truth.bed")
     return Result(
         settings.out,
         f"Simulated {len(groups)} samples of {settings.bins:,} bins, {D[path].mean():.1%} of them "

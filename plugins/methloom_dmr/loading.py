@@ -15,13 +15,12 @@ from methloom.bins.table import read_count_table
 from methloom.core.analysis import Job
 from methloom.core.errors import InputError, suggestion
 from methloom.inputs.regions import read_regions
-from methloom.inputs.sheet import Row, Sheet, name_key, read_sheet
+from methloom.inputs.sheet import DMR_COLUMNS, Row, Sheet, name_key, read_sheet
 from methloom.inputs.threads import in_threads
 from methloom.intervals.runs import Integers, covered, moving_sum
 from methloom_dmr.analysis import Comparison
 from methloom_dmr.placing import cpgs_per_bin, placed
 
-OPTIONAL = ("block", "input", "size_factor")
 LIKE_BLOCK = ("batch", "pair", "patient", "subject", "donor", "individual")
 COUNTING_BYTES = 200_000_000
 CPG_REACH = 200
@@ -33,7 +32,8 @@ Libraries = dict[tuple[str, str], PackedCounts]
 
 def load_study(settings: Comparison, job: Job) -> CaptureStudy:
     required = ["group"] if settings.counts else ["group", "file"]
-    sheet = read_sheet(settings.samples, job, required, OPTIONAL)
+    optional = [column for column in DMR_COLUMNS if column != "file"]
+    sheet = read_sheet(settings.samples, job, required, optional)
     control, case = _groups(sheet, settings)
     rows = [row for row in sheet.rows if name_key(row["group"]) in (control, case)]
     if others := len(sheet.rows) - len(rows):
@@ -91,9 +91,8 @@ def _groups(sheet: Sheet, settings: Comparison) -> tuple[str, str]:
     control, case = name_key(settings.control), name_key(settings.case or "")
     for group in [control, case] if case else [control]:
         if group not in groups:
-            raise InputError(
-                f"there is no group '{group}'. {suggestion(group, groups)}", sheet.path
-            )
+            cause = f"there is no group '{group}'. {suggestion(group, groups)}"
+            raise InputError(cause, sheet.path)
     others = [group for group in groups if group != control and case in ("", group)]
     if not others:
         raise InputError(f"a group other than '{control}' is needed to compare it with", sheet.path)
@@ -124,9 +123,8 @@ def _check_distinct(samples: tuple[CaptureSample, ...], rows: list[Row]) -> None
     for sample, row in zip(samples, rows, strict=True):
         first = seen.setdefault(sample.counts, sample.name)
         if first != sample.name and sample.counts.whole().any():
-            raise row.error(
-                f"'{sample.name}' has the very counts of '{first}'. List a sample once."
-            )
+            cause = f"'{sample.name}' has the very counts of '{first}'. List a sample once."
+            raise row.error(cause)
 
 
 def _size_factor(row: Row) -> float | None:

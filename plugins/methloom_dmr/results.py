@@ -26,11 +26,10 @@ def write_results(
 ) -> None:
     grid, regions = study.grid, calls.regions
     dmrs = _region_table(study, calls).hstack(annotated(regions, annotation, grid))
+    values = np.array([*calls.parameters.values()])
     tables = {
         "dmrs": dmrs,
-        "parameters": pl.DataFrame(
-            {"parameter": list(calls.parameters), "value": np.array([*calls.parameters.values()])}
-        ),
+        "parameters": pl.DataFrame({"parameter": list(calls.parameters), "value": values}),
         "rates": rate_table(study, regions, annotation.genes),
         **quality_tables(study, calls, job),
     }
@@ -49,11 +48,9 @@ def write_results(
             segments = coordinates(grid, *runs_of(methylated, study.bounds))
             write_bed(segments, folder / f"states.{label}.bed")
     if settings.tracks:
-        tracks = {f"signal.{label}": row for label, row in zip(labels, calls.signal, strict=True)}
-        tracks["probability"] = calls.probability
-        in_threads(
-            lambda name: write_bigwig(tracks[name], grid, folder / f"{name}.bw"), list(tracks), job
-        )
+        tracks = {f"signal.{label}.bw": calls.signal[side] for side, label in enumerate(labels)}
+        tracks["probability.bw"] = calls.probability
+        in_threads(lambda name: write_bigwig(tracks[name], grid, folder / name), list(tracks), job)
 
 
 def _region_table(study: CaptureStudy, calls: Calls) -> pl.DataFrame:

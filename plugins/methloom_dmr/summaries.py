@@ -1,9 +1,11 @@
 """BIMMER's summaries, for any caller: rates by chromosome and class of region, and by gene."""
 
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from methloom.bins.study import CaptureStudy, Mask, Regions
 from methloom.compiled.jit import jit
@@ -63,24 +65,21 @@ def gene_table(
         p_value=_p_values(differential, extent, np.sort(shifts), job),
     )
     gain, loss, p = pl.col("hyper"), pl.col("hypo"), pl.col("p_value")
+    direction = pl.when(gain > loss).then(pl.lit("hyper")).when(loss > gain).then(pl.lit("hypo"))
     benjamini_hochberg = (p * pl.len() / p.rank("max")).cum_min(reverse=True)
     return (
         table.filter(pl.col("bins") > 0)
-        .with_columns(
-            rate=(gain + loss) / pl.col("bins"),
-            direction=pl.when(gain > loss)
-            .then(pl.lit("hyper"))
-            .when(loss > gain)
-            .then(pl.lit("hypo")),
-        )
+        .with_columns(rate=(gain + loss) / pl.col("bins"), direction=direction)
         .sort("p_value", "rate", descending=[False, True], maintain_order=True)
         .select(pl.exclude("p_value"), p, q_value=benjamini_hochberg)
     )
 
 
-def _before(mask: Mask) -> Integers:
+def _before(mask: Mask) -> NDArray[Any]:
     """How many bins before each are true."""
-    return np.append(False, mask).cumsum(dtype=np.int32)
+    before = np.zeros(len(mask) + 1, np.int32)
+    before[1:] = mask
+    return before.cumsum(dtype=np.int32, out=before)
 
 
 def _p_values(before: Integers, genes: Spans, shifts: Integers, job: Job) -> Floats:

@@ -42,7 +42,6 @@ class StageNextflow(Stage):
         self.out.mkdir(parents=True)
         self.write_sheet(rows)
         chains = (resolved.get("sampler") or {}).get("chains", 0)
-        (self.out / "plan.json").write_text(
-            json.dumps({"files": [*files.values()], "chains": chains})
-        )
+        plan = {"files": [*files.values()], "chains": chains}
+        (self.out / "plan.json").write_text(json.dumps(plan))
         return Result(self.out, f"Listed {len(files):,} files in {self.out / 'plan.json'}")

@@ -128,6 +128,5 @@ def _input(entry: Entry) -> Input:
         type = "integer" if annotation is int else "string"
     given = f"{name} != ''" if declaration.startswith("val") else name
     quote = '"' if "$" in value else "'"
-    return Input(
-        name, declaration, f"{given} ? {quote}{flag}{value}{quote} : ''", type, entry.help()
-    )
+    argument = f"{given} ? {quote}{flag}{value}{quote} : ''"
+    return Input(name, declaration, argument, type, entry.help())

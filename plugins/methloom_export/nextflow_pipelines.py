@@ -44,11 +44,9 @@ EVERY_PIPELINE = {
     "help": _own("boolean", "List the parameters.", False),
 }
 DEMO = {"demo": _own("boolean", "Run on a small simulated study, in place of --samples.", False)}
-SKIP_IMPORT = {
-    "skip_import": _own(
-        "boolean", "Pass the files on as they are. Tables of states need this.", False
-    )
-}
+SKIPPING = "Pass the files on as they are. Tables of states need this."
+SKIP_IMPORT = {"skip_import": _own("boolean", SKIPPING, False)}
+PARTS = {"parts": _own("integer", "Tasks that share the test.", 10, minimum=1)}
 PIPELINES = {
     "lineage": Pipeline(
         "Import each sample, run each chain as a task of its own, and combine the chains.",
@@ -58,9 +56,7 @@ PIPELINES = {
     "compare": Pipeline(
         "Import each sample, share the test's replicates among tasks, and compare the models.",
         {"compare": "", "import": ""},
-        DEMO
-        | SKIP_IMPORT
-        | {"parts": _own("integer", "Tasks that share the test.", 10, minimum=1)},
+        DEMO | SKIP_IMPORT | PARTS,
     ),
     "dmr": Pipeline(
         "Count each sample's reads, and find the regions that differ between two groups.",

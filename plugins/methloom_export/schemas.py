@@ -17,10 +17,8 @@ class ExportSchemas(Export):
     out: Path = setting(default="schemas", help="Folder for the schemas.")
 
     def files(self, registry: Registry) -> dict[str, str]:
-        return {
-            f"{name.replace(' ', '-')}.schema.json": json.dumps(
-                analysis_schema(each, registry), indent=2
-            )
-            + "\n"
-            for name, each in configurable_analyses(registry).items()
-        }
+        files = {}
+        for name, analysis in configurable_analyses(registry).items():
+            text = json.dumps(analysis_schema(analysis, registry), indent=2)
+            files[f"{name.replace(' ', '-')}.schema.json"] = text + "\n"
+        return files

@@ -5,7 +5,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from methloom.core.analysis import Analysis, Job
 from methloom.core.settings import setting
@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 SHEET = "samples.tsv"
 CONVERTERS = {"import": ".cpg", "count": ".bins"}
 """The commands that take one sample, and the suffixes that the wrappers give their outputs."""
-LINEAGE_COLUMNS = ("file", "node", "parent", "time", "format")
-DMR_COLUMNS = ("file", "group", "block", "input", "size_factor")
 
 
 class Stage(Analysis):
     """A wrapper's first step. It lets users' text travel in files, and never through a shell."""
+
+    hidden: ClassVar[bool] = True
 
     out: Path = setting(help="A new folder for the staged files.")
     command: str = setting(help="The analysis that the files are for.")
@@ -31,7 +31,7 @@ class Stage(Analysis):
 
     def rows_of(self, sheet: Path, job: Job) -> "list[Row]":
         """In the sheet's order."""
-        from methloom.inputs.sheet import read_sheet
+        from methloom.inputs.sheet import DMR_COLUMNS, LINEAGE_COLUMNS, read_sheet
 
         columns = DMR_COLUMNS if self.command == "dmr" else LINEAGE_COLUMNS
         silent = Job(job.registry)  # the analysis itself will remark on unused columns

@@ -74,10 +74,8 @@ class CopyNumber:
             path = SEGMENTS.decode(evidence_from(logs), bounds)
             edges = np.flatnonzero(np.diff(path)) + 1
             first = np.union1d(edges, bounds[:-1])
-            ratios = (np.add.reduceat(reads, first) + 0.5) / (
-                np.add.reduceat(baseline, first) + 0.5
-            )
-            ratios = np.where(path[first] == 0, 1, ratios / odds).clip(min=RATIOS.min())
+            own, usual = (np.add.reduceat(each, first) + 0.5 for each in (reads, baseline))
+            ratios = np.where(path[first] == 0, 1, own / usual / odds).clip(min=RATIOS.min())
             copies[users] = np.repeat(ratios, np.diff(first * tile, append=size))
             if max(users[is_case].mean(), users[~is_case].mean()) >= NOTABLE_SHARE:
                 margin = int(EDGE_READS * self.dispersion / depth) + tile

@@ -64,11 +64,9 @@ class Regression:
         saturated = self.family.log_likelihood(counts, counts + TINY_MEAN, self.parameters)
         shortfall = saturated - self.family.log_likelihood(counts, means, self.parameters)
         weights = self.weights(means)
-        values = np.copysign(
-            np.sqrt(2 * self.quality * shortfall.clip(min=0) / weights), counts - means
-        )
+        deviance = 2 * self.quality * shortfall.clip(min=0)
+        values = np.copysign(np.sqrt(deviance / weights), counts - means)
         residuals, leverage, contrast = design.project(values, weights)
         variance = np.sum(contrast**2 / weights, axis=0)
-        return Comparison(
-            np.sum(contrast * values, axis=0), variance, weights * residuals**2, leverage
-        )
+        difference = np.sum(contrast * values, axis=0)
+        return Comparison(difference, variance, weights * residuals**2, leverage)

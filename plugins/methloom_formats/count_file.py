@@ -18,6 +18,8 @@ from methloom.inputs.text import TRUNCATED, open_bytes
 
 MAGIC = b"methloom-cpg-counts\0"
 FORMAT_VERSION = 1
+SIGNS_OF_DAMAGE = ValueError, LookupError, TypeError, MemoryError, SyntaxError, TokenError
+"""What json and numpy raise on bytes that are not theirs."""
 
 
 def write_count_file(
@@ -30,14 +32,8 @@ def write_count_file(
             used, contigs = _used(rows)
             file.write(json.dumps({"chroms": used}).encode() + b"\n")
             steps = np.diff(rows.positions, prepend=rows.positions[0]) & 0xFFFFFFFF
-            for column in (
-                contigs,
-                rows.positions[:1],
-                steps,
-                rows.strands,
-                rows.methylated,
-                rows.depth,
-            ):
+            places = contigs, rows.positions[:1], steps, rows.strands
+            for column in *places, rows.methylated, rows.depth:
                 npy.write_array(file, narrow(column), allow_pickle=False)
         file.write(json.dumps(closing()).encode() + b"\n")
 
@@ -45,9 +41,9 @@ def write_count_file(
 def _used(rows: Cytosines) -> tuple[list[str], NDArray[np.int64]]:
     """The chromosomes that have rows, and each row's index into them."""
     present = np.bincount(rows.contigs) > 0
-    return [rows.chroms[i] for i in np.flatnonzero(present).tolist()], (np.cumsum(present) - 1)[
-        rows.contigs
-    ]
+    used = [rows.chroms[index] for index in np.flatnonzero(present).tolist()]
+    renumbered = np.cumsum(present) - 1
+    return used, renumbered[rows.contigs]
 
 
 class CountFile(CountReader):
@@ -71,14 +67,7 @@ class CountFile(CountReader):
                 file.read(1)  # reaches gzip's checksum
                 source.dropped.update(record["dropped"])
                 source.notes.update(record["notes"])
-            except (
-                ValueError,
-                LookupError,
-                TypeError,
-                MemoryError,
-                SyntaxError,
-                TokenError,
-            ) as error:
+            except SIGNS_OF_DAMAGE as error:
                 raise InputError(TRUNCATED, source.path) from error
 
 
@@ -87,10 +76,8 @@ def _piece(chroms: list[str], file: BinaryIO) -> Cytosines:
         npy.read_array(file).astype(np.int64) for _ in range(6)
     )
     # Damage may be met well before gzip's checksum is.
-    if (
-        contigs.max() >= len(chroms)
-        or len(set(map(len, [contigs, steps, strands, methylated, depth]))) > 1
-    ):
+    lengths = set(map(len, [contigs, steps, strands, methylated, depth]))
+    if contigs.max() >= len(chroms) or len(lengths) > 1:
         raise ValueError
     positions = (first[0] + np.cumsum(steps)) & 0xFFFFFFFF
     in_cpg = np.ones(len(depth), bool)

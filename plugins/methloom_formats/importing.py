@@ -12,7 +12,7 @@ from methloom.inputs.cytosines import cpg_rows
 from methloom.inputs.lineage import ReadingInputs
 from methloom.inputs.recognition import choose_reader, read_head
 from methloom.inputs.reference import references_shared
-from methloom.inputs.text import open_bytes
+from methloom.inputs.replacing import check_replaceable
 from methloom.storage.outputs import whole_file
 from methloom.storage.provenance import run_record
 from methloom_formats.count_file import MAGIC, write_count_file
@@ -36,7 +36,7 @@ class Import(Analysis, ReadingInputs):
         reader = choose_reader(source, self.format, job.registry)
         if not isinstance(reader, CountReader):
             raise InputError("holds called states. Give it to `lineage` as it is.", self.file)
-        self._check_out(job)
+        check_replaceable(self, job, MAGIC)
         totals = job.facts
         totals.update(format=reader.name, rows=0, calls=0, methylated_calls=0)
 
@@ -54,7 +54,7 @@ class Import(Analysis, ReadingInputs):
 
         with whole_file(self.out) as draft:
             write_count_file(draft, counted(cpg_rows(reader.read(source), source)), closing)
-            self._check_out(job)
+            check_replaceable(self, job, MAGIC)
         level = totals["methylated_calls"] / totals["calls"]
         lines = [
             f"Read {self.file.name} as {reader.name}: {totals['rows']:,} rows with "
@@ -63,19 +63,3 @@ class Import(Analysis, ReadingInputs):
             f"Wrote {self.out}",
         ]
         return Result(self.out, "\n".join(lines))
-
-    def _check_out(self, job: Job) -> None:
-        if not self.out.exists():
-            return
-        if not self.out.is_file():
-            raise InputError("is not a file. Give a name such as sample.cpg as --out.", self.out)
-        if any(path.exists() and self.out.samefile(path) for path in job.inputs):
-            raise InputError("is an input. Choose another --out.", self.out)
-        if self.out.stat().st_size:  # workflow engines create their outputs empty
-            if not self.overwrite:
-                raise InputError("exists. Choose another --out, or add --overwrite.", self.out)
-            with open_bytes(self.out) as file:
-                if file.read(len(MAGIC)) != MAGIC:
-                    raise InputError(
-                        "is not an earlier import, so it will not be replaced", self.out
-                    )

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from methloom.core.errors import InputError
 from methloom.core.readers import Cytosines, Head, Source
-from methloom.inputs.call_table import MAX_DEPTH, CallTable, Preview, reads_at_level
+from methloom.inputs.call_table import MAX_DEPTH, CallTable, reads_at_level
+from methloom.inputs.preview import Preview
 
 if TYPE_CHECKING:
     from methloom.inputs.scanner import Block
@@ -179,9 +180,8 @@ class MethylKit(CallTable):
 
     def counts(self, block: "Block", source: Source) -> Counts:
         # The two levels add up to the whole, less any reads of other bases, which gives the scale.
-        whole = np.where(
-            block.numbers("percent") + block.numbers("percent_unmethylated") < 1.1, 1, 100
-        )
+        both = block.numbers("percent") + block.numbers("percent_unmethylated")
+        whole = np.where(both < 1.1, 1, 100)
         depth = block.whole_numbers("depth", MAX_DEPTH)
         methylated = reads_at_level(block, "percent", whole, depth)
         unmethylated = reads_at_level(block, "percent_unmethylated", whole, depth)

@@ -35,7 +35,8 @@ def reads(tmp_path):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_the_scanner_reads_what_pysam_reads(reads, threads):
+def test_the_scanner_reads_what_pysam_reads(reads, threads, monkeypatch):
+    monkeypatch.setattr(bam, "BATCH_BYTES", 999)
     content = gzip.decompress(reads.read_bytes())
     with pysam.BGZFile(str(reads), "wb") as file:
         for start in range(0, len(content), 101):  # so that records straddle blocks

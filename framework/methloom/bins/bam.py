@@ -3,12 +3,14 @@
 A Python loop over pysam's reads costs several times as much as decompressing them.
 """
 
+import struct
 from collections.abc import Iterator
-from itertools import islice
+from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-from isal import isal_zlib
+from isal import igzip
 from numpy.typing import NDArray
 
 from methloom.bins.fragments import (
@@ -25,14 +27,14 @@ from methloom.bins.fragments import (
 )
 from methloom.compiled.jit import inline, jit
 from methloom.core.errors import InputError
-from methloom.inputs.text import TRUNCATED
+from methloom.inputs.text import TRUNCATED, damage_refused
 from methloom.inputs.threads import streamed
 from methloom.intervals.runs import Integers
 
 Bytes = NDArray[np.uint8]
 
-READ_BYTES, BATCH_BLOCKS = 1 << 18, 8
-BLOCK_HEADER_BYTES, LARGEST_BLOCK, GZIP_WINDOW = 18, 1 << 16, 31
+BATCH_BYTES = 1 << 19
+BLOCK_SIZE = struct.Struct("<16xH")  # less one, in a block's header
 MAX_RECORD = 1 << 26
 FIXED_BYTES = 36  # of a record, with its leading size
 CONSUMES_REFERENCE = 0b110001101  # a bit for each CIGAR operation: M, D, N, = and X
@@ -42,9 +44,9 @@ DAMAGED = -1
 
 def bam_reads(path: Path, offset: int, threads: int) -> Iterator[Integers]:
     """Batches of reads, from the first one's virtual `offset` (section 4.1.1) on."""
-    block_offset, skipped = divmod(offset, LARGEST_BLOCK)
+    block_offset, skipped = divmod(offset, 1 << 16)
     rest = b""
-    try:
+    with damage_refused(path):
         for pieces in streamed(_inflated, _blocks(path, block_offset), threads):
             data = b"".join([rest, *pieces])
             reads = np.empty((len(data) // FIXED_BYTES, FIELDS), np.int64)
@@ -53,29 +55,31 @@ def bam_reads(path: Path, offset: int, threads: int) -> Iterator[Integers]:
                 raise InputError(TRUNCATED, path)
             yield reads[:count]
             rest, skipped = data[skipped + used :], 0
-    except isal_zlib.error as error:  # type: ignore[misc]
-        raise InputError(TRUNCATED, path) from error
     if rest:
         raise InputError(TRUNCATED, path)
 
 
-def _blocks(path: Path, offset: int) -> Iterator[list[bytes]]:
-    """BGZF blocks, several at a time. Each gives its own size, so any thread can inflate it."""
-    with path.open("rb", buffering=READ_BYTES) as file:
+def _blocks(path: Path, offset: int) -> Iterator[bytes]:
+    """Whole BGZF blocks, several at a time. Each gives its size, so any thread can inflate them."""
+    with path.open("rb") as file:
         file.seek(offset)
+        rest = b""
+        while blocks := rest + file.read(BATCH_BYTES):
+            end = 0
+            while end + BLOCK_SIZE.size <= len(blocks):
+                following = end + BLOCK_SIZE.unpack_from(blocks, end)[0] + 1
+                if following > len(blocks):
+                    break
+                end = following
+            if not end:
+                raise EOFError
+            yield blocks[:end]
+            rest = blocks[end:]
 
-        def block() -> bytes:
-            header = file.read(BLOCK_HEADER_BYTES)
-            size = int.from_bytes(header[-2:], "little") + 1
-            return header + file.read(max(size - len(header), 0))
 
-        blocks = iter(block, b"")
-        while several := list(islice(blocks, BATCH_BLOCKS)):
-            yield several
-
-
-def _inflated(blocks: list[bytes]) -> list[bytes]:
-    return [isal_zlib.decompress(block, GZIP_WINDOW, LARGEST_BLOCK) for block in blocks]
+def _inflated(blocks: bytes) -> list[bytes]:
+    with igzip.open(BytesIO(blocks)) as stream:
+        return list(iter(partial(stream.read, 4 * BATCH_BYTES), b""))
 
 
 @jit

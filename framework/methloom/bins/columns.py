@@ -64,9 +64,8 @@ class Columns:
         if any(column.has_nulls() for column in exact):
             return None
         plain = all(map(_is_plain, table["chrom"].unique()))
-        return (
-            exact if plain and all((exact[name] == table[name]).all() for name in floats) else None
-        )
+        whole = all((exact[name] == table[name]).all() for name in floats)
+        return exact if plain and whole else None
 
     def _irregular(self, batch: bytes, first_line: int) -> pl.DataFrame:
         try:

@@ -15,7 +15,7 @@ from methloom.bins.sample import WRONG_ASSAY
 from methloom.core.errors import InputError, suggestion
 from methloom.inputs.cells import column_key, delimited, split
 from methloom.inputs.contigs import contig_order
-from methloom.inputs.regions import TITLES
+from methloom.inputs.regions import named_columns
 from methloom.inputs.sheet import MAX_TITLE_LINES, name_key
 from methloom.inputs.text import lines
 from methloom.intervals.runs import Integers, members
@@ -34,7 +34,7 @@ class CountTable(NamedTuple):
 
 def read_count_table(path: Path, samples: Sequence[str]) -> CountTable:
     head = [(line, _cells(text)) for line, text in islice(lines(path), MAX_TITLE_LINES)]
-    head = list(dropwhile(lambda row: -1 in _coordinate_places(row[1]), head))
+    head = list(dropwhile(lambda row: not named_columns(row[1]), head))
     if not head:
         raise InputError(
             "needs a header of chrom, start, end and the samples' names, over MBD-seq or "
@@ -42,7 +42,7 @@ def read_count_table(path: Path, samples: Sequence[str]) -> CountTable:
             path,
         )
     line, titles = head[0]
-    places = _coordinate_places(titles)
+    places = [place for place in (named_columns(titles) or ())[:3] if place is not None]
     names = [name_key(title) for title in titles]
     for sample in samples:
         if (copies := names.count(name_key(sample))) > 1:
@@ -57,11 +57,6 @@ def read_count_table(path: Path, samples: Sequence[str]) -> CountTable:
         places, titles = [place + 1 for place in places], ["", *titles]
     grid, columns = read_bins(path, line + 1, places, titles)
     return CountTable(grid, columns[: len(samples)], next(iter(columns[len(samples) :]), None))
-
-
-def _coordinate_places(titles: list[str]) -> list[int]:
-    keys = [column_key(title) for title in titles]
-    return [next((keys.index(key) for key in each if key in keys), -1) for each in TITLES[:3]]
 
 
 def _cells(line: str) -> list[str]:
@@ -136,11 +131,11 @@ def _grid(stretches: Integers, names: list[str], path: Path) -> tuple[Grid, Inte
 
     same_contig = np.append(contig[1:] == contig[:-1], False)
     gaps = np.append(start[1:] - end[:-1], 0)
+    too_narrow = (widths < width) & (same_contig | (rows > 1))
     faults = {
         "has no width": widths <= 0,
         "overlaps the next bin, or is given twice": same_contig & (gaps < 0),
-        f"is not {width} bp wide like the widest": ((widths < width) & (same_contig | (rows > 1)))
-        | (end - start != rows * widths),
+        f"is not {width} bp wide like the widest": too_narrow | (end - start != rows * widths),
     }
     for fault, found in faults.items():
         if found.any():

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -19,14 +17,13 @@ from methloom.core.readers import (
     Head,
     Source,
 )
-from methloom.inputs.cells import MAX_POSITION, REMARK
+from methloom.inputs.cells import MAX_POSITION
+from methloom.inputs.preview import NUMBER, Preview, preview_of
 
 if TYPE_CHECKING:
     from methloom.inputs.scanner import Block
 
 MAX_DEPTH = 10**9  # of one strand, so that a CpG's depth fits 32 bits
-NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
-is_number = re.compile(NUMBER).fullmatch
 FORWARD_WORDS, REVERSE_WORDS, NO_STRAND_WORDS = ("+", "F", "C"), ("-", "R", "G"), (".", "*", "?")
 
 NUMBERS = ("position", "start", "end", "methylated", "unmethylated", "depth", "other")
@@ -45,61 +42,6 @@ PATTERNS = {
     "text": r"\S+",
 }
 """What a layout's columns may be called. Those not in NUMBERS, LEVELS or WORDS are not read."""
-
-
-@dataclass(frozen=True)
-class Preview:
-    """A head cut into cells. The table starts at the first line with two numbers."""
-
-    head: Head
-    extra_separators: str = ""
-
-    @cached_property
-    def first(self) -> int:
-        """The index in `head.lines` of the first row."""
-        for index, (_, line) in enumerate(self.head.lines):
-            cells = re.split(r'[\s",;]+', line)
-            if not REMARK.match(line) and sum(bool(is_number(c)) for c in cells) >= 2:
-                return index
-        return len(self.head.lines)
-
-    @property
-    def header(self) -> str:
-        return "\n".join(line for _, line in self.head.lines[: self.first])
-
-    @cached_property
-    def separators(self) -> str:
-        line = self.head.lines[self.first][1].strip()
-        delimiter = ";" if ";" in line else ","
-        delimited = "\t" not in line and line.count(delimiter) > line.count(" ") / 2 + 1
-        return ' \t"' + delimiter * delimited + self.extra_separators
-
-    @cached_property
-    def rows(self) -> list[list[str]]:
-        lines = [line for _, line in self.head.lines[self.first :] if not line.startswith("#")]
-        if not lines:
-            return []
-        cell = re.compile(f"[^{re.escape(self.separators)}]+")
-        return list(filter(None, map(cell.findall, lines)))
-
-    @property
-    def first_row(self) -> list[str]:
-        return self.rows[0] if self.rows else []
-
-    @cached_property
-    def spans(self) -> list[tuple[str, float, float]]:
-        """(chrom, start, width) of the rows of a BED-like table."""
-        return [
-            (row[0], float(row[1]), float(row[2]) - float(row[1]))
-            for row in self.rows
-            if len(row) > 2 and is_number(row[1]) and is_number(row[2])
-        ]
-
-
-@lru_cache(maxsize=4)
-def preview_of(head: Head, extra_separators: str = "") -> Preview:
-    """Every format asks about the same head, which is cut only once."""
-    return Preview(head, extra_separators)
 
 
 class CallTable(CountReader):
@@ -124,7 +66,8 @@ class CallTable(CountReader):
     def _layout(self, preview: Preview) -> list[str] | None:
         row = preview.first_row
         for titles in map(str.split, self.layouts):
-            if len(titles) == len(row) and all(map(re.fullmatch, map(PATTERNS.get, titles), row)):  # type: ignore[arg-type]
+            patterns = [PATTERNS[title] for title in titles]
+            if len(titles) == len(row) and all(map(re.fullmatch, patterns, row)):
                 return titles
         return None
 

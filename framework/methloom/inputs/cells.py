@@ -24,8 +24,9 @@ def rows(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 def split(line: str) -> list[str]:
     """Cut at tabs, semicolons or commas if that separates the coordinates; else at any space."""
-    if first := re.search("\t" if "\t" in line.strip() else "[;,]", line):
-        cells = delimited(line, first[0])
+    delimiter = "\t" if "\t" in line.strip() else "".join(re.findall("[;,]", line)[:1])
+    if delimiter:
+        cells = delimited(line, delimiter)
         if not cells or (len(cells) > 1 and all(map(_is_one_value, cells[:3]))):
             return cells
     return [cell.strip('"') for cell in line.split()]
@@ -37,11 +38,11 @@ def _is_one_value(cell: str) -> bool:
 
 def delimited(line: str, delimiter: str) -> list[str]:
     """The cells without quotes and padding, up to the last that holds anything."""
-    if '"' in line and len(line) < csv.field_size_limit():
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    else:
-        cells = line.split(delimiter)
-    cells = [cell.strip() for cell in cells]
+    cells = list(map(str.strip, line.split(delimiter)))
+    # csv is slow, and a quote within a cell, as in every line of a GTF, means nothing to it.
+    if '\n"' in "\n".join(["", *cells]) and len(line) < csv.field_size_limit():
+        quoted = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        cells = list(map(str.strip, quoted))
     while cells and not cells[-1]:
         cells.pop()
     return cells

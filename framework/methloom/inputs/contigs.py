@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from methloom.core.errors import InputError
 SCAFFOLD = re.compile(r"(?:[0-9a-z]+_)?([a-z]{2}\d{6})(?:[v.]\d+)?(?:_random|_alt|_fix)?")
 
 
+@lru_cache
 def contig_key(name: str) -> str:
     """The same text for every usual spelling of one chromosome."""
     key = name.casefold().removeprefix("chr")
@@ -22,10 +24,11 @@ def contig_key(name: str) -> str:
     return "mt" if key == "m" else key
 
 
-def contig_order(name: str) -> tuple[list[str | int], str]:
+@lru_cache
+def contig_order(name: str) -> tuple[tuple[str | int, ...], str]:
     """A sort key that puts chr2 before chr10, however they are spelled."""
     parts = re.split(r"(\d{1,18})", contig_key(name))
-    return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], name
+    return tuple(int(part) if odd % 2 else part for odd, part in enumerate(parts)), name
 
 
 class Contigs:

@@ -19,7 +19,9 @@ Rows = Iterable[tuple[int, list[str]]]
 
 STRANDS = ("+", "-", ".", "?")
 GENE_TYPES = re.compile(r"(\w+_)?(pseudo)?gene")
-ATTRIBUTE = re.compile(r'(?:^|;)\s*(gene_id|gene_name|gene|ID|Name|Parent)[ =]+"?([^";]*)')
+SYMBOL_KEYS = "gene_name", "gene"
+GENE_SYMBOL_KEYS = *SYMBOL_KEYS, "Name", "gene_id"  # in a row that is itself a gene
+ATTRIBUTE = re.compile(r';\s*(gene_id|gene_name|gene|ID|Name|Parent)[ =]+"?([^";]*)')
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,8 @@ def read_genes(path: Path, job: Job) -> list[Gene]:
     if not genes:
         raise InputError("has no rows of type gene, transcript or exon", path)
     if all(gene.strand == "." for gene in genes):
-        raise InputError(
-            "gives no strands, so promoters cannot be placed. BED needs 6 columns.", path
-        )
+        cause = "gives no strands, so promoters cannot be placed. BED needs 6 columns."
+        raise InputError(cause, path)
     return genes
 
 
@@ -86,9 +87,8 @@ def _merged(transcripts: Iterable[_Transcript]) -> Iterator[Gene]:
             first = taken
             while taken < len(exons) and exons[taken][0] < end:
                 taken += 1
-            yield Gene(
-                name, chrom, start, end, strand, tuple(exons[first:taken]) or ((start, end),)
-            )
+            own = tuple(exons[first:taken]) or ((start, end),)
+            yield Gene(name, chrom, start, end, strand, own)
 
 
 def _union(spans: Iterable[Span]) -> list[Span]:
@@ -144,9 +144,8 @@ def _from_bed(table: Rows, path: Path) -> Iterator[_Transcript]:
         span = row.span(1)
         blocks = row.pairs(10) if len(cells) >= 12 and whole_number(cells[9]) else []
         exons = [(span[0] + offset, span[0] + offset + size) for size, offset in blocks]
-        yield _Transcript(
-            cells[3], cells[3], cells[0], row.strand(5), span, row.within(span, exons)
-        )
+        name, exons = cells[3], row.within(span, exons)
+        yield _Transcript(name, name, cells[0], row.strand(5), span, exons)
 
 
 def _from_gene_pred(table: Rows, strand_at: int, path: Path) -> Iterator[_Transcript]:
@@ -172,23 +171,25 @@ def _from_gff(table: Rows, path: Path) -> Iterator[_Transcript]:
         if cells[0].startswith(">"):  # GFF3 may end with its sequences
             break
         row = _Row(cells, 8, path, line)
-        attributes = dict(ATTRIBUTE.findall(" ".join(cells[8:])))
-        is_gene = bool(GENE_TYPES.fullmatch(cells[2]))
+        kind, text = cells[2], ";" + " ".join(cells[8:])
+        is_part = kind in ("exon", "CDS", "transcript", "mRNA")
+        is_gene = not is_part and bool(GENE_TYPES.fullmatch(kind))
+        attributes = dict(ATTRIBUTE.findall(text))
         parent = attributes.get("Parent", "").partition(",")[0]
         own = attributes.get("ID")
         if own and parent:
             parents[own] = parent
-        if not (is_gene or cells[2] in ("transcript", "mRNA", "exon", "CDS")):
+        if not (is_gene or is_part):
             continue
         owner = parent or own or attributes.get("gene_id")
         if not owner:
             raise InputError("has no gene_id, ID or Parent", path, line)
-        symbol = attributes.get("gene_name") or attributes.get("gene")
-        if symbol := symbol or (is_gene and (attributes.get("Name") or attributes.get("gene_id"))):
-            names.setdefault(owner, unquote(symbol))
-        (exons if cells[2] == "exon" else spans)[owner, cells[0], row.strand(6)].append(
-            row.span(3, 1)
-        )
+        if owner not in names:
+            keys = GENE_SYMBOL_KEYS if is_gene else SYMBOL_KEYS
+            if symbol := next(filter(None, map(attributes.get, keys)), None):
+                names[owner] = unquote(symbol)
+        found = exons if kind == "exon" else spans
+        found[owner, cells[0], row.strand(6)].append(row.span(3, 1))
 
     for key in spans.keys() | exons.keys():
         gene, chrom, strand = key

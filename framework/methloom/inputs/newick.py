@@ -43,7 +43,10 @@ def parse_tree(path: Path) -> Parsed:
     for count, token in enumerate(_tokens(text, path)):
         if count > MAX_TOKENS:
             raise InputError(f"expected one tree of at most {MAX_NODES:,} nodes", path)
-        statements.append([]) if token.mark == ";" else statements[-1].append(token)
+        if token.mark == ";":
+            statements.append([])
+        else:
+            statements[-1].append(token)
     trees = [each for each in statements if any(token.mark == "(" for token in each)]
     names: dict[str, str] = {}
     if text.lstrip().upper().startswith("#NEXUS"):

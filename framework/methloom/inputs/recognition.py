@@ -10,8 +10,8 @@ import numpy as np
 from methloom.core.errors import InputError
 from methloom.core.readers import CountReader, Head, Reader, Source
 from methloom.core.registry import Registry
-from methloom.inputs.call_table import Preview
 from methloom.inputs.cytosines import strands_in
+from methloom.inputs.preview import Preview
 from methloom.inputs.reference import shared_reference
 from methloom.inputs.text import NOT_TEXT, lines, open_bytes
 

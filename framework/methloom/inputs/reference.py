@@ -15,6 +15,7 @@ from methloom.core.errors import InputError
 from methloom.inputs.cells import MAX_POSITION
 from methloom.inputs.contigs import Contigs
 from methloom.inputs.text import BLOCK_BYTES, BOM, MAX_LINE, open_bytes
+from methloom.intervals.runs import Integers
 
 C, G = b"CG"
 BASES, NO_BASE = ascii_letters.encode() + b"-*.", 0
@@ -22,7 +23,6 @@ UPPER_CASE = bytes(byte if byte in BASES else NO_BASE for byte in range(256)).up
 STRETCH = 1 << 22  # bases handled at a time, so that temporary arrays stay small
 
 Sequence = NDArray[np.uint8]
-Indices = NDArray[np.int64]
 
 _loading = Lock()
 _loaded: "dict[Path, Reference]" = {}
@@ -105,7 +105,7 @@ class Reference:
             self._cytosines.append(np.concatenate([*bits, np.zeros(1, np.uint8)]))
         self.contigs = Contigs(names)
 
-    def starts_cpg(self, contigs: Indices, positions: Indices) -> NDArray[np.bool_]:
+    def starts_cpg(self, contigs: Integers, positions: Integers) -> NDArray[np.bool_]:
         found = np.zeros(len(positions), bool)
         for contig, rows in _rows_by_contig(contigs):
             if len(cpgs := self.cpgs[contig]):
@@ -113,7 +113,7 @@ class Reference:
                 found[rows] = cpgs.take(nearest, mode="clip") == positions[rows]
         return found
 
-    def has_cytosine(self, contigs: Indices, positions: Indices) -> NDArray[np.bool_]:
+    def has_cytosine(self, contigs: Integers, positions: Integers) -> NDArray[np.bool_]:
         """Whether either strand has a C there."""
         found = np.zeros(len(positions), bool)
         for contig, rows in _rows_by_contig(contigs):
@@ -122,7 +122,7 @@ class Reference:
         return found
 
 
-def _rows_by_contig(contigs: Indices) -> Iterator[tuple[int, Indices]]:
+def _rows_by_contig(contigs: Integers) -> Iterator[tuple[int, Integers]]:
     """A contig of -1, which the reference lacks, is passed over."""
     order = np.argsort(contigs, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(contigs[order])) + 1):

@@ -35,7 +35,7 @@ def read_regions(path: Path, job: Job) -> list[Region]:
     columns: tuple[int | None, ...] | None = None
     for line, cells in rows(path):
         if not regions and not any(whole_number(cell) is not None for cell in cells[1:3]):
-            columns = _named_columns(cells) or columns
+            columns = named_columns(cells) or columns
             continue
         columns = columns or (UCSC_COLUMNS if _has_bin_column(cells) else BED_COLUMNS)
         chrom, start, end, name = (
@@ -52,7 +52,8 @@ def read_regions(path: Path, job: Job) -> list[Region]:
     return regions
 
 
-def _named_columns(titles: list[str]) -> tuple[int | None, ...] | None:
+def named_columns(titles: list[str]) -> tuple[int | None, ...] | None:
+    """Where a header has chrom, start, end and perhaps a name; None if it is no such header."""
     keys = [column_key(title) for title in titles]
     found = [next((keys.index(each) for each in names if each in keys), None) for names in TITLES]
     return None if None in found[:3] else tuple(found)

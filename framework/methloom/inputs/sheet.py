@@ -16,6 +16,8 @@ from methloom.core.errors import InputError
 from methloom.inputs.cells import column_key, delimited
 from methloom.inputs.text import lines
 
+LINEAGE_COLUMNS = ("file", "node", "parent", "time", "format")
+DMR_COLUMNS = ("group", "file", "block", "input", "size_factor")
 MAX_LINES = 100_000
 MAX_TITLE_LINES = 50
 DELIMITERS = "\t,;|"
@@ -76,7 +78,7 @@ def read_sheet(
     """Every sheet has a `sample` column of unique names. Required cells may not be empty."""
     job.inputs.append(path)
     required = list(dict.fromkeys(["sample", *required]))
-    known = [*required, *optional]
+    known = list(dict.fromkeys([*required, *optional]))
     numbered = list(islice(lines(path), MAX_LINES + 1))
     if len(numbered) > MAX_LINES:
         raise InputError(f"a sample sheet may have at most {MAX_LINES:,} lines", path)

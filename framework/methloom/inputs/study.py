@@ -14,7 +14,7 @@ from methloom.inputs.lineage import LineageInputs
 from methloom.inputs.recognition import choose_reader, read_head
 from methloom.inputs.reference import references_shared
 from methloom.inputs.regions import read_regions
-from methloom.inputs.sheet import Row, Sheet, name_key, read_sheet
+from methloom.inputs.sheet import LINEAGE_COLUMNS, Row, Sheet, name_key, read_sheet
 from methloom.inputs.states import states_by_island, states_in_windows
 from methloom.inputs.trees import all_named, node_of, read_tree, stated_parents, tree_from_parents
 from methloom.inputs.windows import Windows
@@ -25,8 +25,7 @@ Opened = Mapping[str, tuple[Source, Reader]]
 
 def load_study(inputs: LineageInputs, job: Job, need_islands: bool) -> Study:
     """The small files come first, so that a slip in one is reported before the long read."""
-    optional = ["file", "node", "parent", "time", "format"]
-    sheet = read_sheet(inputs.samples, job, optional=optional)
+    sheet = read_sheet(inputs.samples, job, optional=LINEAGE_COLUMNS)
     # With a parent column, a row without a file places an unobserved node.
     rows = [row for row in sheet.rows if row["file"] or "parent" not in sheet.columns]
     if "file" not in sheet.columns or not rows:

@@ -31,7 +31,7 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
     if path.exists() and not path.is_file():
         raise InputError("is a folder or a pipe, where a file is needed", path)
     try:
-        with path.open("rb") as file:
+        with path.open("rb") as file, damage_refused(path):
             start = file.peek(len(BGZIP_END))
             if not start:
                 raise InputError("is empty", path)
@@ -39,12 +39,18 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
                 _check_bgzip_end(file, path)
             compressed = start.startswith(GZIP_MAGIC)
             yield igzip.open(file) if compressed else file
-    except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
-        raise InputError(TRUNCATED, path) from error
     except OSError as error:
         if error.filename != str(path):
             raise
         raise InputError(f"cannot be read: {error.strerror}", path) from error
+
+
+@contextmanager
+def damage_refused(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
+        raise InputError(TRUNCATED, path) from error
 
 
 def _check_bgzip_end(file: BinaryIO, path: Path) -> None:

@@ -1,8 +1,9 @@
 """Working through files, or parts of a genome, on a job's threads."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count, islice
 from typing import TypeVar
 
 from methloom.core.analysis import Display, Job
@@ -12,6 +13,7 @@ R = TypeVar("R")
 
 WORKING_BYTES = 1_500_000_000
 """All threads together hold about this much; more threads than fit in it stay idle."""
+REUSED_BYTES = 1 << 24
 MOST_STREAMING = 4
 """More threads would only wait for the one that reads the file and takes their results."""
 
@@ -41,17 +43,22 @@ def in_threads(
     return results
 
 
-def streamed(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
-    """`map` over the pieces of one file, with other threads working a few pieces ahead."""
+def streamed(work: Callable[[T], R], pieces: Iterator[T], threads: int) -> Iterator[R]:
+    """`map` over the pieces of one file, with other threads reading and working ahead."""
+    # Once it has seen this much freed, glibc keeps the pieces' memory for reuse. Else it hands that
+    # back after every piece, and the page faults take a tenth of the time.
+    bytes(REUSED_BYTES)
     if threads == 1:
-        yield from map(work, items)
+        yield from map(work, pieces)
         return
-    threads = min(threads, MOST_STREAMING)
-    waiting: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > 2 * threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+    workers = min(threads, MOST_STREAMING)
+
+    def worked(piece: Future[T | None]) -> R | None:
+        return None if (read := piece.result()) is None else work(read)
+
+    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(workers) as pool:
+        futures = (pool.submit(worked, reader.submit(next, pieces, None)) for _ in count())
+        waiting = deque(islice(futures, 2 * workers))
+        while (result := waiting.popleft().result()) is not None:
+            waiting.append(next(futures))
+            yield result

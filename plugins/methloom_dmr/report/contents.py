@@ -111,10 +111,10 @@ def _verdict(run: RunFolder) -> Verdict:
     design = listed([f"{counted(size, 'sample')} of {group}" for group, size in sizes.rows()])
     reasons = [f"The comparison rests on {design}.", *run.record["notes"]]
     reads, correlation = pl.col("reads"), pl.col("correlation")
+    shortfall = correlation.median() - correlation
     faults = {
         "Far fewer reads than the other samples": reads < LOW_READS * reads.median(),
-        "Much less like the others than is usual here": correlation
-        < correlation.median() - LOW_CORRELATION,
+        "Much less like the others than is usual here": shortfall > LOW_CORRELATION,
     }
     doubts = [
         f"{fault}: {listed(names)}."
@@ -160,12 +160,13 @@ def _results(
             "scale." + (f" Only the {most} longest are shown." * (len(run["contigs"]) > most)),
             partial(region_figures.genome, dmrs, run["contigs"]),
         )
+        of_genes = "Give --genes for promoters, exons and gene bodies."
+        if "genes" in run:
+            of_genes = "A promoter is 2 kb either side of a TSS."
         yield Plot(
             "rates",
             "Rates by class of region",
-            "The share of usable bins that lie in a region. "
-            + ("A promoter is 2 kb either side of a TSS." if "genes" in run else "")
-            + ("" if "genes" in run else "Give --genes for promoters, exons and gene bodies."),
+            f"The share of usable bins that lie in a region. {of_genes}",
             partial(region_figures.rates, run["rates"], run["contigs"]),
         )
     if "top_regions" in run:

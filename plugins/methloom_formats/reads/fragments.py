@@ -13,8 +13,7 @@ from pysam import AlignedSegment
 
 from methloom.core.errors import InputError
 from methloom.core.readers import Source
-
-Integers = NDArray[np.int64]
+from methloom.intervals.runs import Integers
 
 NOT_PRIMARY = {
     "unmapped read": pysam.FUNMAP,
