@@ -48,10 +48,15 @@ def job(folder):
 
 
 def em(folder):
+    passed = [_em(bins) for bins in (500_000, 2_500_000)]
+    return all(passed)
+
+
+def _em(bins):
     """One E-step of 8 states, with the look-up of categorical emissions."""
     from hmmlearn.hmm import CategoricalHMM
 
-    rng, bins = np.random.default_rng(1), 500_000
+    rng = np.random.default_rng(1)
     chain = Chain(normalised(rng.random(8)), normalised(rng.random((8, 8)) + 20 * np.eye(8)))
     emission, counts = normalised(rng.random((8, 20))), rng.integers(20, size=bins)
 
@@ -74,9 +79,10 @@ def em(folder):
     agree = np.isclose(ours(), theirs("scaling"), rtol=1e-10)
     steps = ours, lambda: theirs("log"), lambda: theirs("scaling")
     fast, default, scaling = np.min([list(map(nanoseconds, steps)) for _ in range(5)], axis=0)
-    print(f"EM pass: {fast:.0f} ns a bin; hmmlearn {default:.0f}, {default / fast:.1f}x", end="; ")
-    print(f"with its scaling option {scaling:.0f}, {scaling / fast:.1f}x; equal: {agree}")
-    return agree and default / fast >= 10
+    print(f"EM pass over {bins:,} bins: {fast:.1f} ns a bin; equal: {agree}")
+    print(f"  hmmlearn {default:.0f}, {default / fast:.1f}x", end="; ")
+    print(f"with its scaling option {scaling:.0f}, {scaling / fast:.1f}x")
+    return agree and scaling / fast >= 10
 
 
 def counting(folder):
