@@ -16,7 +16,7 @@ from methloom.core.lineage import Floats
 
 QUARTER_TURN = math.pi / 2  # after which a Gaussian has forgotten its start
 LEAST_TURN, MOST_TURN = 1.15 * QUARTER_TURN, 1.6 * QUARTER_TURN
-TARGET_ACCEPTANCE = 0.9
+TARGET_ACCEPTANCE = 0.85
 CAREFUL_SHARE = 0.05  # of steps take twice the leaps, so that a chain cannot stick in a stiff tail
 FEWEST_LEAPS, MOST_LEAPS = 2, 24  # one leap sticks wherever the posterior is not Gaussian
 
@@ -85,9 +85,10 @@ class Hamiltonian:
     def offset_memory(self, memory: float) -> None:
         """Doubtful events follow the parameters, and then pull the next draw towards the last.
 
-        `memory` is their share of all events. A step past the quarter turn pulls the other way.
+        `memory` is their share of all events, which some branches exceed by half. A step past the
+        quarter turn pulls the other way.
         """
-        self.turn = min(max(math.acos(-memory), LEAST_TURN), MOST_TURN)
+        self.turn = min(max(math.acos(-min(1.5 * memory, 1)), LEAST_TURN), MOST_TURN)
 
     def renew_mass(self) -> None:
         """Regress the gradient's changes on the moves, shrinking towards the present curvature.

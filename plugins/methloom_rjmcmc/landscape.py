@@ -19,7 +19,8 @@ class Landscape(NamedTuple):
     """(nodes + 1,): where each branch's entries in `neighbours` start."""
     neighbours: Indices
     """The branches to which an event can slide. The relation is symmetric."""
-    slide_chance: float
+    slides: float
+    """Tries for each event in a round."""
     root_prior: Floats
     event_prior: Floats
     """See `mixture_table`."""
@@ -34,19 +35,19 @@ def landscape(process: IslandProcess, evidence: Evidence, nodes: Nodes) -> Lands
         nodes,
         suggested_frequencies(evidence),
         first_neighbour=np.array(list(accumulate(map(len, neighbours), initial=0))),
-        neighbours=np.array([node for each in neighbours for node in each]),
-        slide_chance=0.25 + 0.75 * unobserved_share,
+        neighbours=np.array([node for each in neighbours for node in each], np.int64),
+        slides=0.2 + 2.8 * unobserved_share,
         root_prior=mixture_table(process.root_prior),
         event_prior=mixture_table(process.event_prior),
     )
 
 
 def _neighbours(evidence: Evidence) -> list[list[int]]:
-    """For each branch: itself, its parent, its children, and any one sibling it can pass to."""
+    """For each branch: its parent, its children, and its one sibling below an unobserved node."""
     children = evidence.tree.children()
     lists: list[list[int]] = [[]]
     for node, parent in enumerate(evidence.tree.parents[1:], start=1):
         is_open = len(children[parent]) == 2 and parent not in evidence.likelihoods
-        beside = children[parent] if is_open else [node]
+        beside = [each for each in children[parent] if is_open and each != node]
         lists.append([*beside, *children[node], *[parent] * (parent > 0)])
     return lists

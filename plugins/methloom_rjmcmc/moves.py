@@ -97,7 +97,7 @@ def _birth_at(
 
 @inline
 def nudge(island: Island, row: int) -> Edit:
-    """Move the frequencies of the root or of an event a little.
+    """Move the frequencies of the root or of an event a little, and at times the event itself.
 
     The data often fix the change at an event better than the frequencies on either side of it. So
     the root may carry all events along.
@@ -110,6 +110,10 @@ def nudge(island: Island, row: int) -> Edit:
     set_frequencies(trial, row, new)
     hastings = math.sqrt(new[0] * new[1] * new[2] / (old[0] * old[1] * old[2]))
     gain = log_density(prior, new) - log_density(prior, old)
+    if row > 0 and rng.random() < 0.5:
+        earliest = history[row - 1, POSITION] if history[row - 1, NODE] == node else 0.0
+        latest = history[row + 1, POSITION] if history[row + 1, NODE] == node else 1.0
+        trial[row, POSITION] = earliest + (latest - earliest) * rng.random()
     if row == 0 and rng.random() < CARRYING_SHARE:
         node = EVERY_BRANCH
         for event in range(1, row_count(history)):
@@ -124,7 +128,7 @@ def nudge(island: Island, row: int) -> Edit:
 
 @inline
 def slide(island: Island, row: int) -> Edit:
-    """Move an event to a new place on a neighbouring branch, or on its own.
+    """Move an event to a new place on a neighbouring branch.
 
     On its way to a sibling, it swaps frequencies with the root or event just above the two. At an
     unobserved node, A turning into B on one side fits as well as B turning into A on the other.
@@ -132,12 +136,14 @@ def slide(island: Island, row: int) -> Edit:
     _, land, expected, history, trial, rng = island
     source, values = int(history[row, NODE]), frequencies(history, row)
     choices = _neighbour_count(land, source)
+    if choices == 0:
+        return Edit(source, source, REFUSED)
     target = land.neighbours[land.first_neighbour[source] + int(choices * rng.random())]
     ratio = expected[target] / expected[source] * choices / _neighbour_count(land, target)
     copy_history(history, trial)
     remove_event(trial, row)
     parent = land.nodes[source].parent
-    if target != source and land.nodes[target].parent == parent:
+    if target != parent and land.nodes[target].parent == parent:
         above = row_before(land.nodes, trial, source, 0.0)
         if trial[above, NODE] != parent:
             return Edit(source, target, REFUSED)

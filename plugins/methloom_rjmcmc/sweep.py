@@ -51,13 +51,12 @@ def _move_island(context: Context, plan: Plan, island: Island) -> None:
         for node in range(1, len(context.data.nodes)):
             current = _birth_or_death(context, plan, island, node, current)
         rows = row_count(history)  # the moves below do not change it
-        for turn in range(2 * rows - 1):
+        slides = int((rows - 1) * island.land.slides + rng.random())
+        for turn in range(rows + slides):
             if turn < rows:
                 edit = nudge(island, turn)
-            elif rng.random() < island.land.slide_chance:
-                edit = slide(island, 1 + int((rows - 1) * rng.random()))
             else:
-                continue
+                edit = slide(island, 1 + int((rows - 1) * rng.random()))
             current, _ = _decide(context, island, edit, current)
 
 
