@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from methloom.core.analysis import Result
 from methloom.core.errors import InputError, suggestion
+from methloom.core.sampling import evenly_thinned
 from methloom.report.folder import RunFolder
 from methloom.report.reporting import Reporting
 
@@ -83,8 +84,7 @@ class LineageResults(Results):
         chains = self._folder.chains()
         if not chains:
             raise InputError("holds a point estimate, which has no draws", self.out)
-        shortest = min(map(len, chains))
-        thinned = [chain[np.arange(shortest) * len(chain) // shortest] for chain in chains]
+        thinned = evenly_thinned(chains)
         return {
             name: np.array([chain[name] for chain in thinned], float) for name in chains[0].columns
         }

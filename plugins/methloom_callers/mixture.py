@@ -5,6 +5,7 @@ own conversion rate therefore moves its states' levels, and does not read as a c
 """
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import betaln, digamma, expit, logit, softmax
 
+from methloom.core.analysis import Job
 from methloom.core.data import STATES, ReadCounts
 from methloom.core.lineage import Calls, Floats
+from methloom.inputs.threads import in_threads
 
 # A state's methylation level is beta distributed. Its shape is (logit mean, log concentration).
 
@@ -49,25 +52,30 @@ class Mixture(NamedTuple):
     weights: Floats
 
 
-def soft_calls(reads: Mapping[int, Mapping[str, ReadCounts]]) -> Calls:
-    histograms = {
-        name: _histogram(counts)
-        for replicates in reads.values()
-        for name, counts in replicates.items()
-    }
+def soft_calls(reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> Calls:
+    samples = {name: counts for each in reads.values() for name, counts in each.items()}
+    histograms = dict(zip(samples, in_threads(_histogram, [*samples.values()], job), strict=True))
     shared = fit(_pooled(list(histograms.values())), TYPICAL, STUDY_SD)
-    likelihoods, fitted, levels = {}, [], {}
-    for node, replicates in reads.items():
-        by_site = []
-        for name, counts in replicates.items():
-            histogram = histograms[name]
-            mixture = fit(histogram, shared.shapes, SAMPLE_SD)
-            by_pair = log_likelihoods(histogram, mixture.shapes)
-            by_site.append(by_pair[np.searchsorted(histogram.pairs, _pairs(counts))])
-            fitted += _rows(name, mixture)
-            levels[name] = np.column_stack(_beta_parameters(mixture.shapes))
-        likelihoods[node] = softmax(np.sum(by_site, axis=0), axis=1).astype(np.float32)
-    return Calls(likelihoods, fitted, levels)
+    mixtures = {name: fit(each, shared.shapes, SAMPLE_SD) for name, each in histograms.items()}
+
+    def by_site(name: str) -> NDArray[np.float32]:
+        by_pair = log_likelihoods(histograms[name], mixtures[name].shapes)
+        by_pair -= by_pair.max(axis=1, keepdims=True)
+        places = np.searchsorted(histograms[name].pairs, _pairs(samples[name]))
+        return by_pair.astype(np.float32).take(places, axis=0)
+
+    def of_node(node: int) -> NDArray[np.float32]:
+        logs = reduce(np.add, map(by_site, reads[node]))
+        # numpy reduces a short last axis slowly, so this goes by columns.
+        shares: NDArray[np.float32] = np.exp(logs - reduce(np.maximum, logs.T)[:, None])
+        shares /= reduce(np.add, shares.T)[:, None]
+        return shares
+
+    return Calls(
+        dict(zip(reads, in_threads(of_node, list(reads), job), strict=True)),
+        [row for name, mixture in mixtures.items() for row in _rows(name, mixture)],
+        {name: np.column_stack(_beta_parameters(each.shapes)) for name, each in mixtures.items()},
+    )
 
 
 def _pairs(counts: ReadCounts) -> NDArray[np.uint64]:

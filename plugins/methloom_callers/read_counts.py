@@ -15,4 +15,4 @@ class ReadCountCaller(StateCaller):
     def call(self, reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> Calls:
         from methloom_callers.mixture import soft_calls
 
-        return soft_calls(reads)
+        return soft_calls(reads, job)

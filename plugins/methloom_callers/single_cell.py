@@ -25,9 +25,8 @@ class SingleCellCaller(Thresholds):
             if len(cells) > 1:
                 states = self.states_of(level)
             else:
-                states = np.select([level < 0.5, level > 0.5], [0, 2], MISSING_STATE).astype(
-                    np.int8
-                )
+                states = np.int8(2) * (level > 0.5)
+                states[level == 0.5] = MISSING_STATE
                 job.dropped[next(iter(cells))]["reads split evenly"] += int(np.sum(level == 0.5))
             states[covering == 0] = MISSING_STATE
             likelihoods[node] = CalledStates(states).likelihoods()

@@ -43,8 +43,7 @@ class ThresholdCaller(Thresholds):
             states = self.states_of(methylated / depth.clip(1))
             shallow = depth < self.min_depth
             states[shallow] = MISSING_STATE
-            job.dropped[" + ".join(replicates)]["below the minimum depth"] += int(
-                np.count_nonzero(depth[shallow])
-            )
+            dropped = int(np.count_nonzero(depth[shallow]))
+            job.dropped[" + ".join(replicates)]["below the minimum depth"] += dropped
             likelihoods[node] = CalledStates(states).likelihoods()
         return Calls(likelihoods)

@@ -47,12 +47,8 @@ class Lineage(TreeAnalysis):
         model = registry.all(Model).get(chosen_name(values.get("model")))
         if model is None or chosen_name(values.get("sampler")):
             return values
-        return merged(
-            [
-                values,
-                {"sampler": merged([{"name": model.usual_sampler}, values.get("sampler") or {}])},
-            ]
-        )
+        sampler = merged([{"name": model.usual_sampler}, values.get("sampler") or {}])
+        return {**values, "sampler": sampler}
 
     def __post_init__(self) -> None:
         if not isinstance(self.model.process(), self.sampler.fits):
@@ -100,11 +96,8 @@ class Lineage(TreeAnalysis):
     def _checkpoint(self, study: Study, resuming: bool) -> CheckpointFile:
         sources = [folder / CHECKPOINT_FILE for folder in [*[self.out] * resuming, *self.combine]]
         identity = {**self.identity(study), "model": self.model.resolved()}
-        checkpoint = CheckpointFile(
-            self.out / CHECKPOINT_FILE, identity, sources, self.checkpoint_seconds
-        )
-        checkpoint.load()  # refuses another run's, even if the sampler has no use for one
-        return checkpoint
+        checkpoint = CheckpointFile(self.out / CHECKPOINT_FILE, identity, self.checkpoint_seconds)
+        return checkpoint.continuing(sources)
 
     def _keep_checkpoint(self, folder: Path) -> None:
         """With the results, so that the run can be extended."""

@@ -12,6 +12,7 @@ from methloom.core.sampling import Posterior
 
 INTERVAL = 0.025, 0.975
 INTENSITY_DRAWS = 300
+PROBABLE = 0.5  # from here on, an event counts as placed on its branch
 ESTIMATE_SCHEMA = {
     **dict.fromkeys(["mean", "low", "high"], pl.Float64),
     "ess": pl.Int64,
@@ -86,13 +87,10 @@ def branch_table(
     }
     process = posterior.process
     if isinstance(process, IslandProcess) and process.parameters["iwe_rate"] != 0:
-        columns |= _with_bounds(
-            "iwe_intensity", *_intensity(counts, length_draws(evidence, posterior) * islands)
-        )
-    if "iwe_rate_factor" in by_branch:
-        columns |= _with_bounds(
-            "iwe_rate_factor", *interval(posterior, by_branch["iwe_rate_factor"])
-        )
+        exposure = length_draws(evidence, posterior) * islands
+        columns |= _with_bounds("iwe_intensity", *_intensity(counts, exposure))
+    if (factors := by_branch.get("iwe_rate_factor")) is not None:
+        columns |= _with_bounds("iwe_rate_factor", *interval(posterior, factors))
     if support is not None:
         columns["support"] = pl.Series(support[1:]).fill_nan(None)
     observed = [node in evidence.likelihoods for node in range(1, len(names))]

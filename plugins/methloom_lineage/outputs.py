@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from methloom.core.data import STATES
+from methloom.core.data import STATES, Islands
 from methloom.core.lineage import Calls, Evidence, Floats, IslandProcess
 from methloom.core.sampling import EventSummary, Posterior
 from methloom.inputs.genes import Gene
@@ -40,32 +40,30 @@ def write_outputs(
     if isinstance(posterior.process, IslandProcess):
         prior = posterior.process.root_prior
         components = dict(zip(STATES, prior.concentrations.T, strict=True))
-        write_table(
-            pl.DataFrame({"weight": prior.weights, **components}), folder / "frequency_prior.tsv"
-        )
+        mixture = pl.DataFrame({"weight": prior.weights, **components})
+        write_table(mixture, folder / "frequency_prior.tsv")
     _write_trees(folder, evidence, branches)
     for number, chain in enumerate(posterior.chains, start=1):
-        write_table(
-            pl.DataFrame(dict(chain)).with_row_index("state"), folder / f"chain{number}.log"
-        )
+        trace = pl.DataFrame(dict(chain)).with_row_index("state")
+        write_table(trace, folder / f"chain{number}.log")
+
+
+def island_places(islands: Islands) -> pl.DataFrame:
+    """Each island's name, and its coordinates if the input has any."""
+    loci = list(map(vars, islands.loci)) if islands.loci else [{"chrom": None}] * len(islands.names)
+    places = pl.DataFrame(loci, schema={"chrom": pl.String, "start": pl.Int64, "end": pl.Int64})
+    return places.insert_column(0, pl.Series("island", islands.names))
 
 
 def event_table(evidence: Evidence, events: EventSummary) -> pl.DataFrame:
     """Most probable first. A row's q-value is the expected false share of all rows as probable."""
-    islands = pl.DataFrame({"island": evidence.islands.names})
-    loci = [vars(locus) for locus in evidence.islands.loci or ()] or [{"chrom": None}] * len(
-        islands
-    )
-    islands = islands.hstack(
-        pl.DataFrame(loci, schema={"chrom": pl.String, "start": pl.Int64, "end": pl.Int64})
-    )
     # Where the data are silent, an event has its branch's mean probability, which is no finding.
     least = (3 * events.probability.mean(axis=0)).clip(NOTABLE_PROBABILITY, 0.5)
     island, node = notable = np.nonzero(events.probability >= least)
     gained = pl.col("methylation_after") > pl.col("methylation_before")
     false_share = (1 - pl.col("probability")).cum_sum() / pl.int_range(1, pl.len() + 1)
     return (
-        islands[island]
+        island_places(evidence.islands)[island]
         .with_columns(
             node=pl.Series(evidence.tree.names)[node],
             probability=events.probability[notable],
@@ -105,7 +103,6 @@ def _write_trees(folder: Path, evidence: Evidence, branches: pl.DataFrame) -> No
         }
         for row in branches.iter_rows(named=True)
     ]
+    annotated = nexus(evidence.tree, lengths, [{}, *annotations])
     (folder / "tree.nwk").write_text(newick(evidence.tree, lengths) + "\n", encoding="utf-8")
-    (folder / "tree.nex").write_text(
-        nexus(evidence.tree, lengths, [{}, *annotations]) + "\n", encoding="utf-8"
-    )
+    (folder / "tree.nex").write_text(annotated + "\n", encoding="utf-8")

@@ -7,15 +7,15 @@ import numpy as np
 
 from methloom.core.lineage import Evidence, Floats
 from methloom.core.sampling import Posterior
-from methloom_lineage.estimates import interval, is_still_prior, length_draws
+from methloom.report.wording import listed, number
+from methloom_lineage.estimates import PROBABLE, interval, is_still_prior, length_draws
 
-MOST_NAMES = 8
+REMEDY = "Raise sampler.max_sweeps. On the command line, --resume then carries on from here."
 
 
 def summary(evidence: Evidence, posterior: Posterior, out: Path) -> str:
     def total(draws: Floats) -> str:
-        numbers = interval(posterior, draws.sum(axis=1))
-        mean, low, high = (f"{x:,.0f}" if x >= 100 else f"{x:.3g}" for x in numbers)
+        mean, low, high = map(number, interval(posterior, draws.sum(axis=1)))
         return f"{mean} (95% interval {low} to {high})"
 
     islands, nodes = evidence.islands, len(evidence.tree.names)
@@ -25,10 +25,10 @@ def summary(evidence: Evidence, posterior: Posterior, out: Path) -> str:
         f"Single-site changes of state per CpG: {total(posterior.by_branch['changes'])}.",
     ]
     if posterior.events and posterior.by_branch["iwe_count"].any():
-        placed = np.count_nonzero(posterior.events.probability >= 0.5)
+        placed = np.count_nonzero(posterior.events.probability >= PROBABLE)
         lines.append(
             f"Island-wide events: {total(posterior.by_branch['iwe_count'])}; "
-            f"{placed:,} placed with probability 0.5 or more."
+            f"{placed:,} placed with probability {PROBABLE} or more."
         )
     return "\n".join([*lines, _verdict(posterior), f"Results are in {out}"])
 
@@ -40,7 +40,7 @@ def _verdict(posterior: Posterior) -> str:
     if posterior.shortfall:
         return (
             f"THE CHAINS DID NOT CONVERGE: {posterior.shortfall}. Do not rely on these results. "
-            "To carry on, add --resume and a higher --set sampler.max_sweeps=N."
+            + REMEDY
         )
     return (
         f"The chains converged: lowest ESS {min(posterior.ess.values()):,.0f}, "
@@ -57,9 +57,7 @@ def cautions(evidence: Evidence, posterior: Posterior) -> Iterator[str]:
         and is_still_prior(draws, process.parameters.get(name, process.length))  # type: ignore[arg-type]
     ]
     if names:
-        more = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
-        listed = ", ".join(names[:MOST_NAMES]) + more
-        yield f"The data say little about {listed}: the posterior is close to the prior."
+        yield f"The data say little about {listed(names)}: the posterior is close to the prior."
     length_spread = np.log(length_draws(evidence, posterior).sum(axis=1)).std()
     if length_spread > max(0.1, 2 * np.log(posterior.by_branch["changes"].sum(axis=1)).std()):
         yield (

@@ -12,6 +12,7 @@ from methloom.phylo.dynamics import Values
 from methloom.phylo.kernels import change_rate
 from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.maximum import as_positive, as_values, maximised, polished, positive_slopes
+from methloom.phylo.paths import paths
 from methloom.phylo.threads import Helpers, workers
 
 SITES_TOGETHER = 1024  # that share one filling of the matrices
@@ -38,21 +39,25 @@ class Objective:
         given = [process.parameters[name] for name in names]
         is_free = [isinstance(each, LogNormal | Beta) for each in given]
         self._free = np.array([True] * (self._nodes - 1) + is_free + [not process.frequencies] * 2)
-        seen = [
-            (each / each.sum(axis=1)[:, None]).sum(axis=0) for each in evidence.likelihoods.values()
-        ]
-        u, p, m = process.frequencies or 1 + np.sum(seen, axis=0)
+        # The data fix only the sum of a path's lengths, so those share one parameter.
+        leaders = np.arange(self._free.sum())
+        for path in paths(evidence):
+            leaders[path.nodes - 1] = path.nodes[0] - 1
+        distinct, self._source = np.unique(leaders, return_inverse=True)
+
+        seen = sum(each.T @ (1 / each.sum(axis=1)) for each in evidence.likelihoods.values())
+        u, p, m = process.frequencies or np.ones(3) + seen
         self.starts = []
         for rates in STARTING_RATES:
             guess = np.append(np.ones(len(names) - 2), rates)
             guess[np.logical_not(is_free)] = [x for x in given if isinstance(x, float)]
             values = Values(np.full(self._nodes, 0.1), guess[:-2], *guess[-2:])
             self._all = np.append(as_positive(values), [p / u, m / u])
-            self.starts.append(self._all[self._free])
+            self.starts.append(self._all[self._free][distinct])
 
     def unpacked(self, free: Floats) -> tuple[Values, Floats]:
         positive = self._all.copy()
-        positive[self._free] = free
+        positive[self._free] = free[self._source]
         ratios = np.append(1, positive[-2:])
         return as_values(positive[:-2], self._nodes), ratios / ratios.sum()
 
@@ -63,9 +68,8 @@ class Objective:
         values, frequencies = self.unpacked(free)
         total, slopes = self.likelihood.with_slopes(values, self.histories(frequencies))
         at_root = slopes.root_states - frequencies * slopes.root_states.sum()
-        return total, np.append(positive_slopes(values, slopes), slopes.tilts + at_root[1:])[
-            self._free
-        ]
+        gradient = np.append(positive_slopes(values, slopes), slopes.tilts + at_root[1:])
+        return total, np.bincount(self._source, gradient[self._free]).astype(float)
 
 
 def fit(process: SiteProcess, evidence: Evidence, run: Run) -> Posterior:
@@ -83,23 +87,18 @@ def fit(process: SiteProcess, evidence: Evidence, run: Run) -> Posterior:
         )
     rows = [_reported(process, evidence, objective, free) for free in np.vstack([best, roots**2])]
     draws = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    lengths = np.array(
-        [np.zeros(len(rows)), *(draws[f"length.{n}"] for n in evidence.tree.names[1:])]
-    )
+    lengths = np.array([draws[f"length.{name}"] for name in evidence.tree.names[1:]])
+    changes = np.pad(lengths * (1 - draws["invariant_share"]), ((1, 0), (0, 0))).T
+    fixed = {name for name, each in process.parameters.items() if isinstance(each, float)}
     gain = curvature.remaining_gain
+    shortfall = f"the log-likelihood may still rise by {gain:.1f}"
     return Posterior(
         process,
-        draws={
-            name: each
-            for name, each in draws.items()
-            if not isinstance(process.parameters.get(name), float)
-        },
-        by_branch={"changes": (lengths * (1 - draws["invariant_share"])).T},
+        draws={name: each for name, each in draws.items() if name not in fixed},
+        by_branch={"changes": changes},
         states=states,
         is_point_estimate=True,
-        shortfall=None
-        if gain < CLOSE_ENOUGH
-        else f"the log-likelihood may still rise by {gain:.1f}",
+        shortfall=None if gain < CLOSE_ENOUGH else shortfall,
     )
 
 
@@ -108,12 +107,10 @@ def _reported(
 ) -> dict[str, float]:
     values, frequencies = objective.unpacked(free)
     lengths = values.lengths * change_rate(objective.likelihood.kernels, frequencies, values.kernel)
+    branches = zip(evidence.tree.names[1:], lengths[1:], strict=True)
     fitted_frequencies = [] if process.frequencies else zip(STATES, frequencies, strict=True)
     return {
-        **{
-            f"length.{name}": x
-            for name, x in zip(evidence.tree.names[1:], lengths[1:], strict=True)
-        },
+        **{f"length.{name}": length for name, length in branches},
         "gamma_shape": values.gamma_shape,
         "invariant_share": values.invariant_share,
         **dict(zip(process.substitution.parameters(), values.kernel, strict=True)),

@@ -7,8 +7,8 @@ leaves three ridges, which the position straightens:
   log(iwe_rate / (1 - r)).
 - They fix how much the sites' rates vary, far better than whether invariant sites or the gamma
   shape cause that. So it holds the log of the total variation, and the logit of how that is split.
-- They fix only the sum of the lengths that meet at an unobserved node with two neighbours, such
-  as the root of a tree of tips. So the mean of those coordinates is the log of their mean length.
+- They fix only the total length of a `Path`. So the mean of its coordinates is the log of its
+  branches' mean length.
 """
 
 import math
@@ -21,7 +21,7 @@ from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.core.priors import Beta, LogNormal
 from methloom.phylo.dynamics import Values
 from methloom.phylo.likelihood import Slopes
-from methloom_rjmcmc.joints import Path, paths
+from methloom.phylo.paths import Path, paths
 
 # log E[rate^2] / E[rate]^2 is -log(1 - r) + log(1 + 1 / shape). The second term counts for less,
 # since three categories hold only part of a gamma's variance and fast sites saturate.

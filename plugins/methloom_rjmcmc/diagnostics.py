@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from methloom.core.lineage import Floats
+from methloom.core.sampling import evenly_thinned
 
 
 def effective_sizes(traces: Sequence[Floats]) -> Floats:
@@ -40,7 +41,5 @@ def rhat_limit(parameters: int, chains: int, ess: float) -> float:
 
 
 def _stacked(traces: Sequence[Floats]) -> Floats:
-    """(parameters, chains, draws), with longer chains thinned evenly to the shortest."""
-    draws = min(map(len, traces))
-    thinned = [trace[np.arange(draws) * len(trace) // draws] for trace in traces]
-    return np.stack(thinned).transpose(2, 0, 1)
+    """(parameters, chains, draws)"""
+    return np.stack(evenly_thinned(traces)).transpose(2, 0, 1)

@@ -16,6 +16,8 @@ from methloom_rjmcmc.settings import Rjmcmc
 from methloom_rjmcmc.target import Target
 
 TURN_SECONDS = 0.1
+# One chain's estimates are noisy, so their lowest falls short of what it adds to the pool.
+OWN_SHARE = 0.7
 
 
 class Ensemble:
@@ -24,9 +26,9 @@ class Ensemble:
     ) -> None:
         self._target, self._settings, self._run, self._show = target, settings, run, show
         self._helpers = target.likelihood.helpers
-        self._ess_share = settings.target_ess / settings.chains
+        self._ess_share = OWN_SHARE * settings.target_ess / settings.chains
         # Chains are independent, so their saved states need not be from the same moment.
-        saved = run.checkpoint.load() if run.checkpoint else None
+        saved = run.checkpoint.saved if run.checkpoint else None
         self._states: list[Any] = saved or [None] * settings.chains
         self._chains = [state and Chain.restored(state) for state in self._states]
         self._interval = run.checkpoint.interval_seconds if run.checkpoint else math.inf

@@ -66,9 +66,8 @@ def sample(process: IslandProcess, evidence: Evidence, settings: Rjmcmc, run: Ru
         ]
         if not run.needs_states:
             return posterior
-        return replace(
-            posterior, states=target.likelihood.mean_states(_further_draws(target, chains))
-        )
+        states = target.likelihood.mean_states(_further_draws(target, chains))
+        return replace(posterior, states=states)
 
 
 def _further_draws(

@@ -11,7 +11,7 @@ from methloom.phylo.histories import WIDTH, count_events
 from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.threads import Helpers
 from methloom.phylo.workspace import Context
-from methloom_rjmcmc import event_counts
+from methloom_rjmcmc import event_counts, joints
 from methloom_rjmcmc.coordinates import Coordinates, EventRates
 from methloom_rjmcmc.hamiltonian import Point
 from methloom_rjmcmc.landscape import landscape
@@ -111,9 +111,9 @@ class Target:
         old = new = self.coordinates.values(point.position)[0].lengths
         position, histories, gain = point.position, islands.histories, 0.0
         for path in self._paths:
-            new, prior_gain = path.redrawn(new, self.process.length, rng)
+            new, prior_gain = joints.redrawn(path, new, self.process.length, rng)
             position = self.coordinates.with_split(position, path, new)
-            histories = [path.recut(each, old, new) for each in histories]
+            histories = [joints.recut(path, each, old, new) for each in histories]
             gain -= prior_gain
         counts = count_events(histories, len(new))
         moved = replace(islands, histories=histories, event_counts=counts)

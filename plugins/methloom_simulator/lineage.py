@@ -92,27 +92,17 @@ class SimulateLineage(Analysis):
             if isinstance(process, SiteProcess):
                 shares = process.frequencies or rng.dirichlet([1, 1, 1]).tolist()
                 values |= {f"frequency_{state}": x for state, x in zip(STATES, shares, strict=True)}
-            offsets = np.r_[
-                0, rng.integers(self.min_sites, self.max_sites + 1, self.islands).cumsum()
-            ]
+            sizes = rng.integers(self.min_sites, self.max_sites + 1, self.islands)
+            offsets = np.append(0, sizes.cumsum())
             if offsets[-1] * len(tree.names) > MOST_STATES:
                 raise InputError(f"CpGs times nodes may be at most {MOST_STATES:,}")
             states, events = simulate_states(process, tree, lengths, values, offsets, rng)
 
             only_tips = (self.sampled or ("tips" if self.tips else "all")) == "tips"
-            sampled = [
-                node for node, below in enumerate(tree.children()) if not (only_tips and below)
-            ]
+            children = enumerate(tree.children())
+            sampled = {node: states[node] for node, below in children if not (only_tips and below)}
             sequencing = Sequencing(self.depth, self.missing, self.replicates)
-            write_study(
-                folder,
-                tree,
-                lengths,
-                offsets,
-                {node: states[node] for node in sampled},
-                sequencing,
-                rng,
-            )
+            write_study(folder, tree, lengths, offsets, sampled, sequencing, rng)
             write_truth(folder, tree, lengths, values, events)
         return Result(
             self.out,
@@ -129,11 +119,9 @@ class SimulateLineage(Analysis):
             "gamma_shape": self.gamma_shape,
             "invariant_share": self.invariant_share,
         }
-        return (
-            given[name]
-            if name in given or isinstance(prior, Beta)
-            else float(np.exp(prior.log_mean))
-        )
+        if isinstance(prior, LogNormal) and name not in given:
+            return float(np.exp(prior.log_mean))
+        return given[name]
 
     def _tree(self, job: Job, rng: np.random.Generator) -> Tree:
         from methloom.inputs.trees import read_tree

@@ -1,6 +1,5 @@
 """Sequencing simulated states, and writing the files that a user would bring."""
 
-import gzip
 import json
 import re
 from collections.abc import Mapping
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from isal.igzip import GzipFile
 from numpy.typing import NDArray
 
 from methloom.core.data import Tree
@@ -59,7 +59,7 @@ def write_study(
         for replicate in range(1, sequencing.replicates + 1):
             suffix = f"_{replicate}" if sequencing.replicates > 1 else ""
             file = f"{stem}{suffix}.bismark.cov.gz"
-            with gzip.GzipFile(folder / file, "wb", compresslevel=1, mtime=0) as out:
+            with GzipFile(folder / file, "wb", compresslevel=1, mtime=0) as out:
                 coverage = _coverage(positions, states[node], sequencing, rng)
                 out.write(coverage.write_csv(separator="\t", include_header=False).encode())
             rows.append(
@@ -87,13 +87,8 @@ def _coverage(
     covered = (depth > 0) & (rng.random(len(states)) >= sequencing.missing)
     depth, position = depth[covered], positions[covered] + 1
     methylated = simulate_reads(states[covered], depth.astype(np.uint32), LEVELS, rng).methylated
-    columns = [
-        position,
-        position,
-        np.round(100 * methylated / depth, 4),
-        methylated,
-        depth - methylated,
-    ]
+    percent = np.round(100 * methylated / depth, 4)
+    columns = [position, position, percent, methylated, depth - methylated]
     return pl.DataFrame(columns).select(pl.lit("chr1"), pl.all())
 
 

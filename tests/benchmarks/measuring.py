@@ -1,8 +1,9 @@
-"""Time and memory of a whole process, by GNU time."""
+"""Time and memory: of a whole process, by GNU time, and of a call."""
 
 import os
 import subprocess
 import sys
+import time
 from typing import NamedTuple
 
 METHLOOM = sys.executable, "-m", "methloom"
@@ -31,3 +32,15 @@ def measured(*command, runs=1, **environment):
         wall, user, system, kilobytes = map(float, done.stderr.splitlines()[-1].split())
         costs.append(Cost(user + system, wall, kilobytes / 1000))
     return min(costs)
+
+
+def least_seconds(work, *arguments, repeats=1):
+    """CPU time of a call in this process, at its best in five trials."""
+
+    def trial():
+        start = time.process_time()
+        for _ in range(repeats):
+            work(*arguments)
+        return (time.process_time() - start) / repeats
+
+    return min(trial() for _ in range(5))

@@ -7,8 +7,16 @@ import polars as pl
 import pytest
 
 import methloom
-from lineage_tools import evidence_of, fit, process_of, random_likelihoods, study_files, table
-from methloom.core.data import CalledStates
+from lineage_tools import (
+    evidence_of,
+    fit,
+    process_of,
+    random_likelihoods,
+    simulated,
+    study_files,
+    table,
+)
+from methloom.core.data import STATES, CalledStates, Tree
 from methloom.phylo.dynamics import Values
 from methloom.phylo.kernels import change_rate
 from methloom.phylo.likelihood import Likelihood
@@ -113,3 +121,15 @@ def test_site_likelihoods_are_those_of_the_r_package(column, real_data, monkeypa
     worst = np.abs(ours - table(folder / "oracle_site_loglik.tsv.gz")[column].to_numpy()).max()
     print(f"\n{column}: largest difference {worst:.1e}")
     assert worst < 1e-4
+
+
+def test_the_branches_at_an_unobserved_root_share_their_length():
+    rng, process = np.random.default_rng(1), process_of("lyne", substitution="f81")
+    tree = Tree(tuple("rabcdef"), (-1, 0, 1, 1, 0, 4, 4))
+    values = {"gamma_shape": 3.0, "invariant_share": 0.2}
+    values |= {f"frequency_{state}": 1 / 3 for state in STATES}
+    lengths = [0, 0.05, 0.1, 0.1, 0.15, 0.1, 0.1]
+    evidence, _ = simulated(process, tree, lengths, values, [20_000], rng, observed=[2, 3, 5, 6])
+    changes = fit(process, evidence, sampler="maximum-likelihood").by_branch["changes"]
+    np.testing.assert_array_equal(changes[:, 1], changes[:, 4])
+    np.testing.assert_allclose(np.quantile(2 * changes[:, 1], [0.025, 0.975]), 0.16, rtol=0.12)

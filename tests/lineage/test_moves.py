@@ -19,7 +19,8 @@ from methloom.core.lineage import FrequencyPrior
 from methloom.phylo.dynamics import Values
 from methloom.phylo.guides import suggested_frequencies
 from methloom.phylo.histories import FREQUENCIES, NODE, POSITION
-from methloom_rjmcmc.joints import paths
+from methloom.phylo.paths import paths
+from methloom_rjmcmc.joints import recut, redrawn
 from methloom_rjmcmc.plan import learned_plan
 from methloom_rjmcmc.target import Target
 
@@ -76,9 +77,9 @@ def test_sliding_a_joint_changes_no_likelihood_and_can_be_undone(substitution, i
     values = Values(old, rng.lognormal(size=len(process.substitution.parameters())), 2.0, 0.2)
     before = closed(*(random_history(nodes, 9, rng) for _ in range(2)))
     for path in paths(evidence):
-        new, _ = path.redrawn(old, process.length, rng)
-        after = path.recut(before, old, new)
+        new, _ = redrawn(path, old, process.length, rng)
+        after = recut(path, before, old, new)
         assert likelihood.with_slopes(values._replace(lengths=new), [after])[0] == pytest.approx(
             likelihood.with_slopes(values, [before])[0], abs=1e-4
         )
-        np.testing.assert_allclose(path.recut(after, new, old), before, atol=1e-9)
+        np.testing.assert_allclose(recut(path, after, new, old), before, atol=1e-9)

@@ -1,5 +1,7 @@
 """The commands, and their exit status."""
 
+import atexit
+import gc
 import inspect
 import os
 import signal
@@ -35,6 +37,9 @@ SET_OPTION = click.Option(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # else idle threads spin as numpy loads
+    # Importing makes many objects and little garbage, and the exit needs no collection at all.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # A scheduler's SIGTERM unwinds like Ctrl-C, so that drafts are cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -67,7 +72,9 @@ def command_line(registry: Registry) -> click.Group:
         group_name, _, verb = name.rpartition(" ")
         group = root
         if group_name:
-            group = root.commands.setdefault(group_name, click.Group(group_name, help=""))  # type: ignore[assignment]
+            group = root.commands.setdefault(
+                group_name, click.Group(group_name, hidden=analysis.hidden)
+            )  # type: ignore[assignment]
             group.help = f"{group_name.capitalize()}: {', '.join([*group.commands, verb])}."
         group.add_command(AnalysisCommand(verb, analysis, registry))
     root.add_command(_run_command(registry))
@@ -81,6 +88,7 @@ class AnalysisCommand(click.Command):
         super().__init__(
             verb,
             help=inspect.getdoc(analysis),
+            hidden=analysis.hidden,
             params=[*flags(analysis, registry), config, SET_OPTION],
             callback=lambda **values: _run(analysis.name, registry, **values),
         )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from methloom.core.configuration import Layer, build, merged
 from methloom.core.errors import InputError
@@ -62,6 +62,8 @@ class Analysis(Plugin):
     """A subcommand. A space in its name nests it, as in `simulate lineage`."""
 
     kind = "analysis"
+    hidden: ClassVar[bool] = False
+    """True for one that only other programs call, to keep it out of the help."""
 
     out: Path = setting(help="Folder for the results.")
     overwrite: bool = setting(default=False, help="Replace earlier results at `out`.")

@@ -30,7 +30,8 @@ class Calls:
 
 def is_observed(likelihoods: NDArray[np.float32]) -> NDArray[np.bool_]:
     """For each site, whether its likelihoods tell any states apart."""
-    return np.asarray((likelihoods != likelihoods[:, :1]).any(axis=1))
+    u, p, m = likelihoods.T
+    return np.asarray((u != p) | (u != m))
 
 
 class StateCaller(Plugin):

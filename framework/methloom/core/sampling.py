@@ -48,13 +48,20 @@ class Posterior:
         return draws[0] if self.is_point_estimate else draws.mean(axis=0)
 
 
+def evenly_thinned(chains: Sequence[Any]) -> list[Any]:
+    """Chains stop at different lengths. Here the longer ones are thinned to the shortest."""
+    draws = min(map(len, chains))
+    return [chain[np.arange(draws) * len(chain) // draws] for chain in chains]
+
+
 class Checkpoint(Protocol):
     """Keeps each chain's progress: nested dicts and lists of arrays, numbers and text."""
 
     @property
     def interval_seconds(self) -> float: ...
 
-    def load(self) -> list[Any] | None: ...
+    @property
+    def saved(self) -> list[Any] | None: ...
 
     def save(self, chains: list[Any]) -> None: ...
 

@@ -6,6 +6,7 @@ whose weights are fitted by EM. That needs no tree, since at any one node an isl
 independent draws from its frequencies.
 """
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -58,9 +59,8 @@ def _view_likelihoods(evidence: Evidence, components: Floats) -> tuple[Floats, F
         sites = evidence.likelihoods[nodes[node]][offsets[island] : offsets[island + 1]]
         sites = sites[is_observed(sites)]
         if len(sites):
-            by_point = np.log(sites[:: -(-len(sites) // MOST_SITES)] @ points).sum(
-                axis=0, dtype=float
-            )
+            stride = math.ceil(len(sites) / MOST_SITES)
+            by_point = np.log(sites[::stride] @ points).sum(axis=0, dtype=float)
             rows.append(np.exp(by_point - by_point.max()).reshape(-1, POINTS).mean(axis=1))
             islands.append(island)
     return np.reshape(rows, (-1, len(components))), 1 / np.bincount(np.array(islands, int))[islands]

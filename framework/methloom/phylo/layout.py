@@ -60,7 +60,6 @@ def aligned(evidence: Evidence) -> Alignment:
     packed[:] = 1
     for row, node in enumerate(observed):
         u, p, m = evidence.likelihoods[node].T
-        packed[block, row, :, lane] = (
-            evidence.likelihoods[node] / np.maximum(np.maximum(u, p), m)[:, None]
-        )
+        largest = np.maximum(np.maximum(u, p), m)
+        packed[block, row, :, lane] = evidence.likelihoods[node] / largest[:, None]
     return Alignment(node_table(evidence.tree.parents, observed), packed, first_block)

@@ -72,9 +72,8 @@ def polished(log_likelihood: LogLikelihood, estimate: Floats) -> tuple[Floats, C
 
     roots, step = np.sqrt(estimate), 1e-3
     slope = gradient(roots)
-    hessian = (
-        np.array([gradient(moved) - slope for moved in roots + step * np.eye(len(roots))]) / step
-    )
+    neighbours = roots + step * np.eye(len(roots))
+    hessian = (np.array(list(map(gradient, neighbours))) - slope) / step
     eigenvalues, eigenvectors = np.linalg.eigh(-(hessian + hessian.T) / 2)
     # A direction that the data do not fix gets an error of 1, the size of a large root.
     covariance = (eigenvectors / np.abs(eigenvalues).clip(1)) @ eigenvectors.T
@@ -82,9 +81,8 @@ def polished(log_likelihood: LogLikelihood, estimate: Floats) -> tuple[Floats, C
     def newton_step(start: Floats) -> tuple[Floats, float]:
         slope = gradient(start)
         slope[(start >= HIGHEST_ROOT) & (slope > 0)] = 0
-        return np.abs(start + covariance @ slope).clip(
-            LOWEST_ROOT, HIGHEST_ROOT
-        ), slope @ covariance @ slope / 2
+        move = covariance @ slope
+        return np.abs(start + move).clip(LOWEST_ROOT, HIGHEST_ROOT), slope @ move / 2
 
     ahead, gain = newton_step(roots)
     for _ in range(10):

@@ -14,6 +14,7 @@ from methloom.core.priors import Beta, LogNormal, Prior
 from methloom.core.sampling import Posterior
 from methloom.phylo.kernels import (
     Kernels,
+    Matrix,
     Row,
     as_row,
     blaming_kernels,
@@ -32,6 +33,16 @@ class TrueEvent(NamedTuple):
     node: int
     before: Floats
     after: Floats
+
+
+class _Branch(NamedTuple):
+    start: Floats
+    """(islands, 3): the frequencies at its top."""
+    length: float
+    counts: NDArray[np.int64]
+    times: Floats
+    after: Floats
+    """Each island's number of events, and each event's time and new frequencies."""
 
 
 def drawn(prior: Prior | float, rng: Generator) -> float:
@@ -91,20 +102,9 @@ def simulate_states(
         for island, new in zip(islands.tolist(), after, strict=True):
             events.append(TrueEvent(island, node, frequencies[node][island].copy(), new))
             frequencies[node][island] = new
+        branch = _Branch(frequencies[parent], lengths[node], counts, times, after)
         with blaming_kernels(process):
-            _play_branch(
-                kernels,
-                parameters,
-                states[node],
-                rates,
-                offsets,
-                frequencies[parent],
-                lengths[node],
-                counts,
-                times,
-                after,
-                rng,
-            )
+            _play_branch(kernels, parameters, branch, states[node], rates, offsets, rng)
     return states, events
 
 
@@ -123,40 +123,39 @@ def simulate_from_fit(
 def _play_branch(
     kernels: Kernels,
     parameters: Floats,
+    branch: _Branch,
     states: States,
     rates: Floats,
     offsets: NDArray[np.int64],
-    start: Floats,
-    length: float,
-    counts: NDArray[np.int64],
-    times: Floats,
-    after: Floats,
     rng: Generator,
 ) -> None:
-    exchange = np.empty((5, 3))
-    first_event = 0
-    for island, count in enumerate(counts):
-        frequencies, now = as_row(start[island]), 0.0
+    exchange, first_event = np.empty((5, 3)), 0
+    for island, count in enumerate(branch.counts):
+        frequencies, now = as_row(branch.start[island]), 0.0
+        sites = range(offsets[island], offsets[island + 1])
         for event in range(first_event, first_event + count + 1):
             is_end = event == first_event + count
-            until = length if is_end else times[event]
+            until = branch.length if is_end else branch.times[event]
             matrix = rate_matrix(kernels, frequencies, parameters, exchange)
-            for site in range(offsets[island], offsets[island + 1]):
-                state = states[site]
-                left = rates[site] * (until - now) - rng.standard_exponential() / abs(
-                    matrix[state][state]
-                )
-                while left > 0:
-                    state = _chosen(matrix[state], state, rng)
-                    left -= rng.standard_exponential() / abs(matrix[state][state])
-                states[site] = state
+            for site in sites:
+                states[site] = _evolved(matrix, states[site], rates[site] * (until - now), rng)
             if not is_end:
-                matrix = jump_matrix(kernels, frequencies, as_row(after[event]), exchange)
-                for site in range(offsets[island], offsets[island + 1]):
+                after = as_row(branch.after[event])
+                matrix = jump_matrix(kernels, frequencies, after, exchange)
+                for site in sites:
                     if rng.random() > matrix[states[site]][states[site]]:
                         states[site] = _chosen(matrix[states[site]], states[site], rng)
-                frequencies, now = as_row(after[event]), until
+                frequencies, now = after, until
         first_event += count
+
+
+@inline
+def _evolved(rates: Matrix, state: int, time: float, rng: Generator) -> int:
+    while True:
+        time -= rng.standard_exponential() / abs(rates[state][state])
+        if not time > 0:
+            return state
+        state = _chosen(rates[state], state, rng)
 
 
 @inline

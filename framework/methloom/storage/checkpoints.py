@@ -3,7 +3,7 @@
 import json
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,14 @@ import numpy as np
 from methloom.core.errors import InputError
 from methloom.storage.outputs import whole_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ARRAY_KEY = "$array"
 START_AGAIN = "To start again, use --overwrite without --resume, or another --out."
+
+
+def differences(identity: Mapping[str, Any], earlier: Mapping[str, Any]) -> str:
+    """The names of what differs, as a list in words."""
+    return ", ".join(key for key, value in identity.items() if earlier.get(key) != value)
 
 
 @dataclass(frozen=True)
@@ -23,9 +28,14 @@ class CheckpointFile:
 
     path: Path
     identity: Mapping[str, Any]
-    sources: Sequence[Path]
-    """The checkpoints to carry on from. Each chain comes from the first that has begun it."""
     interval_seconds: float
+    saved: list[Any] | None = None
+    """The chains to carry on from."""
+
+    def continuing(self, sources: Sequence[Path]) -> "CheckpointFile":
+        """Each chain comes from the first of these checkpoints that has begun it."""
+        versions = zip(*map(self._chains_in, sources), strict=True)
+        return replace(self, saved=[next(filter(None, chain), None) for chain in versions] or None)
 
     def save(self, chains: list[Any]) -> None:
         arrays: dict[str, Any] = {}
@@ -40,10 +50,6 @@ class CheckpointFile:
         with whole_file(self.path) as draft, draft.open("wb") as file:
             np.savez(file, **arrays)
 
-    def load(self) -> list[Any] | None:
-        versions = zip(*map(self._chains_in, self.sources), strict=True)
-        return [next(filter(None, chain), None) for chain in versions] or None
-
     def _chains_in(self, path: Path) -> list[Any]:
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
@@ -53,12 +59,9 @@ class CheckpointFile:
                 )
         except (EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
             raise InputError(f"is damaged, or no checkpoint. {START_AGAIN}", path) from error
-        if header["format_version"] > FORMAT_VERSION:
-            raise InputError("was written by a newer methloom. Upgrade to resume it.", path)
-        changed = [
-            key for key, value in self.identity.items() if header["identity"].get(key) != value
-        ]
-        if changed:
-            cause = f"cannot be resumed, because these have changed: {', '.join(changed)}."
+        if header["format_version"] != FORMAT_VERSION:
+            raise InputError(f"was written by another version of methloom. {START_AGAIN}", path)
+        if changed := differences(self.identity, header["identity"]):
+            cause = f"cannot be resumed, because these have changed: {changed}."
             raise InputError(f"{cause} {START_AGAIN}", path)
         return list(header["chains"])

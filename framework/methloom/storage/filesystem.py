@@ -24,11 +24,10 @@ def locked(path: Path, target: Path) -> Iterator[None]:
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (
-            OSError
-        ) as error:  # some cluster file systems have no locks, which must not stop a run
-            if isinstance(error, BlockingIOError):
-                raise busy from error
+        except BlockingIOError as error:
+            raise busy from error
+        except OSError:
+            pass  # some cluster file systems have no locks, which must not stop a run
         if not (path.exists() and os.path.samestat(path.stat(), os.fstat(descriptor))):
             raise busy
         yield

@@ -54,9 +54,8 @@ def run_record(analysis: Analysis, job: Job) -> dict[str, Any]:
 
 def write_run_file(folder: Path, analysis: Analysis, job: Job) -> None:
     outputs = sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
-    text = json.dumps(
-        {**run_record(analysis, job), "outputs": outputs}, indent=2, ensure_ascii=False
-    )
+    record = {**run_record(analysis, job), "outputs": outputs}
+    text = json.dumps(record, indent=2, ensure_ascii=False)
     (folder / RUN_FILE).write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
 
 

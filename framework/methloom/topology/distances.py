@@ -51,6 +51,5 @@ def neighbour_joining(distance: Floats) -> Unrooted:
         nodes[i] = joined
         distance, nodes = np.delete(np.delete(distance, j, 0), j, 1), np.delete(nodes, j)
     parents[nodes], lengths[nodes] = len(parents) - 1, distance.sum(axis=1) - distance.sum() / 4
-    return Unrooted.ordered(
-        parents, np.r_[np.arange(count), [INNER] * (count - 2)], lengths.clip(0)
-    )
+    tips = np.r_[np.arange(count), [INNER] * (count - 2)]
+    return Unrooted.ordered(parents, tips, lengths.clip(0))

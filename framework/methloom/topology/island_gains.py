@@ -44,13 +44,11 @@ class IslandCharacters:
         kept = np.exp(-rate * trial_lengths)
         for start in range(0, len(gains), ISLANDS_AT_ONCE):
             islands = slice(start, start + ISLANDS_AT_ONCE)
-            for quartet, (joined, apart) in enumerate(
-                self._terms(tree, self._evidence[:, islands], rate)
-            ):
+            terms = self._terms(tree, self._evidence[:, islands], rate)
+            for quartet, (joined, apart) in enumerate(terms):
                 e = kept[quartet]
-                gains[islands, quartet] += np.log(
-                    e * joined[:, None, None] + (1 - e) * apart.T[:, :, None]
-                )
+                by_length = e * joined[:, None, None] + (1 - e) * apart.T[:, :, None]
+                gains[islands, quartet] += np.log(by_length)
 
     def _messages(
         self, tree: Unrooted, evidence: Singles, rate: float
@@ -93,9 +91,6 @@ def _grid_likelihoods(likelihoods: Singles, offsets: Indices, grid: Singles) -> 
     bounds = np.append(0, covered.cumsum())[offsets]
     by_site = np.log(np.vstack([likelihoods[covered], np.ones(3, np.float32)]) @ grid.T)
     counts = np.diff(bounds)[:, None]
-    logs = (
-        np.add.reduceat(by_site, bounds[:-1])
-        * (counts > 0)
-        * (MOST_SITES / counts.clip(MOST_SITES))
-    )
+    weights = (counts > 0) * MOST_SITES / counts.clip(MOST_SITES)
+    logs = weights * np.add.reduceat(by_site, bounds[:-1])
     return np.exp(logs - logs.max(axis=1, keepdims=True)).astype(np.float32)  # type: ignore[no-any-return]

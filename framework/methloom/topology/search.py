@@ -34,11 +34,9 @@ class Search:
     """`evidence` is on a tree of the right size, whose observed nodes are the tips."""
 
     def __init__(self, process: Process, evidence: Evidence, helpers: Helpers) -> None:
-        tips, offsets = (
-            [each for _, each in sorted(evidence.likelihoods.items())],
-            evidence.islands.offsets,
-        )
-        guides = suggested_frequencies(evidence)[:, sorted(evidence.likelihoods)]
+        nodes, offsets = sorted(evidence.likelihoods), evidence.islands.offsets
+        tips = [evidence.likelihoods[node] for node in nodes]
+        guides = suggested_frequencies(evidence)[:, nodes]
         counts = (guides[:, :, :WORTH] * guides[:, :, WORTH:]).mean(axis=1) + 0.2
         frequencies = counts / counts.sum(axis=1, keepdims=True)
         self._likelihood = Likelihood(process, evidence, helpers)
@@ -69,19 +67,16 @@ class Search:
     def _fit_lengths(self, iterations: int) -> None:
         tree, likelihood = self.tree, self._likelihood
         tip_nodes = np.argsort(tree.tips)[np.count_nonzero(tree.tips < 0) :]
-        likelihood.data = likelihood.data._replace(
-            nodes=node_table(tree.parents.tolist(), tip_nodes.tolist())
-        )
+        nodes = node_table(tree.parents.tolist(), tip_nodes.tolist())
+        likelihood.data = likelihood.data._replace(nodes=nodes)
 
         def log_likelihood(positive: Floats) -> tuple[float, Floats]:
-            values = as_values(positive, len(tree.parents))
+            values = as_values(positive, len(nodes))
             total, slopes = likelihood.with_slopes(values, self._histories)
             return total, positive_slopes(values, slopes)
 
         start = as_positive(self._values._replace(lengths=tree.lengths.clip(0.002)))
-        self._values = as_values(
-            maximised(log_likelihood, start, iterations, 0.05), len(tree.parents)
-        )
+        self._values = as_values(maximised(log_likelihood, start, iterations, 0.05), len(nodes))
         self.tree = replace(tree, lengths=self._values.lengths)
 
     def _gains(self, rate: float) -> tuple[Singles, Floats]:

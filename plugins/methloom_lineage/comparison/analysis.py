@@ -129,9 +129,7 @@ class Compare(TreeAnalysis):
         if missing := [each for each in wanted if each not in counts]:
             test = EventTest(inputs, self.state_caller, self.test_islands, self.seed, job)
             null = self._fit(self.null_model, test.evidence, job, "Fitting the null model")
-            counts |= test.event_counts(
-                missing, null, self.model, self._sampler(self.model, job).rough()
-            )
-        record(
-            {each: counts[each] for each in wanted}, identity, folder, job, complete=not self.part
-        )
+            sampler = self._sampler(self.model, job).rough()
+            counts |= test.event_counts(missing, null, self.model, sampler)
+        counts = {each: counts[each] for each in wanted}
+        record(counts, identity, folder, job, complete=not self.part)

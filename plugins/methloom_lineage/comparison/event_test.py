@@ -6,25 +6,32 @@ simulated from the fitted null model, with the data's own depths and gaps, and t
 
 import json
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from methloom.core.analysis import Job
-from methloom.core.data import MISSING_STATE, CalledStates, ReadCounts, Study
+from methloom.core.data import MISSING_STATE, CalledStates, ReadCounts, Sample, Study
 from methloom.core.errors import InputError
 from methloom.core.lineage import Evidence, Model, StateCaller, is_observed
 from methloom.core.sampling import Posterior, Run, Sampler
+from methloom.inputs.threads import in_threads
 from methloom.phylo.simulation import simulate_from_fit, simulate_reads
+from methloom.storage.checkpoints import differences
 from methloom.storage.provenance import RUN_FILE
 from methloom.storage.tables import write_table
 from methloom_lineage.evidence import Prepared, calls_of
 
 FACT = "iwe_test"
+
+
+def _at_sites(sample: Sample, sites: NDArray[np.bool_]) -> Sample:
+    arrays = {name: array[sites] for name, array in vars(sample.calls).items()}
+    return replace(sample, calls=replace(sample.calls, **arrays))
 
 
 class EventTest:
@@ -34,12 +41,7 @@ class EventTest:
         study = inputs.study
         chosen = np.random.default_rng(seed).permutation(len(study.islands.names)) < most_islands
         islands, sites = study.islands.subset(chosen)
-        samples = tuple(
-            replace(
-                each, calls=type(each.calls)(*(array[sites] for array in vars(each.calls).values()))
-            )
-            for each in study.samples
-        )
+        samples = tuple(_at_sites(sample, sites) for sample in study.samples)
         self._study = Study(study.tree, islands, samples)
         self._caller, self._seed, self._job = caller, seed, job
         self._calls = calls_of(self._study, caller, Job(job.registry))
@@ -54,58 +56,36 @@ class EventTest:
             posterior = sampler.fit(model.process(), evidence, Run(int(rng.integers(2**62)), job))
             return float(posterior.by_branch["iwe_count"].sum(axis=1).mean())
 
-        counts: dict[int, float] = {}
-        with (
-            ThreadPoolExecutor(self._job.threads) as pool,
-            self._job.display.progress("Testing for events") as show,
-        ):
-            for replicate, events in zip(replicates, pool.map(count, replicates), strict=True):
-                counts[replicate] = events
-                show(len(counts) / len(replicates))
-        return counts
+        counts = in_threads(count, replicates, self._job, "Testing for events")
+        return dict(zip(replicates, counts, strict=True))
 
     def _simulated(self, null: Posterior, rng: np.random.Generator, job: Job) -> Evidence:
         study, levels = self._study, self._calls.levels
         states = simulate_from_fit(null, study.tree, study.islands.offsets, rng)
-        if levels:
-            samples = tuple(
-                replace(
-                    each,
-                    calls=simulate_reads(
-                        states[each.node], each.calls.depth, levels[each.name], rng
-                    ),
-                )
-                for each in study.samples
-                if isinstance(each.calls, ReadCounts)
-            )
-            return replace(
-                self.evidence,
-                likelihoods=calls_of(
-                    replace(study, samples=samples), self._caller, job
-                ).likelihoods,
-            )
-        for node, seen in self.evidence.likelihoods.items():  # hard calls are the states themselves
-            states[node, ~is_observed(seen)] = MISSING_STATE
-        return replace(
-            self.evidence,
-            likelihoods={
-                node: CalledStates(states[node]).likelihoods() for node in self.evidence.likelihoods
-            },
-        )
+        if not levels:  # hard calls are the states themselves
+            likelihoods = {}
+            for node, seen in self.evidence.likelihoods.items():
+                states[node, ~is_observed(seen)] = MISSING_STATE
+                likelihoods[node] = CalledStates(states[node]).likelihoods()
+            return replace(self.evidence, likelihoods=likelihoods)
+        samples = []
+        for each in study.samples:
+            if isinstance(each.calls, ReadCounts):
+                reads = simulate_reads(states[each.node], each.calls.depth, levels[each.name], rng)
+                samples.append(replace(each, calls=reads))
+        calls = calls_of(replace(study, samples=tuple(samples)), self._caller, job)
+        return replace(self.evidence, likelihoods=calls.likelihoods)
 
 
 def record(
     counts: Mapping[int, float], identity: Mapping[str, Any], folder: Path, job: Job, complete: bool
 ) -> None:
-    write_table(
-        pl.DataFrame({"replicate": list(counts), "iwe_count": list(counts.values())}),
-        folder / f"{FACT}.tsv",
-    )
+    table = pl.DataFrame({"replicate": list(counts), "iwe_count": list(counts.values())})
+    write_table(table, folder / f"{FACT}.tsv")
     job.facts[FACT] = {"identity": identity, "counts": list(counts.items())}
     if complete:
-        job.facts[FACT]["p_value"] = sum(each >= counts[0] for each in counts.values()) / len(
-            counts
-        )
+        as_many = sum(each >= counts[0] for each in counts.values())
+        job.facts[FACT]["p_value"] = as_many / len(counts)
 
 
 def earlier_counts(folders: Sequence[Path], identity: Mapping[str, Any]) -> dict[int, float]:
@@ -115,7 +95,7 @@ def earlier_counts(folders: Sequence[Path], identity: Mapping[str, Any]) -> dict
             earlier = json.loads((folder / RUN_FILE).read_bytes())[FACT]
         except (OSError, ValueError, LookupError) as error:
             raise InputError("holds no part of a test for events", folder) from error
-        if changed := [key for key in identity if earlier["identity"].get(key) != identity[key]]:
-            raise InputError(f"is part of another test: it differs in {', '.join(changed)}", folder)
+        if changed := differences(identity, earlier["identity"]):
+            raise InputError(f"is part of another test: it differs in {changed}", folder)
         counts |= earlier["counts"]
     return counts

@@ -39,9 +39,8 @@ def island_scores(evidence: Evidence, held: Held, posterior: Posterior) -> Float
     totals = np.zeros((2, len(offsets) - 1))
     for node, sites in held.items():
         likelihoods = evidence.likelihoods[node][sites].astype(float)
-        predicted = (posterior.states[node, sites] * likelihoods).sum(axis=1) / likelihoods.max(
-            axis=1
-        )
+        relative = likelihoods / likelihoods.max(axis=1, keepdims=True)
+        predicted = (posterior.states[node, sites] * relative).sum(axis=1)
         islands = np.searchsorted(offsets, sites, "right") - 1
         np.add.at(totals[0], islands, np.log(predicted.clip(1e-30)))
         np.add.at(totals[1], islands, 1)

@@ -58,9 +58,8 @@ def _distances(evidence: Evidence, node: int) -> tuple[float, float]:
         np.add.reduceat(each, evidence.islands.offsets[:-1], dtype=float)
         for each in (change / 2, shared)
     )
-    return np.count_nonzero(change) / shared.sum(), np.sqrt(
-        np.mean((net[counts > 0] / counts[counts > 0]) ** 2)
-    )
+    shifts = net[counts > 0] / counts[counts > 0]
+    return np.count_nonzero(change) / shared.sum(), np.sqrt(np.mean(shifts**2))
 
 
 def node_times(study: Study) -> dict[str, float]:
@@ -80,10 +79,8 @@ def node_times(study: Study) -> dict[str, float]:
 
 def time_fit(times: Mapping[str, float], lengths: pl.DataFrame, job: Job) -> pl.DataFrame:
     """Each method's regression through the origin on elapsed time. As in R, R2 is uncentred."""
-    elapsed = pl.col("node").replace_strict(times, default=None) - pl.col("parent").replace_strict(
-        times, default=None
-    )
-    timed = lengths.with_columns(elapsed=elapsed).drop_nulls(["elapsed", "value"])
+    end, start = (pl.col(key).replace_strict(times, default=None) for key in ("node", "parent"))
+    timed = lengths.with_columns(elapsed=end - start).drop_nulls(["elapsed", "value"])
     if timed["node"].n_unique() < 2:
         job.note("The fit to time needs two or more branches with a time at both ends.")
     x, y, count = pl.col("elapsed"), pl.col("value"), pl.len()

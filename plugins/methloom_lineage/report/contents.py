@@ -64,15 +64,13 @@ def describe(run: RunFolder) -> Report:
 def _branches(run: RunFolder) -> Iterator[Plot]:
     branches = run["branches"]
     has_support = "support" in branches and branches["support"].count() > 0
+    support = "A percentage is the branch's support. " if has_support else ""
     yield Plot(
         "tree",
         "The tree",
         "Branches are to scale, each with its 95% interval as a band. An open dot is a node that "
-        "was not sampled. "
-        + "A percentage is the branch's support. "
-        * has_support
-        + "The panels beside it describe the branch in the same row. An island counts as "
-        "switched if it had an event, however small.",
+        f"was not sampled. {support}The panels beside it describe the branch in the same row. "
+        "An island counts as switched if it had an event, however small.",
         partial(tree_figures.tree, branches, words.has_events(run)),
     )
     if "class_flows" in run:

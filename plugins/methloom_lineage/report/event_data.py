@@ -8,9 +8,10 @@ import polars as pl
 from methloom.core.lineage import Evidence
 from methloom.report.folder import write_figure_data
 from methloom.storage.reading import read_table
+from methloom_lineage.estimates import PROBABLE
 from methloom_lineage.report.predictive import called
 
-PROBABLE, CERTAIN = 0.5, 0.99
+CERTAIN = 0.99
 SIZE = (pl.col("methylation_after") - pl.col("methylation_before")).abs()
 SHOWN_EVENTS, MOST_SITES = 6, 120
 
@@ -40,13 +41,7 @@ def write_event_data(evidence: Evidence, folder: Path) -> None:
         sites = np.linspace(first, stop - 1, min(stop - first, MOST_SITES)).round().astype(int)
         for node, likelihoods in sorted(evidence.likelihoods.items()):
             word = "".join("upm."[state] for state in called(likelihoods[sites]))
-            rows.append(
-                {
-                    "island": island,
-                    "node": evidence.tree.names[node],
-                    "calls": word,
-                    "cpgs": int(stop - first),
-                }
-            )
+            rows.append((island, evidence.tree.names[node], word, int(stop - first)))
     if rows:
-        write_figure_data(folder, "event_sites", pl.DataFrame(rows))
+        table = pl.DataFrame(rows, ["island", "node", "calls", "cpgs"], orient="row")
+        write_figure_data(folder, "event_sites", table)

@@ -35,9 +35,7 @@ def predictive_check(evidence: Evidence, posterior: Posterior, seed: int) -> pl.
     for _ in range(REPLICATES):
         states = simulate_from_fit(posterior, tree, offsets, rng)[nodes]
         chance, rows = rng.random(states.shape), np.arange(len(nodes))[:, None]
-        seen = (chance > limits[rows, states, 0]).astype(np.int8) + (
-            chance > limits[rows, states, 1]
-        )
+        seen = (chance[..., None] > limits[rows, states, :2]).sum(axis=2).astype(np.int8)
         seen[calls == MISSING_STATE] = MISSING_STATE
         replicates.append(_statistics(seen, partners, offsets))
 

@@ -8,10 +8,12 @@ import polars as pl
 from methloom.report.contents import Verdict
 from methloom.report.folder import RunFolder
 from methloom.report.wording import counted, listed, number, percent
+from methloom_lineage.estimates import PROBABLE
 from methloom_lineage.report import study
-from methloom_lineage.report.event_data import PROBABLE, SIZE, top_events
+from methloom_lineage.report.event_data import SIZE, top_events
 from methloom_lineage.report.methods import ROOTS
 from methloom_lineage.report.predictive import SHIFT
+from methloom_lineage.summary import REMEDY
 
 MISFIT_SHARE, FEWEST_MISFITS = 0.15, 2
 WELL_SUPPORTED = 0.95
@@ -84,30 +86,24 @@ def _of_rates(branches: pl.DataFrame) -> str:
 
 
 def verdict(run: RunFolder) -> Verdict:
-    doubts, reasons = list(_doubts(run)), list(run.record["notes"])
+    doubts, notes = list(_doubts(run)), run.record["notes"]
     if shortfall := run.record.get("shortfall"):
-        remedy = "To carry on, add --resume and a higher --set sampler.max_sweeps=N."
-        advice = [f"{shortfall[0].upper()}{shortfall[1:]}.", *[remedy] * bool(run.chains())]
+        advice = [f"{shortfall[0].upper()}{shortfall[1:]}.", *[REMEDY] * bool(run.chains())]
         headline = "The fit did not converge. Do not rely on these results."
-        return Verdict("unreliable", headline, [*advice, *doubts, *reasons])
-    if (diagnostics := _diagnostics(run)) is not None:
-        reasons.insert(
-            0,
-            "The lowest effective sample size is {:,}, and the highest R-hat {:.3f}.".format(
-                *diagnostics
-            ),
-        )
+        return Verdict("unreliable", headline, [*advice, *doubts, *notes])
+    reasons = [*_diagnostics(run), *notes]
     if doubts:
         return Verdict("caution", "The fit converged, but read it with care.", doubts + reasons)
     return Verdict("sound", "The fit converged, and no check gives cause for doubt.", reasons)
 
 
-def _diagnostics(run: RunFolder) -> tuple[int, float] | None:
+def _diagnostics(run: RunFolder) -> Iterator[str]:
     rows = pl.concat(
         [run[name]["ess", "rhat"].cast(pl.Float64) for name in ("branches", "parameters")]
     )
     ess, rhat = rows.select(pl.col("ess").min(), pl.col("rhat").max()).row(0)
-    return None if ess is None or rhat is None else (round(ess), rhat)
+    if ess is not None and rhat is not None:
+        yield f"The lowest effective sample size is {ess:,.0f}, and the highest R-hat {rhat:.3f}."
 
 
 def _doubts(run: RunFolder) -> Iterator[str]:

@@ -1,0 +1,41 @@
+"""Runs of branches that meet at unobserved nodes with two neighbours, or *joints*.
+
+The root of a tree of tips is one. The data fix only the total length of such a path.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from methloom.core.lineage import Evidence
+from methloom.phylo.layout import Indices
+
+
+class Path(NamedTuple):
+    """Branches in order from one end to the other. The first `rising` of them lead to the root."""
+
+    nodes: Indices
+    rising: int
+
+
+def paths(evidence: Evidence) -> list[Path]:
+    children = evidence.tree.children()
+
+    def is_joint(node: int) -> bool:
+        return node not in evidence.likelihoods and len(children[node]) + (node > 0) == 2
+
+    def run_from(node: int) -> list[int]:
+        run = [node]
+        while is_joint(run[-1]):
+            run += children[run[-1]]
+        return run
+
+    found = [
+        Path(np.array(run_from(node)), 0)
+        for node, parent in enumerate(evidence.tree.parents[1:], start=1)
+        if is_joint(node) and not is_joint(parent)
+    ]
+    if is_joint(0):
+        left, right = map(run_from, children[0])
+        found.append(Path(np.array([*reversed(left), *right]), len(left)))
+    return found
