@@ -46,12 +46,14 @@ def call_regions(
     del training
     decoys = design.decoys(np.random.default_rng(seed)) if design.residual_df else []
     per_block = min(-(-DECOY_BINS // len(study.grid)), len(decoys), MOST_DECOYS)
+    members = np.array([~study.is_case, study.is_case], np.float32)
+    group_means = members / members.sum(axis=1, keepdims=True)
     signal = np.empty((2, len(study.grid)), np.float32)
     probability = np.empty(len(study.grid), np.float32)
 
     def scan(bins: slice) -> tuple[Scored, list[Floats]]:
         scaled = Scaled.of(stretch(bins), model.sizes)
-        signal[:, bins] = [scaled.counts[study.is_case == side].mean(axis=0) for side in (0, 1)]
+        signal[:, bins] = np.einsum("gs,st", group_means, scaled.counts)
         found, probability[bins] = model.find(scaled, design)
         if copy_number:
             found = found.subset(~copy_number.explains(bins, scaled.stretch, found))

@@ -1,6 +1,6 @@
 """CPU time and memory of the capture commands, beside edgeR, hmmlearn and featureCounts.
 
-    python tests/benchmarks/dmr_speed.py FOLDER [job] [em] [counting] [genome]
+    python tests/benchmarks/dmr_speed.py FOLDER [job] [em] [counting] [contigs] [genome]
 
 Inputs are simulated into FOLDER once. `job` needs METHLOOM_WORKLOADS; all but `em` need GNU time.
 Exits 1 on a missed limit.
@@ -27,13 +27,17 @@ def methloom(*arguments, out, runs=1):
     return measured(*METHLOOM, *arguments, *options, runs=runs, **ONE_THREAD)
 
 
+def every_feature(study):
+    return [*study.counted(blocks_and_inputs=True), *study.annotation()]
+
+
 def job(folder):
     """edgeR tests windows and merges them. It gets no design, annotation or tracks to deal with."""
     study = Study(folder, 5_000_000, seed=7)
     table = study.table()
     cases = {
         "with tracks and report": table,
-        "with every feature": [*study.counted(blocks_and_inputs=True), *study.annotation()],
+        "with every feature": every_feature(study),
     }
     script = Path(os.environ["METHLOOM_WORKLOADS"]) / "edger_windows.R"
     files = folder / "counts.tsv.gz", folder / "samples.csv"
@@ -109,16 +113,31 @@ def _counting(folder, reads):
 
 
 def genome(folder):
-    """The size of BIMMER's breast cancer study, from counted samples, with every feature on."""
+    """The size of BIMMER's breast cancer study, from counted samples."""
     study = Study(folder, 30_800_000, contigs=24, replicates=(10, 75))
-    options = *study.counted(blocks_and_inputs=True), *study.annotation()
-    ours = methloom("dmr", *options, out=folder / "out")
-    print(f"30.8 million bins by 85 samples: {ours.cpu:.0f} s and {ours.megabytes:.0f} MB")
-    return ours.cpu < 600 and ours.megabytes < 4000
+    cases = {
+        "with every feature": every_feature(study),
+        "--preset paper": [*study.counted(), "--preset", "paper"],
+    }
+    costs = {name: methloom("dmr", *options, out=folder / "out") for name, options in cases.items()}
+    for name, cost in costs.items():
+        print(f"30.8 million bins by 85, {name}: {cost.cpu:.0f} s and {cost.megabytes:.0f} MB")
+    return all(cost.cpu < 600 and cost.megabytes < 4000 for cost in costs.values())
+
+
+def contigs(folder):
+    """A draft assembly, and one ten times its size, with every feature on."""
+    times = []
+    for count in 5000, 50_000:
+        study = Study(folder / str(count), 100 * count, seed=3, contigs=count)
+        cost = methloom("dmr", *every_feature(study), out=folder / "out", runs=2)
+        print(f"{count:,} contigs of about 100 bins: {cost.cpu:.1f} s and {cost.megabytes:.0f} MB")
+        times.append(cost.cpu)
+    return times[1] <= 12 * times[0]
 
 
 if __name__ == "__main__":
-    benchmarks = {each.__name__: each for each in (job, em, counting, genome)}
+    benchmarks = {each.__name__: each for each in (job, em, counting, contigs, genome)}
     passed = []
     for name in sys.argv[2:] or benchmarks:
         (folder := Path(sys.argv[1]) / name).mkdir(parents=True, exist_ok=True)

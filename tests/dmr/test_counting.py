@@ -128,6 +128,9 @@ def test_count_writes_a_versioned_file_that_reads_back(reads, tmp_path, monkeypa
         methloom.count(file=reads, out=out)
     with pytest.raises(InputError, match="is an input"):
         methloom.count(file=reads, out=reads, overwrite=True)
+    (tmp_path / "mine").write_text("mine")
+    with pytest.raises(InputError, match="not an earlier count"):
+        methloom.count(file=reads, out=tmp_path / "mine", overwrite=True)
     monkeypatch.setattr(count_file, "VERSION", 2)
     with pytest.raises(InputError, match="format version 1"):
         counted(out)

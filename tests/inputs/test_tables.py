@@ -108,6 +108,18 @@ def test_a_bad_row_is_named(tmp_path, row, cause):
         read(write(tmp_path / "a", f"chr1 5 + CGA 1 4 1\n{row}\n"))
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_threads_keep_the_rows_and_their_line_numbers(tmp_path, monkeypatch, threads):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 50)
+    rows = "".join(f"chr1 {10 * n} + CGA 1 {n} 1\n" for n in range(1, 300))
+    calls, options = write(tmp_path / "a", rows), {"threads": threads, "overwrite": True}
+    out = methloom.import_sample(file=calls, out=tmp_path / "b", **options).out
+    assert read(out) == read(calls)
+    write(calls, rows + "chr1 5 +\n" + rows)
+    with pytest.raises(InputError, match="300: 3 columns"):
+        methloom.import_sample(file=calls, out=tmp_path / "b", **options)
+
+
 def test_import_replaces_only_an_earlier_import(tmp_path):
     calls, mine = write(tmp_path / "a", "chr1 5 5 50 1 1\n"), write(tmp_path / "mine", "mine")
     out = methloom.import_sample(file=calls, out=tmp_path / "a.cpg").out
