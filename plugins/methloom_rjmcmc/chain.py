@@ -15,6 +15,7 @@ from methloom_rjmcmc.modes import Jump, settled, uphill
 from methloom_rjmcmc.plan import Plan, even_plan, learned_plan
 from methloom_rjmcmc.tallies import CHANGE_RATE, VISITS
 from methloom_rjmcmc.target import IslandStates, Target
+from methloom_rjmcmc.warping import Warp
 
 APPROACH_STAGES, APPROACH_ROUNDS, APPROACH_REACH = 3, 4, 1.5
 FIRST_WINDOW, FEWEST_WINDOWS, MOST_WINDOWS = 15, 2, 7
@@ -30,6 +31,8 @@ class Chain:
     islands: IslandStates
     position: Floats
     hamiltonian: Hamiltonian
+    warp: Warp
+    """The Hamiltonian steps are in its coordinates."""
     jump: Jump | None
     draws: list[Floats] = field(default_factory=list)
     by_branch: list[Floats] = field(default_factory=list)
@@ -54,7 +57,9 @@ class Chain:
             _, position = uphill(density, position, np.eye(len(position)), APPROACH_REACH)
         count, nodes, _ = islands.tallies.shape
         islands.plan, islands.tallies[:] = even_plan(count, nodes, rounds=1), 0
-        return cls(rng, islands, *settled(density, position, target.coordinates))
+        position, steps, jump = settled(density, position, target.coordinates)
+        warp = Warp.fitted(steps, position, target.coordinates.lone_lengths)
+        return cls(rng, islands, position, steps, warp, jump)
 
     def state(self) -> dict[str, Any]:
         """A copy, as plain data."""
@@ -64,6 +69,7 @@ class Chain:
             "rng": self.rng.bit_generator.state,
             "islands": deepcopy({**vars(self.islands), "streams": streams}),
             "hamiltonian": asdict(self.hamiltonian),
+            "warp": vars(self.warp),
             "jump": self.jump and vars(self.jump),
             "draws": np.array(self.draws),
             "by_branch": np.array(self.by_branch),
@@ -79,6 +85,7 @@ class Chain:
             "rng": _generator(state["rng"]),
             "islands": IslandStates(**islands),
             "hamiltonian": Hamiltonian(**deepcopy(state["hamiltonian"])),
+            "warp": Warp(**state["warp"]),
             "jump": state["jump"] and Jump(**state["jump"]),
             "draws": list(state["draws"]),
             "by_branch": list(state["by_branch"]),
@@ -94,10 +101,10 @@ class Chain:
         self.draws.append(target.coordinates.free_values(self.position))
         density = partial(target.density, islands=self.islands)
         point = target.slide_joints(density(self.position), self.islands, self.rng)
-        point = self.hamiltonian.step(density, point, self.rng, adapt=not self.warm)
         if self.jump:
             point = self.jump.step(density, point, self.rng)
-        self.position = point.position
+        end = self.hamiltonian.step(*self.warp.points(density, point), self.rng, not self.warm)
+        self.position = self.warp.position(end.position)
         if not self.warm:
             self.warm_up_sweeps += 1
             if len(self.draws) == FIRST_WINDOW * 2**self.windows:

@@ -64,6 +64,8 @@ class Coordinates:
         share = priors["invariant_share"]
         self._share_prior = share if isinstance(share, Beta) else None
         self.paths = paths(evidence)
+        on_paths = [node for path in self.paths for node in path.nodes]
+        self.lone_lengths = np.setdiff1d(np.arange(1, self._nodes), on_paths) - 1
         self._is_split = "gamma_shape" in free and "invariant_share" in free
 
     def start(self, rng: np.random.Generator) -> Floats:

@@ -20,6 +20,7 @@ from methloom_rjmcmc.hamiltonian import Point
 from methloom_rjmcmc.modes import Jump
 from methloom_rjmcmc.tallies import EVENTS
 from methloom_rjmcmc.target import Target
+from methloom_rjmcmc.warping import Warp
 from methloom_simulator.lineage import BLOOD
 
 # An unobserved root with two children, and an unobserved node with one.
@@ -146,3 +147,20 @@ def test_invariant_sites_are_not_mistaken_for_a_small_gamma_shape(seed):
     evidence, _ = simulated(process, BLOOD, [0] + [0.25] * 12, values, [200] * 100, rng)
     chain = Chain.started(target := Target(process, evidence), rng)
     assert target.coordinates.values(chain.position)[0].lengths.sum() == pytest.approx(3, rel=0.25)
+
+
+def test_warping_keeps_the_distribution():
+    """Two independent normals, of which the first is warped, on a grid of the warped one."""
+    warp = Warp(np.array([0]), np.array([-1.0]))
+
+    def density(x):
+        return Point(x, stats.norm.logpdf(x).sum(), -x)
+
+    warped_density, start = warp.points(density, density(np.array([0.3, 0.7])))
+    np.testing.assert_allclose(warp.position(start.position), [0.3, 0.7])
+    grid = np.linspace(-6, 25, 3000)
+    points = [warped_density(np.array([y, 0])) for y in grid]
+    logs = np.array([point.log_density for point in points])
+    assert np.trapezoid(np.exp(logs), grid) == pytest.approx(stats.norm.pdf(0), rel=1e-4)
+    slopes = [point.gradient[0] for point in points]
+    np.testing.assert_allclose(slopes[1:-1], np.gradient(logs, grid)[1:-1], atol=1e-3)
