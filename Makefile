@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test validate lint generated
+.PHONY: demo test validate bench lint generated
 
 demo: $(VENV)/.installed
 	$(BIN)/methloom demo --out demo --overwrite
@@ -13,6 +13,14 @@ test: $(VENV)/.installed-test
 # Long statistical checks, each with a pass limit.
 validate: $(VENV)/.installed-test
 	$(BIN)/pytest -s tests/validation
+
+# Each part runs even if another misses a limit or lacks its peer. See docs/speed.md.
+BENCH ?= $(VENV)/bench
+BENCHMARKS := commands lineage_speed dmr_speed import_speed pruning_limits hmm_limits plugin_speed
+bench: $(VENV)/.installed-bench
+	@status=0; for name in $(BENCHMARKS); do \
+		echo "== $$name"; $(BIN)/python tests/benchmarks/$$name.py $(BENCH)/$$name || status=1; \
+	done; exit $$status
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

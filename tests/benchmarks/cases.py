@@ -61,12 +61,12 @@ COMMANDS = {
     "score": (scoring, "studies", 2, 50),
 }
 
-CELLS = {"tips": 200, "islands": 300, "depth": 2, "missing": 0.6}
+CELLS = {"tips": 200, "islands": 100, "depth": 2, "missing": 0.6}
 SHAPES = {
     "2,000 islands, `gtr`": lambda at: lineage(at, {"substitution": "gtr"}, islands=2000),
     "2,000 islands, `lyne`": lambda at: lineage(at, "lyne", islands=2000),
     "2,000 islands, 8 tips alone": lambda at: lineage(at, islands=2000, tips=8, depth=10),
-    "300 islands, 200 sparse cells": lambda at: lineage(at, **CELLS),
+    "100 islands, 200 sparse cells": lambda at: lineage(at, **CELLS),
     "The same, without a tree": lambda at: lineage(at, **CELLS) | {"tree": None},
     "20,000 islands of 1 to 5 CpGs": lambda at: lineage(
         at, islands=20_000, min_sites=1, max_sites=5

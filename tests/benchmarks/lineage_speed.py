@@ -1,13 +1,13 @@
-"""Effective samples per CPU-second against the authors' program, on one study.
+"""Effective samples per CPU-second against the authors' program, at the size of their study.
 
-    python tests/benchmarks/lineage_speed.py STUDY [--iweinference BINARY]
+    IWEINFERENCE=BINARY python tests/benchmarks/lineage_speed.py FOLDER [SEED ...]
 
-STUDY is a folder as `methloom simulate lineage` writes it, on the default tree. The binary is built
-outside this repository, from github.com/statgenlmu/IWEPoissonPaper. It is timed per step, on the
-true states, and credited with one effective sample in 5,000 steps.
+Studies come from METHLOOM_WORKLOADS, and are kept in FOLDER. The binary is built outside this
+repository, from github.com/statgenlmu/IWEPoissonPaper. It is timed per step, on the true states,
+and credited with one effective sample in 5,000 steps. Exits 1 on a missed limit.
 """
 
-import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -21,90 +21,56 @@ from threadpoolctl import threadpool_limits
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from lineage_tools import as_flags, installed, process_of, study_files
-from methloom.core.analysis import Job, configure
+from lineage_tools import evidence_from, generate, process_of
 from methloom.phylo.frequency_prior import with_learned_prior
 from methloom_rjmcmc.chain import Chain
 from methloom_rjmcmc.diagnostics import effective_sizes
 from methloom_rjmcmc.target import Target
 
-PEER_STEPS_PER_SAMPLE = 5000
+SHAPE = "--islands", 1970, "--sites", 10, 100
+CHAINS, SWEEPS = 4, 500
+PEER_STEPS_PER_SAMPLE, PEER_SECONDS = 5000, 60
+LEAST_RATIO = 3000
 
 
-def seconds_per_sample(folder, sweeps):
-    """CPU seconds after warm-up for one effective sample of the worst parameter, over 4 chains."""
-    analysis, job = (
-        configure("lineage", [study_files(folder), {"out": "."}], installed()),
-        Job(installed()),
-    )
-    evidence = analysis.prepare(job).evidence()
+def seconds_per_sample(files):
+    """CPU seconds after warm-up for one effective sample of the worst parameter."""
+    evidence = evidence_from(files)
     target = Target(with_learned_prior(process_of(), evidence), evidence)
     seconds, traces = 0, []
-    for seed in range(4):
+    for seed in range(CHAINS):
         chain = Chain.started(target, np.random.default_rng(seed))
         while not chain.warm:
             chain.advance(target)
         start = time.process_time()
-        for _ in range(sweeps):
+        for _ in range(SWEEPS):
             chain.advance(target)
         seconds += time.process_time() - start
         traces.append(np.array(chain.draws))
     return seconds / effective_sizes(traces).min()
 
 
-def peer_seconds_per_step(folder, binary, seconds):
+def peer_seconds_per_sample(study):
+    command = [Path(os.environ["IWEINFERENCE"]).resolve(), "-seed", "1"]
     with tempfile.TemporaryDirectory() as scratch:
-        for path in (folder / "states").iterdir():
+        for path in (study / "states").iterdir():
             shutil.copy(path, Path(scratch, path.name.replace("Granu", "Gran")))
         with suppress(subprocess.TimeoutExpired):
-            subprocess.run(
-                [binary, "-seed", "1"], cwd=scratch, timeout=seconds, capture_output=True
-            )
+            subprocess.run(command, cwd=scratch, timeout=PEER_SECONDS, capture_output=True)
         cpu_times = np.loadtxt(Path(scratch, "computing_time.txt"))  # one every 1,000 steps
-    return np.diff(cpu_times).mean() / 1000
+    return np.diff(cpu_times).mean() / 1000 * PEER_STEPS_PER_SAMPLE
 
 
-def whole_run(folder):
-    """Wall seconds, CPU seconds and peak MB of the command, with defaults on 2 threads."""
-    with tempfile.TemporaryDirectory() as out:
-        command = [
-            sys.executable,
-            "-m",
-            "methloom",
-            "lineage",
-            *as_flags(study_files(folder)),
-            "--threads",
-            "2",
-            "--out",
-            out,
-        ]
-        run = subprocess.run(
-            ["time", "-f", "%e %U %S %M", *command], check=True, capture_output=True, text=True
-        )
-    wall, user, system, kilobytes = map(float, run.stderr.splitlines()[-1].split())
-    return wall, user + system, kilobytes / 1024
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("study", type=Path)
-    parser.add_argument("--iweinference", type=Path)
-    parser.add_argument("--peer-seconds", type=float, default=60)
-    parser.add_argument("--sweeps", type=int, default=500)
-    arguments = parser.parse_args()
-
+def ratio(folder, seed):
+    study = folder / f"paper-size-{seed}"
+    files = generate(Path(os.environ["METHLOOM_WORKLOADS"]), study, "--seed", seed, *SHAPE)
     with threadpool_limits(1):
-        ours = seconds_per_sample(arguments.study, arguments.sweeps)
-    print(f"methloom: {1000 * ours:.1f} ms per effective sample")
-    if arguments.iweinference:
-        step = peer_seconds_per_step(
-            arguments.study, arguments.iweinference.resolve(), arguments.peer_seconds
-        )
-        theirs = step * PEER_STEPS_PER_SAMPLE
-        print(f"IWEinference: {1000 * step:.2f} ms per step, {theirs:.1f} s per effective sample")
-        print(f"ratio: {theirs / ours:,.0f}")
-    print("converged run: {:.1f} s, {:.1f} CPU s, {:.0f} MB".format(*whole_run(arguments.study)))
+        ours = seconds_per_sample(files)
+    theirs = peer_seconds_per_sample(study)
+    print(f"Seed {seed}: {1000 * ours:.1f} ms; IWEinference {theirs:.0f} s; {theirs / ours:,.0f}x")
+    return theirs / ours
 
 
 if __name__ == "__main__":
-    main()
+    ratios = [ratio(Path(sys.argv[1]), seed) for seed in sys.argv[2:] or (301, 302, 303)]
+    sys.exit(int(min(ratios) < LEAST_RATIO))
