@@ -75,7 +75,7 @@ class SimulateLineage(Analysis):
 
     def run(self, job: Job) -> Result:
         from methloom.phylo.simulation import drawn, simulate_states
-        from methloom_simulator.study_files import Sequencing, write_study, write_truth
+        from methloom_simulator.study_files import Sequencing, Simulated, write_study, write_truth
 
         process = self.model.process()
         rng = np.random.default_rng(self.seed)
@@ -102,7 +102,7 @@ class SimulateLineage(Analysis):
             children = enumerate(tree.children())
             sampled = {node: states[node] for node, below in children if not (only_tips and below)}
             sequencing = Sequencing(self.depth, self.missing, self.replicates)
-            write_study(folder, tree, lengths, offsets, sampled, sequencing, rng)
+            write_study(folder, Simulated(tree, lengths, offsets, sampled), sequencing, rng, job)
             write_truth(folder, tree, lengths, values, events)
         return Result(
             self.out,

@@ -11,8 +11,10 @@ import polars as pl
 from isal.igzip import GzipFile
 from numpy.typing import NDArray
 
+from methloom.core.analysis import Job
 from methloom.core.data import Tree
 from methloom.core.lineage import Floats
+from methloom.inputs.threads import in_threads
 from methloom.phylo.newick import newick
 from methloom.phylo.simulation import States, TrueEvent, simulate_reads
 from methloom.storage.tables import write_bed, write_table
@@ -20,9 +22,18 @@ from methloom.storage.tables import write_bed, write_table
 LEVELS = np.array([[0.5, 24.0], [5.0, 6.0], [18.0, 1.0]])  # a beta distribution for each state
 DEPTH_SHAPE = 3  # of the negative binomial
 CPG_SPACING, ISLAND_SPACING = 10, 2000
+ROWS_AT_ONCE, BYTES_PER_CPG = 100_000, 100
 ANALYSIS = (
     "analysis: lineage\nsamples: samples.csv\nregions: islands.bed\ntree: tree.nwk\nout: results\n"
 )
+
+
+class Simulated(NamedTuple):
+    tree: Tree
+    lengths: Floats
+    offsets: NDArray[np.int64]
+    states: Mapping[int, States]
+    """Of the sampled nodes."""
 
 
 class Sequencing(NamedTuple):
@@ -32,14 +43,9 @@ class Sequencing(NamedTuple):
 
 
 def write_study(
-    folder: Path,
-    tree: Tree,
-    lengths: Floats,
-    offsets: NDArray[np.int64],
-    states: Mapping[int, States],
-    sequencing: Sequencing,
-    rng: np.random.Generator,
+    folder: Path, study: Simulated, sequencing: Sequencing, rng: np.random.Generator, job: Job
 ) -> None:
+    tree, lengths, offsets, states = study
     gaps = ISLAND_SPACING * np.arange(1, len(offsets))
     positions = CPG_SPACING * np.arange(offsets[-1]) + np.repeat(gaps, np.diff(offsets))
     islands = {
@@ -50,21 +56,24 @@ def write_study(
     write_bed(pl.DataFrame({"chrom": "chr1", **islands}), folder / "islands.bed")
 
     (folder / "states").mkdir()
-    rows = []
-    for node, stem in _file_stems(tree).items():
-        if node not in states:
-            continue
+    stems, rows, files = _file_stems(tree), [], []
+    for node in states:
         digits = np.insert(states[node] + ord("0"), offsets[1:], ord("\n"))
-        (folder / "states" / f"CPG_ISLANDS_{stem}.txt").write_bytes(digits.tobytes())
-        for replicate in range(1, sequencing.replicates + 1):
+        (folder / "states" / f"CPG_ISLANDS_{stems[node]}.txt").write_bytes(digits.tobytes())
+        for replicate, stream in enumerate(rng.spawn(sequencing.replicates), start=1):
             suffix = f"_{replicate}" if sequencing.replicates > 1 else ""
-            file = f"{stem}{suffix}.bismark.cov.gz"
-            with GzipFile(folder / file, "wb", compresslevel=1, mtime=0) as out:
-                coverage = _coverage(positions, states[node], sequencing, rng)
-                out.write(coverage.write_csv(separator="\t", include_header=False).encode())
-            rows.append(
-                {"sample": tree.names[node] + suffix, "node": tree.names[node], "file": file}
-            )
+            name, file = tree.names[node], f"{stems[node]}{suffix}.bismark.cov.gz"
+            rows.append({"sample": name + suffix, "node": name, "file": file})
+            files.append((folder / file, states[node], stream))
+
+    def sequence(file: tuple[Path, States, np.random.Generator]) -> None:
+        path, own_states, stream = file
+        coverage = _coverage(positions, own_states, sequencing, stream)
+        with GzipFile(path, "wb", compresslevel=1, mtime=0) as out:
+            for part in coverage.iter_slices(ROWS_AT_ONCE):
+                out.write(part.write_csv(separator="\t", include_header=False).encode())
+
+    in_threads(sequence, files, job, "Sequencing", bytes_each=BYTES_PER_CPG * len(positions))
     pl.DataFrame(rows).write_csv(folder / "samples.csv")
     (folder / "tree.nwk").write_text(newick(tree, lengths.tolist()) + "\n", encoding="utf-8")
     (folder / "analysis.yaml").write_text(ANALYSIS)
