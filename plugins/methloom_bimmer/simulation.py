@@ -11,6 +11,7 @@ from methloom.bins.packed import blocks_of
 from methloom.core.analysis import Job, Result
 from methloom.core.emissions import EmissionFamily
 from methloom.hmm.chain import Chain, normalised
+from methloom.inputs.threads import streamed
 from methloom.intervals.runs import runs_of
 from methloom.storage.outputs import result_folder
 from methloom.storage.tables import write_bed, write_table
@@ -63,16 +64,21 @@ def _write_counts(
 ) -> None:
     family = job.registry.get(EmissionFamily, "negative-binomial")()
     levels = np.array([settings.unmethylated_mean, settings.methylated_mean])
+    blocks = blocks_of(len(path))
+    streams = [rng, *rng.spawn(len(blocks) - 1)]  # one for each block, so threads change nothing
+
+    def lines(block: int) -> bytes:
+        bins, stream = blocks[block], streams[block]
+        starts = BIN * np.arange(bins.start, bins.stop)
+        columns = {"chrom": CHROM, "start": starts, "end": starts + BIN}
+        for sample, group in groups.items():
+            means = levels[C if group == "case" else N][path[bins]]
+            reads = family.simulate(means, {"dispersion": settings.dispersion}, stream)
+            columns[sample] = reads + stream.poisson(settings.noise, len(means))
+        return pl.DataFrame(columns).write_csv(separator="\t", include_header=not block).encode()
+
     with igzip.IGzipFile(destination, "wb", mtime=0) as file:
-        for bins in blocks_of(len(path)):
-            starts = BIN * np.arange(bins.start, bins.stop)
-            columns = {"chrom": CHROM, "start": starts, "end": starts + BIN}
-            for sample, group in groups.items():
-                means = levels[C if group == "case" else N][path[bins]]
-                reads = family.simulate(means, {"dispersion": settings.dispersion}, rng)
-                columns[sample] = reads + rng.poisson(settings.noise, len(means))
-            text = pl.DataFrame(columns).write_csv(separator="\t", include_header=bins.start == 0)
-            file.write(text.encode())
+        file.writelines(streamed(lines, iter(range(len(blocks))), job.threads))
 
 
 def _segments(states: NDArray[np.integer]) -> pl.DataFrame:

@@ -8,13 +8,12 @@ Exits 1 on a missed limit.
 
 import os
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from capture_inputs import Study, capture_bam
-from measuring import METHLOOM, measured
+from measuring import METHLOOM, least_seconds, measured
 
 from methloom.bins.count_file import read_count_file
 from methloom.hmm.chain import Chain, normalised
@@ -75,14 +74,9 @@ def _em(bins):
         peer.emissionprob_ = emission
         return peer.fit(counts[:, None]).monitor_.history[0]
 
-    def nanoseconds(step):
-        start = time.process_time()
-        step()
-        return (time.process_time() - start) / bins * 1e9
-
     agree = np.isclose(ours(), theirs("scaling"), rtol=1e-10)
-    steps = ours, lambda: theirs("log"), lambda: theirs("scaling")
-    fast, default, scaling = np.min([list(map(nanoseconds, steps)) for _ in range(5)], axis=0)
+    times = least_seconds(ours), least_seconds(theirs, "log"), least_seconds(theirs, "scaling")
+    fast, default, scaling = 1e9 * np.array(times) / bins
     print(f"EM pass over {bins:,} bins: {fast:.1f} ns a bin; equal: {agree}")
     print(f"  hmmlearn {default:.0f}, {default / fast:.1f}x", end="; ")
     print(f"with its scaling option {scaling:.0f}, {scaling / fast:.1f}x")

@@ -8,10 +8,10 @@ The second uses AVX2 only, and exits 1 if the code has an AVX-512 register after
 
 import os
 import sys
-import time
 
 import numba
 import numpy as np
+from measuring import least_seconds
 
 from methloom.compiled.jit import OPTIONS
 from methloom.hmm import passes
@@ -21,16 +21,6 @@ from methloom.hmm.vectors import load, total
 SHORT, LONG = 4096, 2_500_000  # bins that stay in the cache, and those of human chromosome 1
 EIGHT = (1.0,) * 8
 uncached = numba.njit(**OPTIONS)  # cached code cannot be inspected
-
-
-def seconds(work, *arguments, repeats=1):
-    def once():
-        start = time.process_time()
-        for _ in range(repeats):
-            work(*arguments)
-        return (time.process_time() - start) / repeats
-
-    return min(once() for _ in range(5))
 
 
 @uncached
@@ -57,8 +47,8 @@ def recursion(states, transition, evidence, rounds):
 
 def main():
     rounds, source = 10_000_000, np.ones((LONG, 8))
-    multiply_add = seconds(multiply_adds, np.zeros((8, 8)), rounds) / (64 * rounds)
-    byte = seconds(np.negative, source, source.copy()) / (2 * source.nbytes)
+    multiply_add = least_seconds(multiply_adds, np.zeros((8, 8)), rounds) / (64 * rounds)
+    byte = least_seconds(np.negative, source, source.copy()) / (2 * source.nbytes)
     print(f"Limits: {2e-9 / multiply_add:.0f} GFLOP/s, {1e-9 / byte:.0f} GB/s. In ns a bin:")
     print("states  in cache  in memory  arithmetic  memory  one recursion")
     kernel, rng = uncached(passes.forward_backward.py_func), np.random.default_rng(1)
@@ -69,12 +59,14 @@ def main():
         for bins in SHORT, LONG:
             evidence, steps = rng.random((bins, states)), np.zeros((states, states))
             arrays = transition, evidence, np.array([0, bins]), evidence.copy(), steps
-            times.append(seconds(kernel, initial, *arrays, repeats=LONG // bins) / bins)
+            times.append(least_seconds(kernel, initial, *arrays, repeats=LONG // bins) / bins)
         # Two products with the matrix, one outer product, and five products of vectors.
         arithmetic = (3 * states**2 + 5 * states) * multiply_add
         # Evidence is read twice; the posterior is written, read and written again.
         memory = 5 * 8 * states * byte
-        waiting = seconds(recursion, initial, transition, np.ones((1, states)), rounds) / rounds
+        waiting = (
+            least_seconds(recursion, initial, transition, np.ones((1, states)), rounds) / rounds
+        )
         print(f"{states:6}", *(f"{1e9 * t:10.1f}" for t in (*times, arithmetic, memory, waiting)))
     uses_avx512 = any("zmm" in code for code in kernel.inspect_asm().values())
     print(f"AVX-512 registers: {uses_avx512}")

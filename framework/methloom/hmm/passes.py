@@ -21,7 +21,7 @@ from methloom.hmm.vectors import (
     zero_matrix,
 )
 
-RESCALE_BELOW = 1e-30
+RESCALE_BELOW = 1e-50
 
 
 @jit
