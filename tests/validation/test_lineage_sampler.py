@@ -12,9 +12,12 @@ from lineage_tools import (
     generate,
     process_of,
     random_likelihoods,
+    simulated,
     table,
 )
+from methloom.core.data import Tree
 from methloom.phylo.guides import suggested_frequencies
+from methloom.phylo.simulation import drawn
 from methloom_rjmcmc.diagnostics import effective_sizes
 
 # An unobserved root with two children, a chain and a multifurcation.
@@ -103,3 +106,27 @@ def test_the_posterior_is_that_of_the_authors_program(workloads, tmp_path):
     )
     assert np.abs(errors).max() < 3.5
     assert 0.75 < min(spreads) <= max(spreads) < 1.33
+
+
+def test_with_tips_alone_the_truth_has_a_uniform_rank():
+    """Studies from the priors, where the root slides and events pass between siblings."""
+    process = process_of(frequency_prior="fixed", priors={"iwe_rate": {"log_mean": 0}})
+    tree = Tree(tuple(f"n{node}" for node in range(9)), (-1, 0, 1, 2, 2, 1, 0, 6, 6))
+    ranks, errors = [], []
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        lengths = [0, *(drawn(process.length, rng) for _ in tree.names[1:])]
+        truth = {name: drawn(prior, rng) for name, prior in process.parameters.items()}
+        evidence, events = simulated(process, tree, lengths, truth, [30] * 30, rng, [3, 4, 5, 7, 8])
+        truth |= {f"length.{name}": x for name, x in zip(tree.names, lengths, strict=True)}
+        posterior = fit(process, evidence, seed, chains=1, target_ess=50, max_sweeps=1000)
+        ranks.append([np.mean(draws < truth[name]) for name, draws in posterior.draws.items()])
+        counts = np.bincount([event.node for event in events], minlength=len(lengths))
+        errors.append((posterior.by_branch["iwe_count"].mean(axis=0) - counts)[1:])
+    flatness = stats.kstest(ranks, "uniform").pvalue.min()
+    bias = np.abs(stats.ttest_1samp(errors, 0).statistic).max()
+    print(
+        f"\nranks: least p of 11 is {flatness:.3f}; event counts off by {bias:.1f} standard errors"
+    )
+    assert flatness > 0.001
+    assert bias < 3.5
