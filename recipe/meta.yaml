@@ -33,7 +33,6 @@ requirements:
     - platformdirs >=4
     - pluggy >=1.5
     - polars >=2
-    - pybigwig >=0.3.23
     - pysam >=0.22
     - pyyaml >=6
     - rich >=13

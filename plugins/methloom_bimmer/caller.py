@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from methloom.bins.study import Calls, Regions
 from methloom.core.emissions import EmissionFamily, Floats
 from methloom.hmm.chain import Chain
-from methloom.intervals.runs import runs_of, sums_over
+from methloom.intervals import runs_of, sums_over
 from methloom_bimmer.em import Em
 from methloom_bimmer.first_layer import FirstLayer, fit_first_layer
 from methloom_bimmer.joint import C, D, JointModel, N, joint_evidence

@@ -13,7 +13,7 @@ from methloom.compiled.jit import jit
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
 from methloom.hmm.chain import Chain, Expectations
-from methloom.inputs.threads import in_threads
+from methloom.threads import in_threads
 
 M = TypeVar("M")
 R = TypeVar("R")

@@ -11,10 +11,10 @@ from methloom.bins.packed import blocks_of
 from methloom.core.analysis import Job, Result
 from methloom.core.emissions import EmissionFamily
 from methloom.hmm.chain import Chain, normalised
-from methloom.inputs.threads import streamed
-from methloom.intervals.runs import runs_of
+from methloom.intervals import runs_of
 from methloom.storage.outputs import result_folder
 from methloom.storage.tables import write_bed, write_table
+from methloom.threads import streamed
 from methloom_bimmer.joint import C, D, JointModel, N
 from methloom_bimmer.simulate import SimulateCapture
 

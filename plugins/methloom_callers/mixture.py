@@ -16,7 +16,7 @@ from scipy.special import betaln, digamma, expit, logit, softmax
 from methloom.core.analysis import Job
 from methloom.core.data import STATES, ReadCounts
 from methloom.core.lineage import Calls, Floats
-from methloom.inputs.threads import in_threads
+from methloom.threads import in_threads
 
 # A state's methylation level is beta distributed. Its shape is (logit mean, log concentration).
 

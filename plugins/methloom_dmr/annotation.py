@@ -11,9 +11,9 @@ from methloom.bins.grid import Grid
 from methloom.bins.study import Regions
 from methloom.core.analysis import Job
 from methloom.inputs.genes import Gene, read_genes
+from methloom.inputs.nearest_gene import with_nearest_gene
 from methloom.inputs.regions import read_regions, region_names
-from methloom.intervals.nearest_gene import with_nearest_gene
-from methloom.intervals.runs import Integers, members
+from methloom.intervals import Integers, members
 from methloom_dmr.placing import coordinates, placed
 
 PROMOTER_REACH, DOWNSTREAM_REACH = 2_000, 100_000

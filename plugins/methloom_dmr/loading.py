@@ -16,8 +16,8 @@ from methloom.core.analysis import Job
 from methloom.core.errors import InputError, suggestion
 from methloom.inputs.regions import read_regions
 from methloom.inputs.sheet import DMR_COLUMNS, Row, Sheet, name_key, read_sheet
-from methloom.inputs.threads import in_threads
-from methloom.intervals.runs import Integers, covered, moving_sum
+from methloom.intervals import Integers, covered, moving_sum
+from methloom.threads import in_threads
 from methloom_dmr.analysis import Comparison
 from methloom_dmr.placing import cpgs_per_bin, placed
 

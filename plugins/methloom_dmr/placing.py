@@ -17,7 +17,7 @@ from methloom.inputs.contigs import Contigs
 from methloom.inputs.genes import Gene
 from methloom.inputs.reference import cpg_positions, records
 from methloom.inputs.regions import Region
-from methloom.intervals.runs import Integers
+from methloom.intervals import Integers
 from methloom.storage.provenance import sha256
 
 OURS = "the samples"

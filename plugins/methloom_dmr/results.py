@@ -9,9 +9,9 @@ import polars as pl
 from methloom.bins.study import Calls, CaptureStudy
 from methloom.bins.tracks import write_bigwig
 from methloom.core.analysis import Job
-from methloom.inputs.threads import in_threads
-from methloom.intervals.runs import runs_of, sums_over
+from methloom.intervals import runs_of, sums_over
 from methloom.storage.tables import write_bed, write_table
+from methloom.threads import in_threads
 from methloom_dmr.analysis import Dmr
 from methloom_dmr.annotation import Annotation, annotated
 from methloom_dmr.placing import coordinates

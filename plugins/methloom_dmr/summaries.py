@@ -12,8 +12,8 @@ from methloom.compiled.jit import jit
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
 from methloom.inputs.sites import distinct
-from methloom.inputs.threads import in_threads
-from methloom.intervals.runs import Integers, covered
+from methloom.intervals import Integers, covered
+from methloom.threads import in_threads
 from methloom_dmr.annotation import Genes, Spans
 
 

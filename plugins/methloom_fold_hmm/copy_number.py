@@ -13,7 +13,7 @@ from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
 from methloom.core.errors import InputError
 from methloom.hmm.chain import Chain, evidence_from, normalised
-from methloom.intervals.runs import Integers, covered
+from methloom.intervals import Integers, covered
 from methloom_fold_hmm.model import Scored
 from methloom_fold_hmm.normalisation import Stretch
 

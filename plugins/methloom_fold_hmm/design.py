@@ -9,7 +9,7 @@ import numpy as np
 from methloom.bins.study import CaptureStudy
 from methloom.core.emissions import Floats
 from methloom.core.errors import InputError
-from methloom.intervals.runs import Integers
+from methloom.intervals import Integers
 
 SHUFFLES = 400
 TOLERANCE = 0.05

@@ -8,7 +8,7 @@ import numpy as np
 from methloom.bins.study import CaptureStudy, Mask
 from methloom.core.emissions import EmissionFamily, Floats
 from methloom.hmm.chain import Chain
-from methloom.intervals.runs import Integers
+from methloom.intervals import Integers
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.noise import LENGTHS, TYPICAL_LENGTH, Noise, fit_noise
 from methloom_fold_hmm.normalisation import SizeFactors, Stretch

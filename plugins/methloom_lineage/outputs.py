@@ -9,7 +9,7 @@ from methloom.core.data import STATES, Islands
 from methloom.core.lineage import Calls, Evidence, Floats, IslandProcess
 from methloom.core.sampling import EventSummary, Posterior
 from methloom.inputs.genes import Gene
-from methloom.intervals.nearest_gene import with_nearest_gene
+from methloom.inputs.nearest_gene import with_nearest_gene
 from methloom.phylo.newick import newick, nexus
 from methloom.storage.tables import write_bed, write_table
 from methloom_lineage.estimates import branch_table, parameter_table

@@ -9,7 +9,7 @@ from dmr.reads import write_fasta
 from methloom.bins.grid import Grid
 from methloom.core.analysis import Job
 from methloom.inputs import reference
-from methloom.intervals.runs import covered
+from methloom.intervals import covered
 from methloom_dmr.placing import cpgs_per_bin
 from methloom_dmr.summaries import _rotations_with_as_many
 

@@ -4,7 +4,7 @@ import pytest
 
 import methloom
 from methloom.inputs.genes import Gene
-from methloom.intervals.nearest_gene import with_nearest_gene
+from methloom.inputs.nearest_gene import with_nearest_gene
 from methloom_lineage.report.event_data import top_events
 from report_tools import AWKWARD, QUICK, Page, labels_in, lineage_study, write_genes
 

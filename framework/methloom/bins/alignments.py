@@ -13,7 +13,7 @@ from methloom.bins.rules import CountingRules
 from methloom.bins.sample import WRONG_ASSAY, BinCounts
 from methloom.core.errors import InputError
 from methloom.inputs.alignments import open_alignments
-from methloom.intervals.runs import Integers
+from methloom.intervals import Integers
 
 BATCH_READS = 20_000
 # htslib's bits for QNAME to TLEN, and for tags. Bases and qualities then stay undecoded.

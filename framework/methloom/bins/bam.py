@@ -28,8 +28,8 @@ from methloom.bins.fragments import (
 from methloom.compiled.jit import inline, jit
 from methloom.core.errors import InputError
 from methloom.inputs.text import TRUNCATED, damage_refused
-from methloom.inputs.threads import streamed
-from methloom.intervals.runs import Integers
+from methloom.intervals import Integers
+from methloom.threads import streamed
 
 Bytes = NDArray[np.uint8]
 

@@ -26,7 +26,7 @@ from methloom.bins.sample import WRONG_ASSAY, BinCounts
 from methloom.bins.table import WIDEST_CPG, read_bins
 from methloom.core.errors import InputError
 from methloom.inputs.cells import rows, whole_number
-from methloom.intervals.runs import Integers
+from methloom.intervals import Integers
 
 SAMPLED_LINES = 50
 STRANDS = ("+", "-", ".")

@@ -13,7 +13,7 @@ from methloom.bins.rules import CountingRules
 from methloom.bins.sample import BinCounts
 from methloom.compiled.jit import inner, jit
 from methloom.core.errors import InputError
-from methloom.intervals.runs import Integers
+from methloom.intervals import Integers
 
 # A batch of reads is an array of (reads, FIELDS). NAME is any hash of a paired read's name.
 FIELDS = 8

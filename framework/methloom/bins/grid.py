@@ -8,7 +8,7 @@ import numpy as np
 
 from methloom.core.errors import InputError
 from methloom.inputs.contigs import contig_order
-from methloom.intervals.runs import Integers
+from methloom.intervals import Integers
 
 MAX_BINS = 500_000_000
 

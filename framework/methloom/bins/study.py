@@ -13,8 +13,8 @@ from methloom.bins.packed import Counts, PackedCounts, blocks_of, stacked
 from methloom.core.analysis import Job
 from methloom.core.emissions import EmissionFamily, Floats
 from methloom.core.settings import Plugin
-from methloom.inputs.threads import in_threads
-from methloom.intervals.runs import Integers
+from methloom.intervals import Integers
+from methloom.threads import in_threads
 
 Mask = NDArray[np.bool_]
 Track = NDArray[np.float32]

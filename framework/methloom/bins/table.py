@@ -18,7 +18,7 @@ from methloom.inputs.contigs import contig_order
 from methloom.inputs.regions import named_columns
 from methloom.inputs.sheet import MAX_TITLE_LINES, name_key
 from methloom.inputs.text import lines
-from methloom.intervals.runs import Integers, members
+from methloom.intervals import Integers, members
 
 WIDEST_CPG = 2
 CPG_TITLES = ("cpg", "cpgs")

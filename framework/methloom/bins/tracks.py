@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from methloom.bins.grid import Grid
 from methloom.bins.study import Track
-from methloom.intervals.runs import Integers, members
+from methloom.intervals import Integers, members
 
 Records = NDArray[Any]
 

@@ -12,8 +12,8 @@ from methloom.core.errors import InputError
 from methloom.core.readers import Cytosines, Source
 from methloom.inputs.cytosines import cpg_rows
 from methloom.inputs.sites import Observed, Pairing, could_be_cpgs
-from methloom.inputs.threads import in_threads
 from methloom.inputs.windows import OUTSIDE, Windows
+from methloom.threads import in_threads
 
 MAX_STATES = 10**9
 BYTES_PER_BASE = 60  # that a thread needs to pair one sample's strands

@@ -15,7 +15,7 @@ from methloom.core.errors import InputError
 from methloom.inputs.cells import MAX_POSITION
 from methloom.inputs.contigs import Contigs
 from methloom.inputs.text import BLOCK_BYTES, BOM, MAX_LINE, open_bytes
-from methloom.intervals.runs import Integers
+from methloom.intervals import Integers
 
 C, G = b"CG"
 BASES, NO_BASE = ascii_letters.encode() + b"-*.", 0

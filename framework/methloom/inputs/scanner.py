@@ -11,7 +11,7 @@ from methloom.compiled.jit import inner, jit
 from methloom.core.errors import InputError
 from methloom.core.readers import Source
 from methloom.inputs.text import NOT_TEXT, blocks
-from methloom.inputs.threads import streamed
+from methloom.threads import streamed
 
 SKIPPED, NUMBER, WORD, NAME = range(4)
 """Kinds of column. Of a word, the first 8 bytes are kept; of a name, a hash and its place."""

@@ -15,7 +15,7 @@ from methloom.core.analysis import Job
 from methloom.core.data import ReadCounts
 from methloom.core.errors import InputError
 from methloom.core.readers import REVERSE, UNSTRANDED, Cytosines
-from methloom.inputs.threads import in_threads
+from methloom.threads import in_threads
 
 Keys = NDArray[np.int64]
 POSITION_BITS = 33  # one spare, so that no neighbour of a position is on another chromosome

@@ -3,13 +3,13 @@
 import hashlib
 import json
 import platform
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from methloom.core.analysis import Analysis, Job
+from methloom.threads import in_threads
 
 RUN_FILE = "run.json"
 FORMAT_VERSION = 1
@@ -31,8 +31,7 @@ def _sha256(path: Path, stamp: object) -> str:
 def input_hashes(job: Job) -> dict[str, str]:
     """By path, for every file that the job has read so far."""
     paths = sorted(set(job.inputs))
-    with ThreadPoolExecutor(job.threads) as pool:
-        return dict(zip(map(str, paths), pool.map(sha256, paths), strict=True))
+    return dict(zip(map(str, paths), in_threads(sha256, paths, job), strict=True))
 
 
 def run_record(analysis: Analysis, job: Job) -> dict[str, Any]:

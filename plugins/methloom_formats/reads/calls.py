@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from methloom.core.readers import Source
 from methloom.inputs.cells import MAX_POSITION
 from methloom.inputs.sites import keys_of
-from methloom.intervals.runs import Integers
+from methloom.intervals import Integers
 from methloom_formats.reads.fragments import Batch, field
 from methloom_formats.reads.letters import METHYLATED, UNMETHYLATED, Caller
 

@@ -13,7 +13,7 @@ from pysam import AlignedSegment
 
 from methloom.core.errors import InputError
 from methloom.core.readers import Source
-from methloom.intervals.runs import Integers
+from methloom.intervals import Integers
 
 NOT_PRIMARY = {
     "unmapped read": pysam.FUNMAP,

@@ -19,11 +19,11 @@ from methloom.core.data import MISSING_STATE, CalledStates, ReadCounts, Sample, 
 from methloom.core.errors import InputError
 from methloom.core.lineage import Evidence, Model, StateCaller, is_observed
 from methloom.core.sampling import Posterior, Run, Sampler
-from methloom.inputs.threads import in_threads
 from methloom.phylo.simulation import simulate_from_fit, simulate_reads
 from methloom.storage.checkpoints import differences
 from methloom.storage.provenance import RUN_FILE
 from methloom.storage.tables import write_table
+from methloom.threads import in_threads
 from methloom_lineage.evidence import Prepared, calls_of
 
 FACT = "iwe_test"

@@ -1,1 +1,0 @@
-"""Arithmetic on half-open intervals."""
