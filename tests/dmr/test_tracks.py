@@ -26,6 +26,8 @@ def test_values_and_summaries_are_read_back(grid, node_items, tmp_path, monkeypa
     assert file.chroms() == grid.lengths
     assert file.header()["nBasesCovered"] == np.sum(ends - starts)
     assert file.header()["sumData"] == pytest.approx(values @ (ends - starts), abs=1, rel=1e-6)
+    squares = values**2 @ (ends - starts)
+    assert file.header()["sumSquared"] == pytest.approx(squares, abs=1, rel=1e-6)
     for contig, name in enumerate(grid.contigs):
         start, end, value = (each[contigs == contig] for each in (starts, ends, values))
         assert file.intervals(name) == tuple(zip(start, end, value, strict=True))

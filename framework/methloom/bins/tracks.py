@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from methloom.bins.grid import Grid
 from methloom.bins.study import Track
+from methloom.compiled.jit import jit
 from methloom.intervals import Integers, members
 
 Records = NDArray[Any]
@@ -72,9 +73,24 @@ def _pieces(grid: Grid, most_bins: int) -> tuple[Integers, Integers, Integers, I
 
 def _summaries(values: Track, grid: Grid) -> Records:
     first, bins, contigs, starts, ends = _pieces(grid, FIRST_ZOOM_BINS)
-    extremes = (extreme.reduceat(values, first) for extreme in (np.minimum, np.maximum))
-    sums = (np.add.reduceat(each, first) * (ends - starts) / bins for each in (values, values**2))
-    return np.rec.fromarrays([contigs, starts, ends, ends - starts, *extremes, *sums], SUMMARY)
+    moments = _moments(values, first, bins, ends - starts)
+    return np.rec.fromarrays([contigs, starts, ends, ends - starts, *moments], SUMMARY)
+
+
+@jit
+def _moments(values: Track, first: Integers, bins: Integers, bases: Integers) -> Track:
+    """(4, pieces): the least and the most, and the sums over bases of the value and its square."""
+    moments = np.empty((4, len(first)), np.float32)
+    for piece in range(len(first)):
+        least = most = values[first[piece]]
+        total = squares = 0.0
+        for value in values[first[piece] : first[piece] + bins[piece]]:
+            least, most = min(least, value), max(most, value)
+            total, squares = total + value, squares + value * value
+        width = bases[piece] / bins[piece]
+        moments[0, piece], moments[1, piece] = least, most
+        moments[2, piece], moments[3, piece] = total * width, squares * width
+    return moments
 
 
 def _zoom_levels(summaries: Records, width: int) -> Iterator[tuple[int, Records]]:
