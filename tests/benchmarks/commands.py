@@ -10,12 +10,14 @@ import json
 import re
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from cases import COMMANDS, GENOMES, SHAPES
 from measuring import METHLOOM, measured
 
 MOST_GROWTH, LEAST_SPEED_UP, MOST_COMPILING, MOST_STARTING, MOST_MEGABYTES = 12, 1.7, 60, 2, 4000
+LONG = "lineage", "compare", "import (BAM)"  # run once, since noise matters less
 FROM_PYTHON = "import json, methloom, sys; methloom.run(**json.loads(sys.argv[1]))"
 
 misses = []
@@ -83,8 +85,9 @@ def sizes(wanted):
     header("Command", "Usual input", "Usual", "Usual, Python", *tenfold, "Growth", "2 cores")
     for name, (case, unit, _, size) in wanted(COMMANDS):
         usual, large = (case(folder_of(name, each), each) for each in (size, 10 * size))
-        costs = [cost(each, way) for each in (usual, large) for way in ("command", "python")]
-        alone = cost(large, threads=1)
+        timed = partial(cost, runs=1 if name in LONG else 2)
+        costs = [timed(each, way) for each in (usual, large) for way in ("command", "python")]
+        alone = timed(large, threads=1)
         growth, speed_up = costs[2].wall / costs[0].wall, alone.wall / costs[2].wall
         ratios = f"{growth:.1f}", f"{speed_up:.2f}"
         row(f"`{name}`", f"{size:,} {unit}", *map(shown, [*costs, alone]), *ratios)

@@ -3,8 +3,9 @@
     IWEINFERENCE=BINARY python tests/benchmarks/lineage_speed.py FOLDER [SEED ...]
 
 Studies come from METHLOOM_WORKLOADS, and are kept in FOLDER. The binary is built outside this
-repository, from github.com/statgenlmu/IWEPoissonPaper. It is timed per step, on the true states,
-and credited with one effective sample in 5,000 steps. Exits 1 on a missed limit.
+repository, from github.com/statgenlmu/IWEPoissonPaper at cfe4365; later commits lack its main file.
+It is timed per step, on the true states, and credited with one effective sample in 5,000 steps.
+Exits 1 on a missed limit.
 """
 
 import os
@@ -72,5 +73,7 @@ def ratio(folder, seed):
 
 
 if __name__ == "__main__":
+    if missing := {"IWEINFERENCE", "METHLOOM_WORKLOADS"} - os.environ.keys():
+        sys.exit(f"Set {' and '.join(sorted(missing))}; see docs/speed.md.")
     ratios = [ratio(Path(sys.argv[1]), seed) for seed in sys.argv[2:] or (301, 302, 303)]
     sys.exit(int(min(ratios) < LEAST_RATIO))
