@@ -40,6 +40,8 @@ class Job:
     dropped: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """Rows left out, by sample or file and then by reason."""
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """Those of the notes that are cause to doubt the result."""
     facts: dict[str, Any] = field(default_factory=dict)
     """Further entries of run.json."""
 
@@ -47,6 +49,11 @@ class Job:
         """Tell the user something now, and keep it for run.json."""
         self.notes.append(message)
         self.display.note(message)
+
+    def warn(self, message: str) -> None:
+        """A note that also heads the verdict, which then cannot be a clean one."""
+        self.warnings.append(message)
+        self.note(message)
 
 
 @dataclass(frozen=True)

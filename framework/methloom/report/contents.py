@@ -30,6 +30,12 @@ class Verdict(NamedTuple):
     headline: str
     reasons: Sequence[str]
 
+    def with_warnings(self, warnings: Sequence[str]) -> "Verdict":
+        reasons = list(dict.fromkeys([*warnings, *self.reasons]))
+        if warnings and self.level == "sound":
+            return Verdict("caution", "Read these results with care.", reasons)
+        return self._replace(reasons=reasons)
+
 
 @dataclass(frozen=True)
 class Report:

@@ -1,5 +1,6 @@
 """The part of an analysis that makes it write a report. It imports nothing heavy."""
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -24,7 +25,7 @@ class Reporting(Analysis):
     def describe(cls, run: "RunFolder") -> "Report":
         """The report's contents, from the folder alone. A missing table leaves its part out."""
         report: Report = import_module(cls.report_module).describe(run)
-        return report
+        return replace(report, verdict=report.verdict.with_warnings(run.record.get("warnings", [])))
 
     def write_report(self, folder: Path, job: Job) -> None:
         """Call this last, when `folder` holds the tables and `job` all its notes."""

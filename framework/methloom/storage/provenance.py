@@ -47,6 +47,7 @@ def run_record(analysis: Analysis, job: Job) -> dict[str, Any]:
         "inputs": input_hashes(job),
         "dropped": {source: dict(+reasons) for source, reasons in sorted(job.dropped.items())},
         "notes": job.notes,
+        "warnings": job.warnings,
         **job.facts,
     }
 
