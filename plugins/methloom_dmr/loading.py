@@ -65,10 +65,10 @@ def load_study(settings: Comparison, job: Job) -> CaptureStudy:
     usable, bounds = _outside_blacklist(settings.blacklist, grid, job)
     cpgs = None
     if settings.reference:
-        cpgs = cpgs_per_bin(settings.reference, grid, job)
+        cpgs = cpgs_per_bin(settings.reference, grid, job).astype(np.float32)
     elif cpg_column:
         job.note("CpG density is taken from the table's CpG column.")
-        cpgs = cpg_column.whole().astype(np.uint16)
+        cpgs = np.divide(cpg_column.whole(), 100, dtype=np.float32)
     if cpgs is not None:
         near = moving_sum(cpgs > 0, -(-CPG_REACH // grid.width))
         job.dropped["bins"]["no CpG known nearby"] = int(np.count_nonzero(usable & ~near))

@@ -68,7 +68,7 @@ def _region_table(study: CaptureStudy, calls: Calls) -> pl.DataFrame:
     )
     if study.cpgs is None:
         return table
-    return table.with_columns(cpgs=sums_over(study.cpgs, first, stop).astype(int))
+    return table.with_columns(cpgs=sums_over(study.cpgs, first, stop).round().astype(int))
 
 
 def _file_labels(groups: tuple[str, str]) -> list[str]:

@@ -35,7 +35,8 @@ class Stage(Analysis):
 
         columns = DMR_COLUMNS if self.command == "dmr" else LINEAGE_COLUMNS
         silent = Job(job.registry)  # the analysis itself will remark on unused columns
-        return sorted(read_sheet(sheet, silent, optional=columns).rows, key=lambda row: row.line)
+        rows = read_sheet(sheet, silent, optional=columns, lanes=self.command == "dmr").rows
+        return sorted(rows, key=lambda row: row.line)
 
     def write_sheet(self, rows: Iterable[Mapping[str, str]]) -> None:
         rows = list(rows)

@@ -36,7 +36,7 @@ class Stretch(NamedTuple):
     bounds: Integers
 
 
-def density_levels(cpgs: NDArray[np.uint16] | None, bins: slice) -> Levels:
+def density_levels(cpgs: Track | None, bins: slice) -> Levels:
     """CpG density within a fragment's reach, and regionally, where it stands for GC content."""
     if cpgs is None:
         return np.empty((0, bins.stop - bins.start), np.uint8)

@@ -125,3 +125,11 @@ def test_counts_keep_their_values_across_blocks(tmp_path):
     grid = Grid.covering({"chr1": 100 * len(counts)}, 100)
     write_count_file(BinCounts(grid, PackedCounts.of(counts)), tmp_path / "counts", {})
     assert np.array_equal(read_count_file(tmp_path / "counts").counts.whole(), counts)
+
+
+@pytest.mark.parametrize("remark", ["", "# read line by line\n"])
+def test_cpg_density_may_be_fractional(tmp_path, remark):
+    text = f"chrom\tstart\tend\tCpG\ta\n1\t0\t50\t2\t7\n{remark}1\t50\t100\t5.509\t8\n"
+    (tmp_path / "table").write_text(text)
+    table = read_count_table(tmp_path / "table", ["a"])
+    assert (table.cpgs.whole().tolist(), table.counts[0].whole().tolist()) == ([200, 551], [7, 8])

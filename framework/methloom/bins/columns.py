@@ -1,5 +1,6 @@
 """Streaming chosen columns of a long BED-like table."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from methloom.inputs.text import NOT_TEXT, blocks
 
 BATCH_BYTES = 1 << 23
 COORDINATES = ("start", "end")
+DENSITY = re.compile(r"\d{1,6}([.,]\d*)?([eE](-\d+|\+?0+))?")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Columns:
     """Natural numbers, which come back as UInt32."""
     titles: Mapping[int, str]
     """What the file calls its columns, for messages."""
+    hundredths: tuple[str, ...] = ()
+    """Those of the numbers that may be fractional. They come back times 100, rounded."""
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """polars reads a regular batch; any other is read line by line, as people write them."""
@@ -47,7 +51,8 @@ class Columns:
         if max(wanted.values()) >= width:
             return None
         # R writes 6e+05 for a position, and pandas may write 3.0 for a count.
-        floats = [name for name in self.numbers if name in COORDINATES or "." in first]
+        always = (*COORDINATES, *self.hundredths)
+        floats = [name for name in self.numbers if name in always or "." in first]
         types = {wanted[name]: pl.Float64 if name in floats else pl.UInt32 for name in self.numbers}
         schema = {str(index): types.get(index, pl.String) for index in range(width)}
         try:
@@ -60,6 +65,7 @@ class Columns:
             ).select(pl.col(str(index)).alias(name) for name, index in wanted.items())
         except pl.exceptions.PolarsError:
             return None
+        table = table.with_columns((pl.col(name) * 100).round() for name in self.hundredths)
         exact = table.with_columns(pl.col(floats).cast(pl.UInt32, strict=False))
         if any(column.has_nulls() for column in exact):
             return None
@@ -88,6 +94,11 @@ class Columns:
 
     def _number(self, cells: list[str], name: str, line: int) -> int:
         cell = self._cell(cells, self.numbers[name], line)
+        if name in self.hundredths:
+            if not DENSITY.fullmatch(cell):
+                cause = f"{self._title(self.numbers[name])} holds '{cell:.40}', which is no density"
+                raise InputError(cause, self.path, line)
+            return round(100 * float(cell.replace(",", ".")))
         if (number := whole_number(cell)) is not None and number <= MAX_POSITION:
             return number
         cause = f"{self._title(self.numbers[name])} holds '{cell:.40}', which is not a "

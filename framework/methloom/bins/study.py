@@ -47,8 +47,8 @@ class CaptureStudy:
     """Where chains of bins break: at contigs, gaps and the edges of blacklisted stretches."""
     inputs: dict[str, PackedCounts] = field(default_factory=dict)
     """Libraries sequenced without capture."""
-    cpgs: NDArray[np.uint16] | None = None
-    """(bins,): the number of CpGs, if there is a reference."""
+    cpgs: Track | None = None
+    """(bins,): the number of CpGs, if known. A table may give fractions."""
 
     @property
     def is_case(self) -> Mask:

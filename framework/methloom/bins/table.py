@@ -29,7 +29,7 @@ class CountTable(NamedTuple):
     counts: list[PackedCounts]
     """The columns asked for, in that order."""
     cpgs: PackedCounts | None
-    """The CpGs in each bin, if a further column has one of the CPG_TITLES."""
+    """100 times the CpGs in each bin, if a further column has one of the CPG_TITLES."""
 
 
 def read_count_table(path: Path, samples: Sequence[str]) -> CountTable:
@@ -55,7 +55,7 @@ def read_count_table(path: Path, samples: Sequence[str]) -> CountTable:
     if any(len(cells) == len(titles) + 1 for _, cells in head[1:2]):
         # R gives its column of row names no title.
         places, titles = [place + 1 for place in places], ["", *titles]
-    grid, columns = read_bins(path, line + 1, places, titles)
+    grid, columns = read_bins(path, line + 1, places, titles, hundredths=(str(len(samples)),))
     return CountTable(grid, columns[: len(samples)], next(iter(columns[len(samples) :]), None))
 
 
@@ -67,12 +67,19 @@ def _cells(line: str) -> list[str]:
 
 
 def read_bins(
-    path: Path, first_line: int, places: Sequence[int], titles: Sequence[str] = ()
+    path: Path,
+    first_line: int,
+    places: Sequence[int],
+    titles: Sequence[str] = (),
+    hundredths: tuple[str, ...] = (),
 ) -> tuple[Grid, list[PackedCounts]]:
     """`places` are the indices of the columns chrom, start and end, and then of the counts."""
     chrom, start, end, *counts = places
     numbers = {"start": start, "end": end, **{str(n): place for n, place in enumerate(counts)}}
-    columns = Columns(path, first_line, {"chrom": chrom}, numbers, dict(enumerate(titles)))
+    fractional = tuple(name for name in hundredths if name in numbers)
+    columns = Columns(
+        path, first_line, {"chrom": chrom}, numbers, dict(enumerate(titles)), fractional
+    )
     contigs: dict[str, int] = {}
     stretches = []
     packed: list[list[bytes]] = [[] for _ in counts]

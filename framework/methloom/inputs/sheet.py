@@ -73,12 +73,22 @@ class Sheet:
 
 
 def read_sheet(
-    path: Path, job: Job, required: Sequence[str] = (), optional: Sequence[str] = ()
+    path: Path,
+    job: Job,
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    *,
+    covariates: Sequence[str] = (),
+    lanes: bool = False,
 ) -> Sheet:
-    """Every sheet has a `sample` column of unique names. Required cells may not be empty."""
+    """Every sheet has a `sample` column of names, which repeat only if it may have `lanes`.
+
+    Required cells may not be empty. `covariates` are optional too, but a title that only resembles
+    one is no slip: `age_group` is not `age`.
+    """
     job.inputs.append(path)
     required = list(dict.fromkeys(["sample", *required]))
-    known = list(dict.fromkeys([*required, *optional]))
+    known = list(dict.fromkeys([*required, *optional, *covariates]))
     numbered = list(islice(lines(path), MAX_LINES + 1))
     if len(numbered) > MAX_LINES:
         raise InputError(f"a sample sheet may have at most {MAX_LINES:,} lines", path)
@@ -86,12 +96,12 @@ def read_sheet(
     records = _records(numbered, known, path)
     header_line, titles = next(records)
     columns = [column_key(title) for title in titles]
-    if cause := _header_fault(titles, required, known):
+    if cause := _header_fault(titles, required, known, covariates):
         raise InputError(cause, path, header_line)
     if unused := [title for title in titles if title and column_key(title) not in known]:
         job.note(f"Columns of {path.name} that are not used: {', '.join(unused)}.")
 
-    rows: dict[str, Row] = {}
+    rows: dict[tuple[str, int], Row] = {}
     for line, cells in records:
         if not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
             continue
@@ -103,7 +113,7 @@ def read_sheet(
                 raise row.error(f"the '{column}' cell is empty")
             if has_control_character(row[column]):
                 raise row.error(f"the '{column}' cell holds a tab, line break or control character")
-        if (first := rows.setdefault(name_key(row["sample"]), row)) is not row:
+        if (first := rows.setdefault((name_key(row["sample"]), line * lanes), row)) is not row:
             raise row.error(f"sample '{row['sample']}' is already on line {first.line}")
     if not rows:
         raise InputError("has a header but no samples", path)
@@ -144,12 +154,14 @@ def _records(
         raise InputError(f"not a CSV or TSV row: {error}", path, numbered[line][0]) from error
 
 
-def _header_fault(titles: list[str], required: list[str], known: list[str]) -> str | None:
+def _header_fault(
+    titles: list[str], required: list[str], known: list[str], covariates: Sequence[str]
+) -> str | None:
     columns = [column_key(title) for title in titles]
     for column in known:
         if columns.count(column) > 1:
             return f"there are two '{column}' columns"
-        if column in columns:
+        if column in columns or column in covariates:
             continue
         for title, key in zip(titles, columns, strict=True):
             if len(titles) > 1 and key not in known and _resembles(key, column):
