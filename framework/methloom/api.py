@@ -8,6 +8,8 @@ from methloom.core.analysis import Analysis, Display, Result, configure, execute
 from methloom.core.errors import InputError
 from methloom.core.registry import Registry
 from methloom.core.yaml_file import read_yaml
+from methloom.forking import fork_safe
+from methloom.inputs.frames import frames_as_files
 from methloom.report.reporting import Reporting
 
 if TYPE_CHECKING:
@@ -16,19 +18,24 @@ if TYPE_CHECKING:
     from methloom.results import CompareResults, DmrResults, LineageResults, Results
 
 
+@fork_safe
 def run(config: str | PathLike[str] | None = None, **settings: Any) -> Result:
     """Run any analysis from a YAML file, from keywords, or from both; keywords win."""
     registry = Registry.installed()
     layers = [read_yaml(Path(config))] if config else []
-    analysis = configure(settings.pop("analysis", None), [*layers, settings], registry)
-    result = execute(analysis, registry, Display())
+    name = settings.pop("analysis", None)
+    with frames_as_files(settings) as keywords:
+        analysis = configure(name, [*layers, keywords], registry)
+        result = execute(analysis, registry, Display())
     if not isinstance(analysis, Reporting):
         return result
+    from methloom.report.folder import RunFolder
     from methloom.results import results_of
 
-    return results_of(type(analysis), result)
+    return results_of(type(analysis), result, RunFolder.finished(result.out))
 
 
+@fork_safe
 def load(out: str | PathLike[str]) -> "Results":
     """The results in the folder of an earlier `lineage`, `compare` or `dmr` run."""
     from methloom.report.folder import RunFolder
@@ -40,7 +47,8 @@ def load(out: str | PathLike[str]) -> "Results":
         raise InputError(f"is from '{analysis.name}', which has no results to load", folder.path)
     report = analysis.describe(folder)
     summary = "\n".join([*report.answer, report.verdict.headline])
-    return results_of(analysis, Result(folder.path, summary, folder.record.get("converged", True)))
+    result = Result(folder.path, summary, folder.record.get("converged", True))
+    return results_of(analysis, result, folder)
 
 
 def lineage(**settings: Any) -> "LineageResults":
@@ -78,6 +86,7 @@ def import_sample(**settings: Any) -> Result:
     return run(analysis="import", **settings)
 
 
+@fork_safe
 def read_counts(
     file: str | PathLike[str], format: str | None = None, **settings: Any
 ) -> "pl.DataFrame":

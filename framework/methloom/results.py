@@ -1,4 +1,4 @@
-"""A finished run, as data frames, figures and draws. Each is read or drawn when it is asked for."""
+"""A finished run, as data frames, figures and draws. Each is parsed or drawn on demand."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from methloom.core.analysis import Result
 from methloom.core.errors import InputError, suggestion
 from methloom.core.sampling import evenly_thinned
+from methloom.forking import fork_safe
 from methloom.report.folder import RunFolder
 from methloom.report.reporting import Reporting
 
@@ -26,10 +27,11 @@ class Results(Result):
     """Of any analysis that has a report."""
 
     analysis: type[Reporting] = field(repr=False)
+    _folder: RunFolder = field(repr=False, compare=False)
 
-    @cached_property
-    def _folder(self) -> RunFolder:
-        return RunFolder.finished(self.out)
+    def __getstate__(self) -> dict[str, Any]:
+        """The plots are closures, which a worker process could not send back."""
+        return {key: value for key, value in vars(self).items() if key != "_plots"}
 
     @cached_property
     def _plots(self) -> dict[str, "Plot"]:
@@ -48,12 +50,18 @@ class Results(Result):
     @property
     def figures(self) -> list[str]:
         """The names that `figure` takes."""
+        return self._figure_names()
+
+    @fork_safe
+    def _figure_names(self) -> list[str]:
         return list(self._plots)
 
+    @fork_safe
     def table(self, name: str) -> pl.DataFrame:
         """The table in `<name>.tsv`. Names in it are text, as the inputs spelled them."""
         return self._folder[name].clone()
 
+    @fork_safe
     def figure(self, name: str) -> "Figure":
         """One of the report's figures, drawn anew, to change or to save in any format."""
         from methloom.report.figures import drawn
@@ -76,6 +84,7 @@ class LineageResults(Results):
     def events(self) -> pl.DataFrame:
         return self.table("events")
 
+    @fork_safe
     def draws(self) -> dict[str, NDArray[np.float64]]:
         """Each traced quantity as (chain, draw), which is how ArviZ takes a posterior.
 
@@ -114,7 +123,7 @@ class DmrResults(Results):
         return self.table("samples")
 
 
-def results_of(analysis: type[Reporting], result: Result) -> Results:
+def results_of(analysis: type[Reporting], result: Result, folder: RunFolder) -> Results:
     kinds = {"lineage": LineageResults, "compare": CompareResults, "dmr": DmrResults}
     kind = kinds.get(analysis.name, Results)
-    return kind(result.out, result.summary, result.converged, analysis=analysis)
+    return kind(result.out, result.summary, result.converged, analysis=analysis, _folder=folder)

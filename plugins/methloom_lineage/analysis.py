@@ -1,6 +1,5 @@
 """`lineage`: files -> counts -> evidence -> posterior -> tables"""
 
-import shutil
 from pathlib import Path
 
 from methloom.core.analysis import Job, Result
@@ -11,8 +10,8 @@ from methloom.core.lineage import Model
 from methloom.core.registry import Registry
 from methloom.core.sampling import Run
 from methloom.core.settings import setting
-from methloom.storage.checkpoints import CheckpointFile
-from methloom.storage.outputs import CHECKPOINT_FILE, result_folder
+from methloom.storage.checkpoints import CheckpointFile, checkpoints_in
+from methloom.storage.outputs import result_folder
 from methloom_lineage.settings import TreeAnalysis
 
 
@@ -65,11 +64,12 @@ class Lineage(TreeAnalysis):
         from methloom_lineage.report.input_data import write_input_data
         from methloom_lineage.summary import cautions, summary
 
-        resuming = self.resume and (self.out / CHECKPOINT_FILE).exists()
+        resuming = self.resume and bool(checkpoints_in(self.out))
         with result_folder(self, job, continuing=resuming) as folder:
             genes = read_genes(self.genes, job) if self.genes else None
             inputs = self.prepare(job, self.model.needs_islands)
-            run = Run(self.seed, job, self._checkpoint(inputs.study, resuming), needs_states=True)
+            checkpoint = self._checkpoint(inputs.study, resuming)
+            run = Run(self.seed, job, checkpoint, needs_states=True)
             evidence, calls, support = inputs.evidence(), inputs.calls, inputs.support
             if self.report and not self.chain:
                 write_input_data(inputs.study, calls, folder, self.seed)
@@ -77,11 +77,10 @@ class Lineage(TreeAnalysis):
 
             if self.chain:
                 self.sampler.run_chain(self.model.process(), evidence, run, self.chain)
-                self._keep_checkpoint(folder)
+                checkpoint.keep(folder)
                 return Result(self.out, f"Chain {self.chain} is in {self.out}, ready to combine.")
             posterior = self.sampler.fit(self.model.process(), evidence, run)
-            if posterior.chains:
-                self._keep_checkpoint(folder)
+            checkpoint.keep(folder)
 
             write_outputs(folder, evidence, calls, posterior, support, genes)
             write_ancestors(folder, evidence, posterior, self.site_states)
@@ -94,12 +93,6 @@ class Lineage(TreeAnalysis):
         return Result(self.out, summary(evidence, posterior, self.out), not posterior.shortfall)
 
     def _checkpoint(self, study: Study, resuming: bool) -> CheckpointFile:
-        sources = [folder / CHECKPOINT_FILE for folder in [*[self.out] * resuming, *self.combine]]
         identity = {**self.identity(study), "model": self.model.resolved()}
-        checkpoint = CheckpointFile(self.out / CHECKPOINT_FILE, identity, self.checkpoint_seconds)
-        return checkpoint.continuing(sources)
-
-    def _keep_checkpoint(self, folder: Path) -> None:
-        """With the results, so that the run can be extended."""
-        if (self.out / CHECKPOINT_FILE).exists():
-            shutil.copyfile(self.out / CHECKPOINT_FILE, folder / CHECKPOINT_FILE)
+        checkpoint = CheckpointFile(self.out, identity, self.checkpoint_seconds)
+        return checkpoint.continuing([*[self.out] * resuming, *self.combine])

@@ -1,4 +1,5 @@
 import os
+import resource
 import subprocess
 import sys
 
@@ -30,3 +31,28 @@ def test_code_is_cached_without_a_home_and_renewed_when_a_callee_changes(tmp_pat
 
     assert [answer_and_hits(number) for number in (1, 1, 2)] == ["1 0\n", "1 1\n", "2 0\n"]
     assert sorted(path.name for path in package.iterdir()) == ["callee.py", "caller.py"]
+
+
+def test_a_damaged_or_full_cache_costs_only_a_recompile(tmp_path):
+    (tmp_path / "package").mkdir()
+    (tmp_path / "package" / "caller.py").write_text(CALLER)
+    (tmp_path / "package" / "callee.py").write_text(CALLEE.format(7))
+    cache = tmp_path / "cache"
+    environment = os.environ | {"METHLOOM_CACHE_DIR": str(cache)}
+
+    def answer_and_hits(**options):
+        command = [sys.executable, "-c", REPORT]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True, **options)
+
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    assert answer_and_hits(preexec_fn=no_room) == "7 0\n"
+    assert not [path for path in cache.rglob("*") if path.is_file()]
+    assert answer_and_hits() == "7 0\n"
+    (code,) = (path for path in cache.rglob("*") if path.is_file())
+    whole = code.read_bytes()
+    for damaged in (whole[:300], whole[:1000] + bytes(500) + whole[1500:]):
+        code.write_bytes(damaged)
+        assert answer_and_hits() == "7 0\n"
+    assert answer_and_hits() == "7 1\n"

@@ -26,7 +26,7 @@ from methloom.bins.fragments import (
     TEMPLATE_LENGTH,
 )
 from methloom.compiled.jit import inline, jit
-from methloom.core.errors import InputError
+from methloom.core.errors import InputError, naming
 from methloom.inputs.text import TRUNCATED, damage_refused
 from methloom.intervals import Integers
 from methloom.threads import streamed
@@ -61,7 +61,7 @@ def bam_reads(path: Path, offset: int, threads: int) -> Iterator[Integers]:
 
 def _blocks(path: Path, offset: int) -> Iterator[bytes]:
     """Whole BGZF blocks, several at a time. Each gives its size, so any thread can inflate them."""
-    with path.open("rb") as file:
+    with naming(path), path.open("rb") as file:
         file.seek(offset)
         rest = b""
         while blocks := rest + file.read(BATCH_BYTES):

@@ -11,7 +11,7 @@ import numpy as np
 from methloom.bins.grid import Grid
 from methloom.bins.packed import PackedCounts, blocks_of
 from methloom.bins.sample import BinCounts
-from methloom.core.errors import InputError
+from methloom.core.errors import InputError, naming
 from methloom.inputs.text import TRUNCATED
 
 MAGIC = b"PK\x03\x04"
@@ -39,7 +39,7 @@ def write_count_file(sample: BinCounts, path: Path, provenance: dict[str, object
 
 def read_count_file(path: Path) -> BinCounts:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with naming(path), zipfile.ZipFile(path) as archive:
             header = json.loads(archive.read(HEADER)) if HEADER in archive.namelist() else {}
             if header.get("format") != FORMAT:
                 raise InputError("is a zip file, but not one that `methloom count` wrote", path)

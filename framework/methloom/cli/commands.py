@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from methloom.cli.options import flags, set_keys
+from methloom.cli.streams import ignore_failed_writes
 from methloom.core.analysis import Analysis, configure, execute
 from methloom.core.configuration import Layer, dotted
 from methloom.core.errors import InputError, MethloomError
@@ -40,8 +41,11 @@ def main() -> None:
     # Importing makes many objects and little garbage, and the exit needs no collection at all.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    # A scheduler's SIGTERM unwinds like Ctrl-C, so that drafts are cleared away.
+    # A scheduler's SIGTERM, or a closed terminal, unwinds like Ctrl-C, and so saves a checkpoint.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    ignore_failed_writes()
     try:
         commands = command_line(Registry.installed())
         sys.exit(commands.main(prog_name="methloom", standalone_mode=False))

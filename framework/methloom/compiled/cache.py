@@ -6,21 +6,58 @@ module's code goes in a folder named by a hash of its source and of the sources 
 
 import hashlib
 import os
+import pickle
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 from platformdirs import user_cache_path
 
 IMPORT = re.compile(rb"^from ([\w.]+) import", re.MULTILINE)
+DIGEST_BYTES = 32
+
+
+class CheckedFiles:
+    """One function's code, in a file for each signature and processor.
+
+    It stands in for numba's index and data files, whose damage stops every later run. Here a file
+    starts with its checksum, and one that is damaged or cannot be written is only a miss.
+    """
+
+    def __init__(self, folder: Path, name: str, source_stamp: object) -> None:
+        self._folder, self._name = folder, name
+        self._versions = source_stamp, numba.__version__
+
+    def _path(self, key: Any) -> Path:
+        build = repr((key, self._versions)).encode()
+        return self._folder / f"{self._name}.{hashlib.sha256(build).hexdigest()[:16]}.nbc"
+
+    def load(self, key: Any) -> Any:
+        with suppress(OSError):
+            content = self._path(key).read_bytes()
+            if hashlib.sha256(pickled := content[DIGEST_BYTES:]).digest() == content[:DIGEST_BYTES]:
+                saved_key, code = pickle.loads(pickled)
+                return code if saved_key == key else None
+        return None
+
+    def save(self, key: Any, code: Any) -> None:
+        pickled = dumps((key, code))
+        with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
+            try:
+                draft.write(hashlib.sha256(pickled).digest() + pickled)
+                draft.flush()
+                Path(draft.name).chmod(0o644)
+                Path(draft.name).replace(self._path(key))
+            finally:
+                Path(draft.name).unlink(missing_ok=True)
 
 
 class QuickCache(FunctionCache):  # type: ignore[misc]
@@ -30,16 +67,27 @@ class QuickCache(FunctionCache):  # type: ignore[misc]
         rtsys.initialize(context)
         return self._load_overload(signature, context)
 
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk
+            self._save_overload(signature, compiled)
 
-@contextmanager
-def cache_folder_of(module: str) -> Iterator[None]:
-    """Point numba at the module's folder while a function is decorated, and at no other time."""
-    previous = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_root() / _fingerprint(module))
+
+def cache_of(function: Any) -> Any:
+    """For the `_cache` of what numba compiles from `function`."""
+    if not Path(function.__code__.co_filename).is_file():  # as in a notebook
+        return NullCache()
+    folder = _cache_root() / _fingerprint(function.__module__)
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        yield
+        folder.mkdir(exist_ok=True)
+        found = QuickCache(function)
+    except (OSError, RuntimeError):  # numba's word for having nowhere to write
+        return NullCache()
     finally:
         numba.config.CACHE_DIR = previous
+    stamp = found._impl.locator.get_source_stamp()
+    found._cache_file = CheckedFiles(folder, found._impl.filename_base, stamp)
+    return found
 
 
 @cache

@@ -1,13 +1,14 @@
 """The one way to compile a function: cached, without the GIL, and with IEEE division."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba.extending
+from numba.core.ccallback import CFunc
 from numba.core.errors import NumbaError
+from numba.core.sigutils import normalize_signature
 
-from methloom.compiled.cache import QuickCache, cache_folder_of
+from methloom.compiled.cache import cache_of
 from methloom.core.errors import PluginError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -30,8 +31,7 @@ def kernel(function: F) -> F:
 
 def _cached(function: F, **options: bool) -> F:
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS, **options)(function)
-    with cache_folder_of(function.__module__):
-        compiled._cache = QuickCache(function)
+    compiled._cache = cache_of(function)
     return cast(F, compiled)
 
 
@@ -52,10 +52,11 @@ def _internal(function: F, **options: bool) -> F:
 
 def compile_plugin_function(plugin: str, function: Callable[..., Any], signature: Any) -> Any:
     """A plugin's plain function as a `cfunc`, which cached code can call without recompiling."""
-    has_file = Path(function.__code__.co_filename).is_file()  # not so in a notebook
     try:
-        with cache_folder_of(function.__module__):
-            return numba.cfunc(signature, cache=has_file, **OPTIONS)(function)
+        compiled: Any = CFunc(function, normalize_signature(signature), {}, dict(OPTIONS))
+        compiled._cache = cache_of(function)
+        compiled.compile()
+        return compiled
     except (NumbaError, TypeError) as error:
         raise PluginError(plugin, f"numba cannot compile {function.__name__}: {error}") from error
 

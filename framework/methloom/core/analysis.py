@@ -1,6 +1,5 @@
 """The analysis interface: a subcommand, and what it is given while it runs."""
 
-import os
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from methloom.core.configuration import Layer, build, merged
+from methloom.core.cpus import cpus_given
 from methloom.core.errors import InputError
 from methloom.core.registry import Registry
 from methloom.core.settings import Plugin, setting
@@ -106,10 +106,4 @@ def configure(name: str | None, layers: list[Layer], registry: Registry) -> Anal
 
 
 def execute(analysis: Analysis, registry: Registry, display: Display) -> Result:
-    return analysis.run(Job(registry, display, analysis.threads or _cpus_given()))
-
-
-def _cpus_given() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return analysis.run(Job(registry, display, analysis.threads or cpus_given()))

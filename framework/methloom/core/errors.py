@@ -1,6 +1,7 @@
 """The errors that reach users as a message, never as a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -21,7 +22,21 @@ class PluginError(MethloomError):
     """A plugin broke its interface."""
 
     def __init__(self, plugin: str, cause: str) -> None:
-        super().__init__(f"plugin '{plugin}': {cause}")
+        super().__init__(plugin, cause)  # as given, so that a worker process can send it back
+
+    def __str__(self) -> str:
+        return "plugin '{}': {}".format(*self.args)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """A failed read or write, such as on a full disk, names no file. This gives it `path`."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is not None:
+            raise
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

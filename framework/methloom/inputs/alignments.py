@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pysam
 
-from methloom.core.errors import InputError
+from methloom.core.errors import InputError, naming
 from methloom.inputs.contigs import Contigs
 from methloom.inputs.reference import sequences
 from methloom.inputs.text import TRUNCATED
@@ -76,7 +76,7 @@ def _write_for_cram(fasta: Path, reference: Path, names: tuple[str, ...]) -> Non
     With a stand-in, it fails a checksum instead, and only if some read needs that sequence.
     """
     contigs, lacking = Contigs(names), set(names)
-    with fasta.open("wb") as file:
+    with naming(fasta), fasta.open("wb") as file:
         for name, bases in sequences(reference):
             index = contigs.find(name)
             if index is not None and names[index] in lacking and len(bases):

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from isal import igzip, isal_zlib
 
-from methloom.core.errors import InputError
+from methloom.core.errors import InputError, naming
 
 MAX_LINE = 2_000_000
 BLOCK_BYTES = 1 << 20
@@ -31,7 +31,7 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
     if path.exists() and not path.is_file():
         raise InputError("is a folder or a pipe, where a file is needed", path)
     try:
-        with path.open("rb") as file, damage_refused(path):
+        with naming(path), path.open("rb") as file, damage_refused(path):
             start = file.peek(len(BGZIP_END))
             if not start:
                 raise InputError("is empty", path)

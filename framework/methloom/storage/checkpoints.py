@@ -1,16 +1,19 @@
 """A sampler's progress on disk: one .npz file of arrays, tied together by a JSON header."""
 
 import json
+import shutil
 import zipfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from methloom.core.errors import InputError
-from methloom.storage.outputs import whole_file
+from methloom.core.errors import InputError, naming
+from methloom.storage.outputs import CHECKPOINT_FILE, CHECKPOINTS, NEXT_CHECKPOINT_FILE, whole_file
+from methloom.storage.provenance import RUN_FILE
 
 FORMAT_VERSION = 2
 ARRAY_KEY = "$array"
@@ -22,19 +25,25 @@ def differences(identity: Mapping[str, Any], earlier: Mapping[str, Any]) -> str:
     return ", ".join(key for key, value in identity.items() if earlier.get(key) != value)
 
 
-@dataclass(frozen=True)
+def checkpoints_in(folder: Path) -> list[Path]:
+    """The newest first. A folder has two if a run was stopped before it could replace a result."""
+    return [folder / name for name in CHECKPOINTS if (folder / name).exists()]
+
+
+@dataclass
 class CheckpointFile:
     """`identity` is all that must be the same for a run to carry on, as JSON data by name."""
 
-    path: Path
+    out: Path
     identity: Mapping[str, Any]
     interval_seconds: float
     saved: list[Any] | None = None
     """The chains to carry on from."""
+    _written: Path | None = None
 
-    def continuing(self, sources: Sequence[Path]) -> "CheckpointFile":
-        """Each chain comes from the first of these checkpoints that has begun it."""
-        versions = zip(*map(self._chains_in, sources), strict=True)
+    def continuing(self, folders: Sequence[Path]) -> "CheckpointFile":
+        """Each chain comes from the first of these folders that has begun it."""
+        versions = zip(*map(self._chains_of, folders), strict=True)
         return replace(self, saved=[next(filter(None, chain), None) for chain in versions] or None)
 
     def save(self, chains: list[Any]) -> None:
@@ -47,12 +56,27 @@ class CheckpointFile:
 
         header = {"format_version": FORMAT_VERSION, "identity": self.identity, "chains": chains}
         arrays["header"] = np.frombuffer(json.dumps(header, default=set_aside).encode(), np.uint8)
-        with whole_file(self.path) as draft, draft.open("wb") as file:
+        # A result keeps its own checkpoint until another result replaces it.
+        name = NEXT_CHECKPOINT_FILE if (self.out / RUN_FILE).exists() else CHECKPOINT_FILE
+        with whole_file(self.out / name) as draft, draft.open("wb") as file:
             np.savez(file, **arrays)
+        self._written = self.out / name
+
+    def keep(self, draft: Path) -> None:
+        """Put this run's last checkpoint with its results, so that it can be extended."""
+        if self._written:
+            shutil.copyfile(self._written, draft / CHECKPOINT_FILE)
+
+    def _chains_of(self, folder: Path) -> list[Any]:
+        *newer, oldest = checkpoints_in(folder) or [folder / CHECKPOINT_FILE]
+        for path in newer:
+            with suppress(InputError):
+                return self._chains_in(path)
+        return self._chains_in(oldest)
 
     def _chains_in(self, path: Path) -> list[Any]:
         try:
-            with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            with naming(path), path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
                 header = json.loads(
                     arrays["header"].tobytes(),
                     object_hook=lambda item: arrays[item[ARRAY_KEY]] if ARRAY_KEY in item else item,

@@ -13,13 +13,16 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from methloom.core.analysis import Analysis, Job
-from methloom.core.errors import InputError
+from methloom.core.errors import InputError, naming
 from methloom.storage.filesystem import exchange, flush, locked
 from methloom.storage.provenance import RUN_FILE, recorded_outputs, write_run_file
 
 SCRATCH = ".methloom-draft"
 CHECKPOINT_FILE = "checkpoint.npz"
-CHECKPOINT_DRAFT = f".{CHECKPOINT_FILE}.partial"
+NEXT_CHECKPOINT_FILE = "checkpoint.next.npz"
+"""Of a run that has yet to replace the result in its folder."""
+CHECKPOINTS = NEXT_CHECKPOINT_FILE, CHECKPOINT_FILE
+CHECKPOINT_DRAFTS = tuple(f".{name}.partial" for name in CHECKPOINTS)
 
 
 @contextmanager
@@ -28,7 +31,7 @@ def whole_file(path: Path) -> Iterator[Path]:
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.partial")
-    with locked(draft, path):
+    with naming(path), locked(draft, path):
         try:
             os.truncate(draft, 0)
             yield draft
@@ -53,15 +56,15 @@ def result_folder(analysis: Analysis, job: Job, continuing: bool = False) -> Ite
     if out.exists() and beside.exists():
         with _scratch(beside, out):  # left by a killed run, or held by a live one
             pass
-    with _scratch(inside if out.exists() else beside, out) as scratch:
-        _check(out, analysis, job, permitted, tolerated={SCRATCH, CHECKPOINT_DRAFT})
+    with naming(out), _scratch(inside if out.exists() else beside, out) as scratch:
+        _check(out, analysis, job, permitted, tolerated={SCRATCH, *CHECKPOINT_DRAFTS})
         draft = scratch / "new"
         draft.mkdir()
         yield draft
         write_run_file(draft, analysis, job)
         for name in _files(draft):
             flush(draft / name)
-        _check(out, analysis, job, permitted, {SCRATCH, CHECKPOINT_DRAFT, CHECKPOINT_FILE})
+        _check(out, analysis, job, permitted, {SCRATCH, *CHECKPOINT_DRAFTS, CHECKPOINT_FILE})
         _check_collisions(draft, out)
         if not out.exists():
             draft.rename(out)
@@ -117,7 +120,7 @@ def _check_collisions(draft: Path, out: Path) -> None:
 def _earlier_result(out: Path, run_file: Path) -> set[Path]:
     """The files in `out` that are methloom's own, by the word of `run_file`."""
     listed = recorded_outputs(run_file)
-    names = [CHECKPOINT_FILE, CHECKPOINT_DRAFT, *([] if listed is None else [*listed, RUN_FILE])]
+    names = [*CHECKPOINTS, *CHECKPOINT_DRAFTS, *([] if listed is None else [*listed, RUN_FILE])]
     return {
         path.relative_to(out)
         for path in map(out.joinpath, names)

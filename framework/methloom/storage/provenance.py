@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from methloom.core.analysis import Analysis, Job
+from methloom.core.errors import naming
 from methloom.threads import in_threads
 
 RUN_FILE = "run.json"
@@ -24,7 +25,7 @@ def sha256(path: Path) -> str:
 
 @lru_cache(maxsize=1 << 17)
 def _sha256(path: Path, stamp: object) -> str:
-    with path.open("rb") as file:
+    with naming(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

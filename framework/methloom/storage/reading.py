@@ -16,10 +16,10 @@ TEXT_COLUMNS = frozenset(
 GUARDED = "^'" + FORMULA_START.removeprefix("^")
 
 
-def read_table(path: Path) -> pl.DataFrame:
+def read_table(file: Path | bytes) -> pl.DataFrame:
     """The table as it was before `write_table`, but for rounding."""
     # The header is read as a row, since polars leaves doubled quotes in a header as they are.
-    cells = pl.read_csv(path, separator="\t", has_header=False, infer_schema=False, glob=False)
+    cells = pl.read_csv(file, separator="\t", has_header=False, infer_schema=False, glob=False)
     cells = cells.with_columns(pl.all().str.replace(GUARDED, "$1"))
     return pl.DataFrame([_typed(column[1:].alias(column[0])) for column in cells])
 
