@@ -3,7 +3,7 @@
     <macros>
         <import>macros.xml</import>
         <xml name="groups_in_sheet">
-            <param name="sheet" type="data" format="tabular,csv,tsv,txt" label="Sample sheet" help="Columns sample and group. See the help below."/>
+            <param name="sheet" type="data" format="tabular,csv,tsv,txt,xlsx" label="Sample sheet" help="Columns sample and group. See the help below."/>
             <expand macro="typed_name" name="control" label="Control group" help="As the sheet spells it."/>
             <expand macro="typed_name" name="case" optional="true" label="Case group" help="Needed only if the sheet has more than two groups."/>
         </xml>

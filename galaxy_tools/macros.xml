@@ -91,7 +91,7 @@ exit \$status
     </xml>
     <xml name="lineage_study">
         <param name="files" type="data_collection" collection_type="list" format="@CALLS@" label="Methylation calls or reads" help="A collection with one dataset for each sample. Without a sample sheet, each must be named as in the tree."/>
-        <param name="sheet" type="data" format="tabular,csv,tsv,txt" optional="true" label="Sample sheet" help="For replicates, sampling times or a table of states. See the help below."/>
+        <param name="sheet" type="data" format="tabular,csv,tsv,txt,xlsx" optional="true" label="Sample sheet" help="For replicates, sampling times or a table of states. See the help below."/>
         <expand macro="tree">
             <option value="history" selected="true">From the history</option>
             <option value="typed">Type it here</option>

@@ -24,6 +24,7 @@ requirements:
     - python >=3.11
     - arviz-stats >=0.8
     - click >=8.2
+    - fastexcel >=0.16
     - python-isal >=1.7
     - jinja2 >=3.1
     - jsonschema >=4.18

@@ -10,7 +10,8 @@ import polars as pl
 from methloom.bins.grid import Grid
 from methloom.bins.study import Regions
 from methloom.core.analysis import Job
-from methloom.inputs.genes import Gene, read_genes
+from methloom.inputs.genes import Gene, matched_genes, read_genes
+from methloom.inputs.losses import warn_of_bare_chromosomes
 from methloom.inputs.nearest_gene import with_nearest_gene
 from methloom.inputs.regions import read_regions, region_names
 from methloom.intervals import Integers, members
@@ -60,7 +61,7 @@ def read_annotation(genes: Path | None, islands: Path | None, grid: Grid, job: J
 
 
 def _genes(path: Path, grid: Grid, job: Job) -> Genes:
-    everywhere = read_genes(path, job)
+    everywhere = matched_genes(read_genes(path, job), grid.lengths, path, job)
     indices, contigs, starts, ends = placed(everywhere, grid, path, job)
     genes = [everywhere[index] for index in indices]
     table = pl.DataFrame(
@@ -91,6 +92,7 @@ def _genes(path: Path, grid: Grid, job: Job) -> Genes:
 def _islands(path: Path, grid: Grid, job: Job) -> Islands:
     islands = read_regions(path, job)
     indices, *intervals = placed(islands, grid, path, job)
+    warn_of_bare_chromosomes(grid.lengths, {each.chrom for each in islands}, "island", path, job)
     names = region_names(islands)
     return Islands(pl.Series(names).gather(indices), Spans(*grid.overlapping(*intervals)))
 

@@ -18,12 +18,14 @@ class Count(CountingRules, Analysis):
     def run(self, job: Job) -> Result:
         from methloom.bins.count_file import MAGIC, write_count_file
         from methloom.bins.files import read_sample
+        from methloom.inputs.losses import warn_of_losses
         from methloom.inputs.replacing import check_replaceable
         from methloom.storage.outputs import whole_file
 
         job.inputs += filter(None, [self.file, self.reference])
         check_replaceable(self, job, MAGIC)
         sample = read_sample(self.file, self, job.threads)
+        warn_of_losses({self.file.name: sample.losses()}, job)
         rules = {each.key: self.resolved()[each.key] for each in CountingRules.declarations()}
         with whole_file(self.out) as draft:
             write_count_file(sample, draft, {"file": self.file.name, **rules})

@@ -44,7 +44,7 @@ def load_study(settings: Comparison, job: Job) -> CaptureStudy:
     if settings.counts:
         job.inputs.append(settings.counts)
         cells = _cells(rows, source)
-        grid, columns, cpg_column = read_count_table(settings.counts, [text for _, text in cells])
+        grid, columns, cpg_column = read_count_table(settings.counts, [t for _, t in cells], job)
         libraries = dict(zip(cells, columns, strict=True))
     else:
         grid, libraries = _from_files(settings, rows, job)
@@ -145,7 +145,7 @@ def _from_files(settings: Comparison, rows: list[Row], job: Job) -> tuple[Grid, 
     for (column, text), row in cells.items():
         library = row["sample"] if column == "file" else text
         job.dropped[library] += samples[paths[column, text]].dropped
-    grid, counts = on_one_grid(samples)
+    grid, counts = on_one_grid(samples, job)
     return grid, {cell: counts[path] for cell, path in paths.items()}
 
 

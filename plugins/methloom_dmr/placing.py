@@ -15,6 +15,7 @@ from methloom.core.analysis import Job
 from methloom.core.errors import InputError
 from methloom.inputs.contigs import Contigs
 from methloom.inputs.genes import Gene
+from methloom.inputs.losses import warn_of_bare_chromosomes
 from methloom.inputs.reference import cpg_positions, records
 from methloom.inputs.regions import Region
 from methloom.intervals import Integers
@@ -88,6 +89,7 @@ def _cpgs_per_bin(path: Path, grid: Grid, job: Job) -> NDArray[np.uint16]:
     found = set(map(contigs.find, names))
     if lacking := [name for index, name in enumerate(grid.contigs) if index not in found]:
         job.note(f"Left out, since {path.name} lacks them: {', '.join(lacking):.200}.")
+    warn_of_bare_chromosomes(grid.lengths, names, "sequence", path, job)
     return cpgs
 
 

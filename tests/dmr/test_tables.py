@@ -15,6 +15,7 @@ from methloom.bins.packed import BLOCK_BINS, PackedCounts
 from methloom.bins.rules import CountingRules
 from methloom.bins.sample import BinCounts
 from methloom.bins.table import read_count_table
+from methloom.core.analysis import Job
 
 CLEAN = (
     "chrom\tstart\tend\t001\tB cell\nchr2\t599900\t600000\t3\t0\nchr2\t600000\t600100\t1200\t7\n"
@@ -30,7 +31,7 @@ def rows_of(grid, columns):
 
 def read(folder, content, samples=("001", "B cell")):
     (folder / "table").write_bytes(content.encode() if isinstance(content, str) else content)
-    return rows_of(*read_count_table(folder / "table", samples)[:2])
+    return rows_of(*read_count_table(folder / "table", samples, Job(None))[:2])
 
 
 @pytest.mark.parametrize(
@@ -131,5 +132,5 @@ def test_counts_keep_their_values_across_blocks(tmp_path):
 def test_cpg_density_may_be_fractional(tmp_path, remark):
     text = f"chrom\tstart\tend\tCpG\ta\n1\t0\t50\t2\t7\n{remark}1\t50\t100\t5.509\t8\n"
     (tmp_path / "table").write_text(text)
-    table = read_count_table(tmp_path / "table", ["a"])
+    table = read_count_table(tmp_path / "table", ["a"], Job(None))
     assert (table.cpgs.whole().tolist(), table.counts[0].whole().tolist()) == ([200, 551], [7, 8])

@@ -4,6 +4,7 @@ import csv
 import io
 
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -171,3 +172,49 @@ def test_yaml_from_windows(tmp_path, encoding):
 def test_yaml_limits(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read_yaml(write(tmp_path / "y", text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "seqnames\tstart\tend\twidth\tstrand\nchr1\t101\t200\t100\t*\n",
+        '"","seqnames","start","end","width","strand"\n"1","chr1",101,200,100,"*"\n',
+        '"seqnames" "start" "end"\n"1" "chr1" 101 200\n',
+        "chr,start,end,width\nchr1,101,200,100\n",
+        "chr1\t101\t200\t100\t*\n",
+        "seqnames,start,end,width\nchr1,100,200,100\n",
+    ],
+)
+def test_granges_tables_count_from_one(tmp_path, text):
+    assert read_regions(write(tmp_path / "a", text), Job(None)) == [("chr1", 100, 200, "")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "seqnames,start,end,width,strand,gene_name\nchr1,101,200,100,-,A\n",
+        "seqnames\tstart\tend\twidth\tstrand\nA\tchr1\t101\t200\t100\t-\n",
+        'chr1\tx\texon\t101\t200\t.\t-\t.\tgene_id ""; transcript_id "A";\n'
+        'chr1\tx\tCDS\t301\t400\t.\t-\t.\tgene_id ""; transcript_id "";\n',
+    ],
+)
+def test_genes_from_granges_and_without_a_gene_id(tmp_path, text):
+    gene = Gene("A", "chr1", 100, 200, "-", ((100, 200),))
+    assert read_genes(write(tmp_path / "a", text), Job(None)) == [gene]
+
+
+def test_a_workbook_as_the_sheet(tmp_path):
+    path = tmp_path / "sheet.dat"
+    rows = [["Blood"], [], ["Sample", "time"], ["001", 1.5], [7, 2], [], ['B "cell"', None]]
+    with xlsxwriter.Workbook(path) as workbook:
+        sheet = workbook.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(number + 1, 1, row)
+    found = read_sheet(path, Job(None), optional=["time"]).rows
+    assert [(row["sample"], row.number("time"), row.line) for row in found] == [
+        ("001", 1.5, 5),
+        ("7", 2, 6),
+        ('B "cell"', None, 8),
+    ]
+    with pytest.raises(InputError, match="no workbook"):
+        read_sheet(write(path, path.read_bytes()[:-99]), Job(None))

@@ -40,6 +40,7 @@ FIXED_BYTES = 36  # of a record, with its leading size
 CONSUMES_REFERENCE = 0b110001101  # a bit for each CIGAR operation: M, D, N, = and X
 FNV_PRIME = 0x100000001B3
 DAMAGED = -1
+SLASH, MATE_NUMBERS = ord("/"), tuple(b"12")  # some aligners keep NAME/1 and NAME/2
 
 
 def bam_reads(path: Path, offset: int, threads: int) -> Iterator[Integers]:
@@ -105,7 +106,8 @@ def scan(data: Bytes, reads: Integers) -> tuple[int, int]:
         read[END] = read[START] + max(span, 1)
         name = 0
         if read[FLAG] & PAIRED:
-            for place in range(at + FIXED_BYTES, cigar):
+            has_suffix = data[cigar - 3] == SLASH and data[cigar - 2] in MATE_NUMBERS
+            for place in range(at + FIXED_BYTES, cigar - 1 - 2 * has_suffix):
                 name = (name ^ data[place]) * FNV_PRIME
         read[NAME] = (name ^ name >> 32) * FNV_PRIME
         count, at = count + 1, following

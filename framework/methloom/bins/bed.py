@@ -1,13 +1,15 @@
-"""One sample in BED: either its reads, or its counts in bins."""
+"""One sample in BED or BEDPE: its reads, its fragments, or its counts in bins."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import dropwhile, islice, pairwise
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from methloom.bins.bed_survey import HIGHEST_MAPQ, BedSurvey, count_column, mapping_qualities
+from methloom.bins.bedpe import Pairs, is_bedpe
 from methloom.bins.columns import Columns
 from methloom.bins.fragments import (
     CONTIG,
@@ -23,39 +25,52 @@ from methloom.bins.fragments import (
 )
 from methloom.bins.rules import CountingRules
 from methloom.bins.sample import WRONG_ASSAY, BinCounts
-from methloom.bins.table import WIDEST_CPG, read_bins
+from methloom.bins.table import read_bins
+from methloom.bins.tiling import WIDEST_CPG
 from methloom.core.errors import InputError
-from methloom.inputs.cells import rows, whole_number
+from methloom.inputs.cells import is_number, rows, whole_number
 from methloom.intervals import Integers
 
-SAMPLED_LINES = 50
-STRANDS = ("+", "-", ".")
-UNKNOWN_MAPQ = 255
+FIRST_LINES = 1000
+STRANDS = ("+", "-", ".", "*")
 
 
 def read_bed(path: Path, rules: CountingRules) -> BinCounts:
-    head = list(dropwhile(lambda row: not _span(row[1]), islice(rows(path), SAMPLED_LINES)))
+    """The first rows say which columns there are, and all rows what they hold."""
+    first_rows = islice(rows(path), FIRST_LINES)
+    head = list(dropwhile(lambda row: not (_span(row[1]) or is_bedpe(row[1])), first_rows))
     spans = [span for _, cells in head if (span := _span(cells))]
-    if not spans:
+    if not head:
         raise InputError(
             "is not BAM, CRAM, BED or a file from `methloom count`. This command needs aligned "
             "MBD-seq or MeDIP-seq reads; for per-CpG calls, see `methloom lineage`.",
             path,
         )
-    if all(end - start <= WIDEST_CPG for start, end in spans):
+    if spans and all(end - start <= WIDEST_CPG for start, end in spans):
         raise InputError(WRONG_ASSAY, path)
-    first_line, cells = head[0]
-    tiled = len(spans) > 2 and all(0 <= b[0] - a[1] <= 1 for a, b in pairwise(spans))
+    line, cells = head[0]
+    if is_bedpe(cells):
+        pairs = Pairs(path, line, len(cells))
+        return _counted(pairs.batches(), BedSurvey(pairs.batches()), rules, path)
+
     has_strand = len(cells) > 5 and cells[5] in STRANDS
-    ends_in_number = len(cells) > 3 and cells[-1].replace(".", "", 1).isdecimal()
-    if ends_in_number and (tiled or len(cells) == 4):
-        grid, (counts,) = read_bins(path, first_line, [0, 1, 2, len(cells) - 1])
-        return BinCounts(grid, counts)
-    if len(cells) > 5 and not has_strand:
-        cause = "is neither reads, with a strand in column 6, nor bins with a count in the last"
-        raise InputError(cause, path, first_line)
     texts = {"chrom": 0, "name": 3, "strand": 5} if has_strand else {"chrom": 0}
-    return _count_reads(Columns(path, first_line, texts, {"start": 1, "end": 2}, {}), rules)
+    if len(cells) > 3 and is_number(cells[score := min(len(cells) - 1, 4)]):
+        texts["score"] = score
+    columns = Columns(path, line, texts, {"start": 1, "end": 2}, {})
+    survey = BedSurvey(columns.batches(), may_be_bins=True)
+    if survey.is_tiled() or (survey.is_on_a_lattice() and any(map(is_number, cells[3:]))):
+        places = [0, 1, 2, count_column([cells for _, cells in head], path)]
+        is_bedgraph = len(cells) == 4 and survey.touching > survey.rows / 5
+        grid, (counts,), dropped = read_bins(path, line, places, joined=is_bedgraph)
+        return BinCounts(grid, counts, dropped)
+    if not survey.stranded and (len(cells) > 5 + has_strand or not survey.could_be_fragments()):
+        raise InputError(
+            "is neither reads or fragments, nor counts in bins of one width. If it has counts in "
+            "regions of your own, give the reads instead.",
+            path,
+        )
+    return _counted(columns.batches(), survey, rules, path)
 
 
 def _span(cells: list[str]) -> tuple[int, int] | None:
@@ -63,26 +78,30 @@ def _span(cells: list[str]) -> tuple[int, int] | None:
     return None if start is None or end is None or end < start else (start, end)
 
 
-def _count_reads(columns: Columns, rules: CountingRules) -> BinCounts:
-    """BED gives no contig's length, so a first pass finds how far the reads reach."""
-    lengths: dict[str, int] = {}
-    for batch in columns.batches():
-        for chrom, end in batch.group_by("chrom").agg(pl.col("end").max()).iter_rows():
-            lengths[chrom] = max(end, lengths.get(chrom, 0))
-    counted = count_fragments(_reads(columns, list(lengths), rules), lengths, rules, columns.path)
+def _counted(
+    batches: Iterable[pl.DataFrame], survey: BedSurvey, rules: CountingRules, path: Path
+) -> BinCounts:
+    counted = count_fragments(_reads(batches, survey, rules), survey.lengths, rules, path)
     return replace(counted, open_ended=True)
 
 
-def _reads(columns: Columns, contigs: list[str], rules: CountingRules) -> Iterator[Integers]:
-    contig_type = pl.Enum(contigs)
-    for batch in columns.batches():
+def _reads(
+    batches: Iterable[pl.DataFrame], survey: BedSurvey, rules: CountingRules
+) -> Iterator[Integers]:
+    contig_type = pl.Enum(list(survey.lengths))
+    for batch in batches:
         reads = np.zeros((len(batch), FIELDS), np.int64)
         reads[:, CONTIG] = batch["chrom"].cast(contig_type).to_physical()
-        reads[:, START], reads[:, END], reads[:, MAPQ] = batch["start"], batch["end"], UNKNOWN_MAPQ
+        reads[:, START], reads[:, END] = batch["start"], batch["end"]
+        reads[:, MAPQ] = (
+            mapping_qualities(batch) if survey.has_mapping_qualities() else HIGHEST_MAPQ
+        )
         strandless = np.ones(len(batch), bool)
         if "strand" in batch.columns:
-            strandless = (batch["strand"] == ".").to_numpy()
-            reads[:, FLAG] = (batch["strand"] == "-").to_numpy() * REVERSE
+            reverse = (batch["strand"] == "-").to_numpy()
+            strandless = ~reverse & (batch["strand"] != "+").to_numpy()
+            reads[:, FLAG] = reverse * REVERSE
+        if "name" in batch.columns:
             # bedtools names the mates of a pair NAME/1 and NAME/2.
             reads[:, FLAG] |= batch["name"].str.ends_with("/2").to_numpy() * (PAIRED | SECOND_MATE)
         # An interval without a strand is a whole fragment: it becomes a read of the same midpoint.

@@ -8,11 +8,13 @@ from pathlib import Path
 import polars as pl
 
 from methloom.core.errors import InputError
-from methloom.inputs.cells import MAX_POSITION, REMARK, split, whole_number
+from methloom.inputs.cells import MAX_POSITION, REMARK, delimiter_of, split, whole_number
 from methloom.inputs.text import NOT_TEXT, blocks
 
 BATCH_BYTES = 1 << 23
 COORDINATES = ("start", "end")
+LOCUS = r"(\S+)[:._-](\d{1,10})(?:[:._-]|\.\.)(\d{1,10})"
+"""A bin's name that gives its place, such as chr1:1-100 or chr1.1.100."""
 DENSITY = re.compile(r"\d{1,6}([.,]\d*)?([eE](-\d+|\+?0+))?")
 
 
@@ -43,9 +45,17 @@ class Columns:
             if len(table):
                 yield table
 
+    def located(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """With chrom, start and end taken from the names that the batch has as its chrom."""
+        parts = batch["chrom"].str.extract_groups(f"^{LOCUS}$").struct.unnest()
+        chrom, start, end = parts[:, 0], *parts[:, 1:].cast(pl.UInt32, strict=False)
+        if len(wrong := batch["chrom"].filter(start.is_null() | end.is_null())):
+            raise InputError(f"the bin '{wrong[0]:.40}' is not named like chr1:1-100", self.path)
+        return batch.with_columns(chrom=chrom, start=start, end=end)
+
     def _regular(self, batch: bytes) -> pl.DataFrame | None:
         first = batch[: batch.index(b"\n")].decode(errors="replace")
-        separator = next((each for each in "\t;," if each in first), " ")
+        separator = delimiter_of(first)
         width = first.count(separator) + 1
         wanted = {**self.texts, **self.numbers}
         if max(wanted.values()) >= width:
@@ -69,7 +79,7 @@ class Columns:
         exact = table.with_columns(pl.col(floats).cast(pl.UInt32, strict=False))
         if any(column.has_nulls() for column in exact):
             return None
-        plain = all(map(_is_plain, table["chrom"].unique()))
+        plain = not table["chrom"].unique().str.contains(r'^$|\s|^"?#').any()
         whole = all((exact[name] == table[name]).all() for name in floats)
         return exact if plain and whole else None
 
@@ -113,10 +123,6 @@ class Columns:
 
     def _title(self, index: int) -> str:
         return f"column '{self.titles[index]}'" if index in self.titles else f"column {index + 1}"
-
-
-def _is_plain(chrom: str) -> bool:
-    return chrom.split() == [chrom] and not REMARK.match(chrom)
 
 
 def _joined(pieces: Iterator[bytes]) -> Iterator[bytes]:

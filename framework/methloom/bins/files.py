@@ -6,9 +6,7 @@ from methloom.bins.alignments import count_alignments
 from methloom.bins.count_file import MAGIC, read_count_file
 from methloom.bins.rules import CountingRules
 from methloom.bins.sample import BinCounts
-from methloom.inputs.text import open_bytes
-
-ALIGNMENT_MAGICS = (b"BAM\x01", b"CRAM", b"@HD\t", b"@SQ\t")
+from methloom.inputs.text import ALIGNMENT_MAGICS, open_bytes
 
 
 def read_sample(path: Path, rules: CountingRules, threads: int = 1) -> BinCounts:

@@ -30,8 +30,7 @@ REASONS = (
     "second read of a fragment",
 )
 COUNTED = len(REASONS)
-WAITING_SHAPE = (1 << 18, 8)
-"""Buckets of the names of pairs that have shown one mate so far."""
+FEWEST_SLOTS = 1 << 16
 
 
 def count_fragments(
@@ -42,10 +41,13 @@ def count_fragments(
     first_bins = dict(zip(grid.contigs, grid.contig_bounds.tolist(), strict=False))
     contigs = np.array([(first_bins.get(name, 0), length) for name, length in lengths.items()])
     counts, fates = np.zeros(len(grid), np.uint32), np.zeros(COUNTED + 1, np.int64)
-    waiting = np.zeros(WAITING_SHAPE, np.int64)
+    # A hash table, at most half full, of the pairs that have shown one mate so far.
+    waiting, held = np.zeros(FEWEST_SLOTS, np.int64), 0
     settings = rules.bin_size, rules.fragment_length, rules.min_mapq, rules.keep_duplicates
     for reads in batches if len(grid) else ():
-        _count(reads, contigs, *settings, waiting, counts, fates)
+        while 2 * (held + len(reads)) > len(waiting):
+            waiting = _doubled(waiting)
+        held += _count(reads, contigs, *settings, waiting, counts, fates)
     dropped = +Counter(dict(zip(REASONS, fates.tolist(), strict=False)))
     if not fates[COUNTED]:
         why = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
@@ -64,7 +66,9 @@ def _count(
     waiting: Integers,
     counts: NDArray[np.uint32],
     fates: Integers,
-) -> None:
+) -> int:
+    """Returns by how many the names in `waiting` have grown."""
+    grown = 0
     for index in range(len(reads)):
         read = reads[index]
         flag, contig = read[FLAG], read[CONTIG]
@@ -83,8 +87,9 @@ def _count(
         while fate < COUNTED and not faults[fate]:
             fate += 1
         # Either mate of a proper pair locates it, so the first to pass counts and the other not.
-        if fate == COUNTED and is_proper and _meets_its_mate(read[NAME], waiting):
-            fate = COUNTED - 1
+        if fate == COUNTED and is_proper:
+            met = _meets_its_mate(read[NAME], waiting)
+            fate, grown = fate - met, grown + 1 - 2 * met
         fates[fate] += 1
         if fate == COUNTED:
             if is_proper:
@@ -95,19 +100,33 @@ def _count(
                 middle = read[START] + fragment_length // 2
             middle = min(max(middle, 0), contigs[contig, 1] - 1)
             counts[contigs[contig, 0] + middle // bin_size] += 1
+    return grown
 
 
 @inner
 def _meets_its_mate(name: int, waiting: Integers) -> bool:
-    """Strike the name from its bucket, or else add it; a full bucket forgets its oldest."""
-    bucket, name = waiting[(name >> 20) & (WAITING_SHAPE[0] - 1)], name | 1
-    for slot in range(WAITING_SHAPE[1]):
-        if bucket[slot] == name:
-            for later in range(slot + 1, WAITING_SHAPE[1]):
-                bucket[later - 1] = bucket[later]
-            bucket[-1] = 0
-            return True
-    for slot in range(WAITING_SHAPE[1] - 1, 0, -1):
-        bucket[slot] = bucket[slot - 1]
-    bucket[0] = name
-    return False
+    """Strike the name from the table, or else add it. A taken slot passes a name on to the next."""
+    name, mask = name | 1, len(waiting) - 1
+    slot = (name >> 20) & mask
+    while waiting[slot] and waiting[slot] != name:
+        slot = (slot + 1) & mask
+    if not waiting[slot]:
+        waiting[slot] = name
+        return False
+    later = (slot + 1) & mask
+    while waiting[later]:
+        passed_over = (later - (waiting[later] >> 20)) & mask
+        if passed_over >= (later - slot) & mask:
+            waiting[slot], slot = waiting[later], later
+        later = (later + 1) & mask
+    waiting[slot] = 0
+    return True
+
+
+@jit
+def _doubled(waiting: Integers) -> Integers:
+    larger = np.zeros(2 * len(waiting), np.int64)
+    for name in waiting:
+        if name:
+            _meets_its_mate(name, larger)
+    return larger

@@ -1,6 +1,7 @@
 """Opening BAM, CRAM and SAM, with no index, and with no reference but the user's own."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,16 +11,25 @@ import pysam
 
 from methloom.core.errors import InputError, naming
 from methloom.inputs.contigs import Contigs
+from methloom.inputs.losses import listed
 from methloom.inputs.reference import sequences
 from methloom.inputs.text import TRUNCATED
 
 CRAM_END, CRAM_END_BYTES = b"\xe0EOF", 38  # in the closing container (CRAM specification, 9)
+FIRST_MAPPED, MOST_FIRST_BASES = 2000, 10_000_000
+STRAND_TAGS = {
+    "XG": ("CT", "GA"),  # Bismark, DRAGEN
+    "YD": ("f", "r"),  # bwa-meth, BISCUIT
+    "ZS": ("+", "-"),  # BSMAP
+    "XO": ("+", "-"),  # BS-Seeker2
+    "YZ": ("+", "-"),  # HISAT-3N
+    "CV": ("T", "A"),  # abismal, of the read as it was sequenced
+}
+"""Where aligners of converted reads record the converted strand: how its two values start."""
 
 
 @contextmanager
-def open_alignments(
-    path: Path, reference: Path | None, cram_options: list[str] | None = None
-) -> Iterator[pysam.AlignmentFile]:
+def open_alignments(path: Path, reference: Path | None) -> Iterator[pysam.AlignmentFile]:
     """htslib's failures, while opening or while the block reads, become an `InputError`."""
     pysam.set_verbosity(0)
     with ExitStack() as stack:
@@ -32,21 +42,64 @@ def open_alignments(
                 names = file.references
             _write_for_cram(fasta, reference, names)
         other_reference = " Or it was made with another reference." if is_cram else ""
-        options = cram_options if is_cram else None
-        yield stack.enter_context(_opened(path, fasta, TRUNCATED + other_reference, options))
+        yield stack.enter_context(_opened(path, fasta, TRUNCATED + other_reference))
+
+
+def first_reads(file: pysam.AlignmentFile, path: Path) -> list[pysam.AlignedSegment]:
+    """Enough of a file to tell what kind it is. The reads of several samples are refused."""
+    reads, mapped, bases = [], 0, 0
+    for read in file:
+        reads.append(read)
+        mapped += not read.is_unmapped
+        bases += max(read.query_length, 100)
+        if mapped >= FIRST_MAPPED or bases >= MOST_FIRST_BASES:
+            break
+    groups = (dict(re.findall(r"\t(ID|SM):([^\t]*)", line)) for line in header_lines(file, "RG"))
+    sample_of = {group.get("ID"): group.get("SM") for group in groups}
+    if len(set(sample_of.values())) > 1:
+        samples = sorted(filter(None, {sample_of.get(text_tag(read, "RG")) for read in reads}))
+        if len(samples) > 1:
+            raise InputError(
+                f"holds reads of several samples: {listed(samples)}. Part them with `samtools "
+                "split`; if they are one sample, give them one SM with `samtools reheader`.",
+                path,
+            )
+    return reads
+
+
+def header_lines(file: pysam.AlignmentFile, kind: str) -> list[str]:
+    return re.findall(rf"(?m)^@{kind}\t.*", str(file.header))
+
+
+def text_tag(read: pysam.AlignedSegment, tag: str) -> str:
+    """Aligners reuse tag names, often for numbers: Bowtie's XM counts mismatches."""
+    try:
+        value = read.get_tag(tag)
+    except KeyError:
+        return ""
+    return value if isinstance(value, str) else ""
+
+
+def strand_tag(reads: list[pysam.AlignedSegment]) -> str | None:
+    """The first of `STRAND_TAGS` that any of the reads has."""
+    for tag, values in STRAND_TAGS.items():
+        if any(read.has_tag(tag) and text_tag(read, tag).startswith(values) for read in reads):
+            return tag
+    return None
+
+
+def without_mate_suffix(name: str) -> str:
+    return name[:-2] if name.endswith(("/1", "/2")) else name
 
 
 @contextmanager
-def _opened(
-    path: Path, fasta: Path | None, cause: str, options: list[str] | None = None
-) -> Iterator[pysam.AlignmentFile]:
+def _opened(path: Path, fasta: Path | None, cause: str) -> Iterator[pysam.AlignmentFile]:
     try:
         # As an absolute path, no name can be taken for a URL.
         file = pysam.AlignmentFile(
             str(path.absolute()),
             check_sq=False,
             reference_filename=str(fasta) if fasta else None,
-            format_options=options,
         )
         try:
             if not file.references:

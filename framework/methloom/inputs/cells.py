@@ -1,4 +1,4 @@
-"""Cutting the lines of BED-like tables into cells, as tools and spreadsheets write them."""
+"""Cutting the lines of tables into cells, as tools and spreadsheets write them."""
 
 import csv
 import re
@@ -11,6 +11,9 @@ from methloom.inputs.text import lines
 MAX_POSITION = 2**32 - 2
 REMARK = re.compile(r'\s*"?(#|(track|browser)\s)')
 GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}([, '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]\d{3})+")
+NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
+is_number = re.compile(NUMBER).fullmatch
+SPACED_NUMBERS = re.compile(r'\S +"?\d\S* +\S')
 # Not 1.000, which is one to some people and a thousand to others.
 DECIMAL = re.compile(r"(?![1-9]\d{0,2}\.\d{3}$)\+?\d+(\.\d*)?([eE][+-]?\d{1,2})?")
 
@@ -22,14 +25,27 @@ def rows(path: Path) -> Iterator[tuple[int, list[str]]]:
             yield number, cells
 
 
-def split(line: str) -> list[str]:
-    """Cut at tabs, semicolons or commas if that separates the coordinates; else at any space."""
-    delimiter = "\t" if "\t" in line.strip() else "".join(re.findall("[;,]", line)[:1])
-    if delimiter:
-        cells = delimited(line, delimiter)
-        if not cells or (len(cells) > 1 and all(map(_is_one_value, cells[:3]))):
+def delimiter_of(line: str) -> str:
+    """A tab if the line has one; else its first semicolon or comma; else a space.
+
+    A comma that comes after columns cut by spaces, as in a BED colour, is no delimiter.
+    """
+    if "\t" in line.strip():
+        return "\t"
+    found = re.search("[;,]", re.sub(r'"[^"]*"', lambda text: "x" * len(text[0]), line))
+    return found[0] if found and not SPACED_NUMBERS.search(line, 0, found.start()) else " "
+
+
+def split(line: str, delimiter: str | None = None) -> list[str]:
+    """The cells of a line. A row of coordinates may mix tabs and spaces.
+
+    A line of titles, which may hold spaces, is cut by giving the `delimiter`.
+    """
+    if (cut_at := delimiter or delimiter_of(line)) != " ":
+        cells = delimited(line, cut_at)
+        if delimiter or all(map(_is_one_value, cells[:3])):
             return cells
-    return [cell.strip('"') for cell in line.split()]
+    return [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"(?!\S)|(\S+)', line)]
 
 
 def _is_one_value(cell: str) -> bool:

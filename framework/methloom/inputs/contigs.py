@@ -13,6 +13,11 @@ from methloom.core.errors import InputError
 
 # UCSC's chr1_KI270706v1_random is Ensembl's KI270706.1.
 SCAFFOLD = re.compile(r"(?:[0-9a-z]+_)?([a-z]{2}\d{6})(?:[v.]\d+)?(?:_random|_alt|_fix)?")
+MAIN_CHROMOSOME = re.compile(r"\d{1,2}[a-z]?|[wxyz]|[ivx]+")
+ACCESSIONS = {
+    "RefSeq": re.compile(r"(?:NC|AC)_\d+(\.\d+)?"),
+    "GenBank": re.compile(r"(?:CM|CP|AE|BK|BX|L[RS]|O[UVWXYZ])\d{6}(\.\d+)?"),
+}
 
 
 @lru_cache
@@ -65,14 +70,39 @@ class Contigs:
         return f"Chromosome names were matched to {ours}: '{name}' is '{self.respelled[name]}'."
 
     def require_overlap(self, theirs: Iterable[str], path: Path, ours: str) -> None:
-        """Refuse the file at `path` if none of its chromosomes is here."""
-        theirs = list(theirs)
-        if all(self.find(name) is None for name in theirs):
-            raise InputError(
-                f"no chromosome in common with {ours}. This file has {_some(theirs)}; "
-                f"the other has {_some(self.names)}. Use files of one assembly.",
-                path,
-            )
+        """Refuse the file at `path` if it shares nothing with these, or only scaffolds."""
+        found = {name: self.find(name) for name in theirs}
+        indices = set(found.values())
+        shared = [name for name, index in found.items() if index is not None]
+        only_theirs = [name for name, index in found.items() if index is None]
+        only_ours = [name for index, name in enumerate(self.names) if index not in indices]
+        if shared and (
+            _has_main(shared)
+            or not (only_ours and only_theirs and _has_main(only_ours + only_theirs))
+        ):
+            return
+        raise InputError(
+            f"no chromosome in common with {ours}{f' but for {_some(shared)}' if shared else ''}. "
+            f"This file has {_some(only_theirs)}; the other has {_some(only_ours)}. "
+            + (accession_remedy(only_theirs + only_ours) or "Use files of one assembly."),
+            path,
+        )
+
+
+def accession_remedy(names: Iterable[str]) -> str:
+    """What to do about names that found no match, if they are a database's accessions."""
+    for name in names:
+        for database, pattern in ACCESSIONS.items():
+            if pattern.fullmatch(name):
+                return (
+                    f"{name} is a {database} accession. Rename the chromosomes by NCBI's assembly "
+                    "report or UCSC's chromAlias table, or use files from one source."
+                )
+    return ""
+
+
+def _has_main(names: Iterable[str]) -> bool:
+    return any(MAIN_CHROMOSOME.fullmatch(contig_key(name)) for name in names)
 
 
 def _some(names: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Regions: BED with 3 to 12 columns, UCSC's cpgIslandExt, or a table that names its columns."""
+"""Regions: BED, UCSC's cpgIslandExt, a GRanges table, or any table that names its columns."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,14 +8,15 @@ from methloom.core.analysis import Job
 from methloom.core.errors import InputError
 from methloom.inputs.cells import column_key, coordinate, rows, whole_number
 
-CHROM_TITLES = ("chrom", "chr", "chromosome", "seqnames", "contig")
+CHROM_TITLES = ("chrom", "chr", "chromosome", "seqnames", "seqname", "contig")
 TITLES = (
     CHROM_TITLES,
-    ("start", "chromstart"),
-    ("end", "chromend", "stop"),
+    ("start", "chromstart", "window_start", "begin"),
+    ("end", "chromend", "window_end", "stop"),
     ("name", "island", "id"),
 )
 BED_COLUMNS = (0, 1, 2, 3)
+GRANGES_TITLES = ["seqnames", "start", "end", "width", "strand"]
 UCSC_COLUMNS = (1, 2, 3, 4)  # after the `bin` column
 
 
@@ -32,18 +33,24 @@ def read_regions(path: Path, job: Job) -> list[Region]:
     """The regions as the file has them: in its order, overlaps included."""
     job.inputs.append(path)
     regions: list[Region] = []
-    columns: tuple[int | None, ...] | None = None
+    titles: list[str] = []
     for line, cells in rows(path):
-        if not regions and not any(whole_number(cell) is not None for cell in cells[1:3]):
-            columns = named_columns(cells) or columns
-            continue
-        columns = columns or (UCSC_COLUMNS if _has_bin_column(cells) else BED_COLUMNS)
+        if not regions:
+            if not any(whole_number(cell) is not None for cell in cells[1:4]):
+                titles = cells if named_columns(cells) else titles
+                continue
+            if len(cells) == len(titles) + 1 and whole_number(cells[1]) is None:
+                titles = ["", *titles]  # R gives its column of row names no title
+            columns = named_columns(titles) or _usual_columns(cells)
+            origin = origin_of(titles, cells)
         chrom, start, end, name = (
             "" if i is None or i >= len(cells) else cells[i] for i in columns
         )
         if not (chrom and start and end):
             raise InputError("expected BED: a chromosome, a start and an end", path, line)
-        span = coordinate(start, path, line), coordinate(end, path, line)
+        span = coordinate(start, path, line) - origin, coordinate(end, path, line)
+        if span[0] < 0:
+            raise InputError("starts at 0, but a GRanges table counts from 1", path, line)
         if span[1] < span[0]:
             raise InputError(f"the end, {end}, is before the start, {start}", path, line)
         regions.append(Region(chrom, *span, "" if name == "." else name))
@@ -57,6 +64,27 @@ def named_columns(titles: list[str]) -> tuple[int | None, ...] | None:
     keys = [column_key(title) for title in titles]
     found = [next((keys.index(each) for each in names if each in keys), None) for names in TITLES]
     return None if None in found[:3] else tuple(found)
+
+
+def origin_of(titles: list[str], first_row: list[str]) -> int:
+    """1 for a GRanges table, known by its width or else by its titles; 0 for all others."""
+    keys = list(map(column_key, titles)) or (GRANGES_TITLES if _is_bare_granges(first_row) else [])
+    row = dict(zip(keys, map(whole_number, first_row), strict=False))
+    start, end, width = map(row.get, ("start", "end", "width"))
+    if start is not None and end is not None and width in (end - start, end - start + 1):
+        return int(width != end - start)
+    return int("seqnames" in keys)
+
+
+def _is_bare_granges(cells: list[str]) -> bool:
+    """BED has a score in its fifth column, and a strand only in its sixth."""
+    return len(cells) > 4 and whole_number(cells[3]) is not None and cells[4] in ("+", "-", "*")
+
+
+def _usual_columns(cells: list[str]) -> tuple[int | None, ...]:
+    if _is_bare_granges(cells):
+        return 0, 1, 2, None
+    return UCSC_COLUMNS if _has_bin_column(cells) else BED_COLUMNS
 
 
 def _has_bin_column(cells: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Sample sheets: CSV or TSV with a header, as people type them and spreadsheets save them."""
+"""Sample sheets: CSV, TSV or .xlsx, as people type them and spreadsheets save them."""
 
 import csv
 import math
@@ -14,7 +14,7 @@ from pathlib import Path
 from methloom.core.analysis import Job
 from methloom.core.errors import InputError
 from methloom.inputs.cells import column_key, delimited
-from methloom.inputs.text import lines
+from methloom.inputs.text import lines, workbook_lines
 
 LINEAGE_COLUMNS = ("file", "node", "parent", "time", "format")
 DMR_COLUMNS = ("group", "file", "block", "input", "size_factor")
@@ -89,7 +89,7 @@ def read_sheet(
     job.inputs.append(path)
     required = list(dict.fromkeys(["sample", *required]))
     known = list(dict.fromkeys([*required, *optional, *covariates]))
-    numbered = list(islice(lines(path), MAX_LINES + 1))
+    numbered = list(islice(workbook_lines(path) or lines(path), MAX_LINES + 1))
     if len(numbered) > MAX_LINES:
         raise InputError(f"a sample sheet may have at most {MAX_LINES:,} lines", path)
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from isal import igzip, isal_zlib
 
@@ -17,6 +17,8 @@ BOM = b"\xef\xbb\xbf"
 GZIP_MAGIC = b"\x1f\x8b"
 # The empty block that closes every bgzip file (SAM specification, section 4.1.2).
 BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+WORKBOOK_MAGICS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
+ALIGNMENT_MAGICS = (b"BAM\1", b"CRAM", b"@HD\t", b"@SQ\t", b"@RG\t", b"@PG\t", b"@CO\t")
 TRUNCATED = "is cut short or damaged. Copy or create it again."
 
 NOT_TEXT = (
@@ -79,6 +81,25 @@ def lines(path: Path, limit: int = MAX_LINE) -> Iterator[tuple[int, str]]:
                 yield number, line
     if empty:
         raise InputError("is empty", path)
+
+
+def workbook_lines(path: Path) -> list[tuple[int, str]] | None:
+    """Like `lines`, for a workbook's first sheet with tabs between cells. None for other files."""
+    with open_bytes(path) as stream:
+        if (start := stream.read(4)) not in WORKBOOK_MAGICS:
+            return None
+        content = start + stream.read()
+    import fastexcel
+
+    try:
+        options: dict[str, Any] = {"header_row": None, "skip_rows": 0, "dtypes": "string"}
+        table = fastexcel.read_excel(content).load_sheet(0, **options).to_polars()
+    except fastexcel.FastExcelError as error:
+        raise InputError("is no workbook that can be read. Save it as CSV UTF-8.", path) from error
+    if table.is_empty():
+        raise InputError("has nothing on its first sheet", path)
+    text = table.write_csv(separator="\t", include_header=False)
+    return list(enumerate(text.split("\n"), start=1))
 
 
 def blocks(path: Path) -> Iterator[bytes]:
