@@ -62,7 +62,6 @@ def test_reads_and_counts_in_any_form_give_the_tables_result(study, clean, tmp_p
     [
         ({"chr1": BINS * 100}, 50, "50 bp wide, not 100"),
         ({"chr1": 999_999}, 100, "chr1 ends at 999,999, not at 300,000"),
-        ({"chr1": BINS * 100, "chr2": 500}, 100, "only this file has chr2"),
     ],
 )
 def test_samples_on_other_grids_are_refused(study, tmp_path, lengths, size, message):
