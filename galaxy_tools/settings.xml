@@ -3,6 +3,7 @@
     <token name="@TOOL_VERSION@">0.1.0</token>
     <xml name="count_formats">
         <option value="allc">allc: allc, from methylpy or ALLCools</option>
+        <option value="allc-nome">allc-nome: allc of NOMe-seq, whose contexts start a base before the cytosine</option>
         <option value="bam">bam: BAM, CRAM or SAM, with XM tags, with MM and ML tags, or with neither and a reference</option>
         <option value="bedmethyl">bedmethyl: ENCODE's bedMethyl: BED 9, then coverage and percent methylated</option>
         <option value="biscuit">biscuit: BED from BISCUIT's vcf2bed or mergecg, for one sample</option>
@@ -13,13 +14,21 @@
         <option value="cgmap">cgmap: CGmap, from BS-Seeker2 or CGmapTools</option>
         <option value="cytosine-report">cytosine-report: The CpG or CX report of Bismark, MethylDackel or DRAGEN</option>
         <option value="cytosine-report-zero-based">cytosine-report-zero-based: A report from Bismark's --zero_based. Only a reference can tell it from the usual one</option>
+        <option value="dnmtools">dnmtools: The counts of DNMTools or MethPipe: a level and the reads, 0-based</option>
         <option value="dss">dss: The input of DSS: chr, pos, N (reads) and X (methylated reads)</option>
         <option value="epp">epp: BED from the Epigenome Processing Pipeline, whose names read 'methylated/reads'</option>
         <option value="methloom">methloom: The compact counts that `methloom import` writes</option>
         <option value="methyldackel">methyldackel: MethylDackel's _CpG.bedGraph, with or without --mergeContext</option>
         <option value="methylkit">methylkit: The text files of methylKit, with freqC and freqT</option>
         <option value="methylkit-tabix">methylkit-tabix: The tabix files of methylKit, with numCs and numTs</option>
+        <option value="modbam2bed">modbam2bed: bedMethyl from modbam2bed, whose coverage includes reads that gave no call</option>
         <option value="modkit">modkit: bedMethyl from modkit pileup, with its 18 columns</option>
+        <option value="named-columns">named-columns: A table with titles such as chrom, pos, methylated and total, that counts from 1</option>
+        <option value="named-columns-zero-based">named-columns-zero-based: A table with titles such as chrom, start, end, methylated and total, that counts from 0</option>
+        <option value="nanopolish">nanopolish: The methylation frequencies of nanopolish or f5c, with nearby CpGs in one row or split</option>
+        <option value="pb-cpg-tools">pb-cpg-tools: BED from PacBio's pb-CpG-tools, in its model or its count mode</option>
+        <option value="scnmt">scnmt: The tables of scNMT-seq: chr, pos, met_reads, nonmet_reads and a rate, often rounded</option>
+        <option value="wgbs-tools">wgbs-tools: BED from wgbs_tools' beta2bed or view: a CpG, its methylated reads and all its reads</option>
     </xml>
     <xml name="import_settings">
         <section name="advanced" title="Advanced options" expanded="false">
@@ -27,6 +36,29 @@
                 <param name="modification" type="select" label="Modification" help="What counts as methylated in long-read data. Bisulfite cannot tell the two apart.">
                     <option value="5mC+5hmC" selected="true">5mC+5hmC</option>
                     <option value="5mC">5mC</option>
+                </param>
+                <param name="chemistry" type="select" label="Chemistry" help="bisulfite includes enzymatic conversion; nome also leaves out GCG; in taps and 5-base, a methylated C reads as T. By default, cytosines outside CpGs tell.">
+                    <option value="auto" selected="true">auto</option>
+                    <option value="bisulfite">bisulfite</option>
+                    <option value="nome">nome</option>
+                    <option value="taps">taps</option>
+                </param>
+                <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too, as RRBS and amplicons need."/>
+                <param name="ignore" type="integer" value="0" label="Ignore" help="Bases to ignore at the 5' end of read 1 or a single read.">
+                    <validator type="in_range" min="0"/>
+                </param>
+                <param name="ignore_r2" type="integer" value="2" label="Ignore r2" help="Bases to ignore at the 5' end of read 2, which end repair leaves unmethylated.">
+                    <validator type="in_range" min="0"/>
+                </param>
+                <param name="ignore_3prime" type="integer" value="0" label="Ignore 3prime" help="Bases to ignore at the 3' end of read 1 or a single read.">
+                    <validator type="in_range" min="0"/>
+                </param>
+                <param name="ignore_3prime_r2" type="integer" value="0" label="Ignore 3prime r2" help="Bases to ignore at the 3' end of read 2.">
+                    <validator type="in_range" min="0"/>
+                </param>
+                <param name="ambiguous_cgcg" type="select" label="Ambiguous cgcg" help="What becomes of 3, 5, ... covered bases in a row, if no strand or reference says which are the Cs.">
+                    <option value="leave-out" selected="true">leave-out</option>
+                    <option value="pair-from-left">pair-from-left</option>
                 </param>
                 <param name="min_mapping_quality" type="integer" optional="true" label="Minimum mapping quality" help="Leave out reads below this; by default 10, or 0 for reads with XM tags.">
                     <validator type="in_range" min="0" max="255"/>
@@ -68,6 +100,29 @@
                         <param name="modification" type="select" label="Modification" help="What counts as methylated in long-read data. Bisulfite cannot tell the two apart.">
                             <option value="5mC+5hmC" selected="true">5mC+5hmC</option>
                             <option value="5mC">5mC</option>
+                        </param>
+                        <param name="chemistry" type="select" label="Chemistry" help="bisulfite includes enzymatic conversion; nome also leaves out GCG; in taps and 5-base, a methylated C reads as T. By default, cytosines outside CpGs tell.">
+                            <option value="auto" selected="true">auto</option>
+                            <option value="bisulfite">bisulfite</option>
+                            <option value="nome">nome</option>
+                            <option value="taps">taps</option>
+                        </param>
+                        <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too, as RRBS and amplicons need."/>
+                        <param name="ignore" type="integer" value="0" label="Ignore" help="Bases to ignore at the 5' end of read 1 or a single read.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_r2" type="integer" value="2" label="Ignore r2" help="Bases to ignore at the 5' end of read 2, which end repair leaves unmethylated.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_3prime" type="integer" value="0" label="Ignore 3prime" help="Bases to ignore at the 3' end of read 1 or a single read.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_3prime_r2" type="integer" value="0" label="Ignore 3prime r2" help="Bases to ignore at the 3' end of read 2.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ambiguous_cgcg" type="select" label="Ambiguous cgcg" help="What becomes of 3, 5, ... covered bases in a row, if no strand or reference says which are the Cs.">
+                            <option value="leave-out" selected="true">leave-out</option>
+                            <option value="pair-from-left">pair-from-left</option>
                         </param>
                         <param name="min_mapping_quality" type="integer" optional="true" label="Minimum mapping quality" help="Leave out reads below this; by default 10, or 0 for reads with XM tags.">
                             <validator type="in_range" min="0" max="255"/>
@@ -359,6 +414,29 @@
                         <param name="modification" type="select" label="Modification" help="What counts as methylated in long-read data. Bisulfite cannot tell the two apart.">
                             <option value="5mC+5hmC" selected="true">5mC+5hmC</option>
                             <option value="5mC">5mC</option>
+                        </param>
+                        <param name="chemistry" type="select" label="Chemistry" help="bisulfite includes enzymatic conversion; nome also leaves out GCG; in taps and 5-base, a methylated C reads as T. By default, cytosines outside CpGs tell.">
+                            <option value="auto" selected="true">auto</option>
+                            <option value="bisulfite">bisulfite</option>
+                            <option value="nome">nome</option>
+                            <option value="taps">taps</option>
+                        </param>
+                        <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too, as RRBS and amplicons need."/>
+                        <param name="ignore" type="integer" value="0" label="Ignore" help="Bases to ignore at the 5' end of read 1 or a single read.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_r2" type="integer" value="2" label="Ignore r2" help="Bases to ignore at the 5' end of read 2, which end repair leaves unmethylated.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_3prime" type="integer" value="0" label="Ignore 3prime" help="Bases to ignore at the 3' end of read 1 or a single read.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_3prime_r2" type="integer" value="0" label="Ignore 3prime r2" help="Bases to ignore at the 3' end of read 2.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ambiguous_cgcg" type="select" label="Ambiguous cgcg" help="What becomes of 3, 5, ... covered bases in a row, if no strand or reference says which are the Cs.">
+                            <option value="leave-out" selected="true">leave-out</option>
+                            <option value="pair-from-left">pair-from-left</option>
                         </param>
                         <param name="min_mapping_quality" type="integer" optional="true" label="Minimum mapping quality" help="Leave out reads below this; by default 10, or 0 for reads with XM tags.">
                             <validator type="in_range" min="0" max="255"/>
@@ -662,6 +740,29 @@
                         <param name="modification" type="select" label="Modification" help="What counts as methylated in long-read data. Bisulfite cannot tell the two apart.">
                             <option value="5mC+5hmC" selected="true">5mC+5hmC</option>
                             <option value="5mC">5mC</option>
+                        </param>
+                        <param name="chemistry" type="select" label="Chemistry" help="bisulfite includes enzymatic conversion; nome also leaves out GCG; in taps and 5-base, a methylated C reads as T. By default, cytosines outside CpGs tell.">
+                            <option value="auto" selected="true">auto</option>
+                            <option value="bisulfite">bisulfite</option>
+                            <option value="nome">nome</option>
+                            <option value="taps">taps</option>
+                        </param>
+                        <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too, as RRBS and amplicons need."/>
+                        <param name="ignore" type="integer" value="0" label="Ignore" help="Bases to ignore at the 5' end of read 1 or a single read.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_r2" type="integer" value="2" label="Ignore r2" help="Bases to ignore at the 5' end of read 2, which end repair leaves unmethylated.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_3prime" type="integer" value="0" label="Ignore 3prime" help="Bases to ignore at the 3' end of read 1 or a single read.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_3prime_r2" type="integer" value="0" label="Ignore 3prime r2" help="Bases to ignore at the 3' end of read 2.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ambiguous_cgcg" type="select" label="Ambiguous cgcg" help="What becomes of 3, 5, ... covered bases in a row, if no strand or reference says which are the Cs.">
+                            <option value="leave-out" selected="true">leave-out</option>
+                            <option value="pair-from-left">pair-from-left</option>
                         </param>
                         <param name="min_mapping_quality" type="integer" optional="true" label="Minimum mapping quality" help="Leave out reads below this; by default 10, or 0 for reads with XM tags.">
                             <validator type="in_range" min="0" max="255"/>
@@ -1394,6 +1495,29 @@
                         <param name="modification" type="select" label="Modification" help="What counts as methylated in long-read data. Bisulfite cannot tell the two apart.">
                             <option value="5mC+5hmC" selected="true">5mC+5hmC</option>
                             <option value="5mC">5mC</option>
+                        </param>
+                        <param name="chemistry" type="select" label="Chemistry" help="bisulfite includes enzymatic conversion; nome also leaves out GCG; in taps and 5-base, a methylated C reads as T. By default, cytosines outside CpGs tell.">
+                            <option value="auto" selected="true">auto</option>
+                            <option value="bisulfite">bisulfite</option>
+                            <option value="nome">nome</option>
+                            <option value="taps">taps</option>
+                        </param>
+                        <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too, as RRBS and amplicons need."/>
+                        <param name="ignore" type="integer" value="0" label="Ignore" help="Bases to ignore at the 5' end of read 1 or a single read.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_r2" type="integer" value="2" label="Ignore r2" help="Bases to ignore at the 5' end of read 2, which end repair leaves unmethylated.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_3prime" type="integer" value="0" label="Ignore 3prime" help="Bases to ignore at the 3' end of read 1 or a single read.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_3prime_r2" type="integer" value="0" label="Ignore 3prime r2" help="Bases to ignore at the 3' end of read 2.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ambiguous_cgcg" type="select" label="Ambiguous cgcg" help="What becomes of 3, 5, ... covered bases in a row, if no strand or reference says which are the Cs.">
+                            <option value="leave-out" selected="true">leave-out</option>
+                            <option value="pair-from-left">pair-from-left</option>
                         </param>
                         <param name="min_mapping_quality" type="integer" optional="true" label="Minimum mapping quality" help="Leave out reads below this; by default 10, or 0 for reads with XM tags.">
                             <validator type="in_range" min="0" max="255"/>

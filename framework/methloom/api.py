@@ -3,8 +3,9 @@
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
+from warnings import warn
 
-from methloom.core.analysis import Analysis, Display, Result, configure, execute
+from methloom.core.analysis import Analysis, Display, Job, Result, configure, execute
 from methloom.core.errors import InputError
 from methloom.core.registry import Registry
 from methloom.core.yaml_file import read_yaml
@@ -95,5 +96,8 @@ def read_counts(
     from methloom.inputs.lineage import ReadingInputs
     from methloom.inputs.sample import counts_table
 
-    registry = Registry.installed()
-    return counts_table(Path(file), format, build(ReadingInputs, settings, registry), registry)
+    job = Job(Registry.installed())
+    table = counts_table(Path(file), format, build(ReadingInputs, settings, job.registry), job)
+    for message in job.warnings:  # there is no run.json to hold them
+        warn(message, stacklevel=3)
+    return table

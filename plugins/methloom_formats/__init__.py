@@ -2,7 +2,15 @@
 
 from methloom.core.registry import hookimpl
 from methloom.core.settings import Plugin
-from methloom_formats import count_file, importing, reads, states, tables
+from methloom_formats import (
+    count_file,
+    importing,
+    long_read_tables,
+    named_columns,
+    reads,
+    states,
+    tables,
+)
 
 
 @hookimpl
@@ -19,14 +27,23 @@ def methloom_plugins() -> list[type[Plugin]]:
         tables.Bsmap,
         tables.CGmap,
         tables.CytosineReport,
+        tables.DnmTools,
         tables.Dss,
-        tables.EncodeBedMethyl,
         tables.Epp,
         tables.MethylDackel,
         tables.MethylKit,
         tables.MethylKitTabix,
-        tables.Modkit,
+        tables.NomeAllc,
+        tables.ScNmt,
+        tables.WgbsTools,
         tables.ZeroBasedCytosineReport,
+        long_read_tables.EncodeBedMethyl,
+        long_read_tables.Modbam2Bed,
+        long_read_tables.Modkit,
+        long_read_tables.Nanopolish,
+        long_read_tables.PbCpgTools,
+        named_columns.NamedColumns,
+        named_columns.ZeroBasedNamedColumns,
         states.IweInference,
         states.StateTable,
         states.StateTableFromOne,

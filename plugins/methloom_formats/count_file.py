@@ -67,6 +67,8 @@ class CountFile(CountReader):
                 file.read(1)  # reaches gzip's checksum
                 source.dropped.update(record["dropped"])
                 source.notes.update(record["notes"])
+                source.losses.update(record.get("losses", {}))
+                source.facts.update(record.get("facts", {}))
             except SIGNS_OF_DAMAGE as error:
                 raise InputError(TRUNCATED, source.path) from error
 
@@ -81,4 +83,5 @@ def _piece(chroms: list[str], file: BinaryIO) -> Cytosines:
         raise ValueError
     positions = (first[0] + np.cumsum(steps)) & 0xFFFFFFFF
     in_cpg = np.ones(len(depth), bool)
-    return Cytosines(chroms, contigs, positions, strands.astype(np.int8), methylated, depth, in_cpg)
+    counts = methylated, depth, in_cpg
+    return Cytosines(chroms, contigs, positions, strands.astype(np.int8), *counts, is_screened=True)

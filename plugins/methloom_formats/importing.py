@@ -8,6 +8,7 @@ from methloom.core.analysis import Analysis, Job, Result
 from methloom.core.errors import InputError
 from methloom.core.readers import CountReader, Cytosines, Source
 from methloom.core.settings import setting
+from methloom.inputs.account import account_for
 from methloom.inputs.cytosines import cpg_rows
 from methloom.inputs.lineage import ReadingInputs
 from methloom.inputs.recognition import choose_reader, read_head
@@ -48,9 +49,9 @@ class Import(Analysis, ReadingInputs):
                 yield rows
 
         def closing() -> dict[str, Any]:
-            for note in sorted(source.notes):
-                job.note(note)
-            return {**run_record(self, job), "dropped": +source.dropped}
+            account_for({self.file.name: source}, job)
+            own = {"notes": sorted(source.notes), "losses": source.losses, "facts": source.facts}
+            return {**run_record(self, job), "dropped": +source.dropped, **own}
 
         with whole_file(self.out) as draft:
             write_count_file(draft, counted(cpg_rows(reader.read(source), source)), closing)

@@ -10,10 +10,12 @@ import numpy as np
 from methloom.core.data import MISSING_STATE, STATES
 from methloom.core.errors import InputError, suggestion
 from methloom.core.readers import Head, Source, StateCalls, StateReader
-from methloom.inputs.cells import REMARK, column_key, coordinate, delimited
+from methloom.inputs.cells import REMARK, column_key, coordinate, delimiter_of, split
+from methloom.inputs.layouts import COUNTS
 from methloom.inputs.regions import CHROM_TITLES
 from methloom.inputs.sheet import name_key
 from methloom.inputs.text import lines
+from methloom.inputs.titles import role_of
 
 MISSING = dict.fromkeys(["", "n", "na", "nan", "n/a", "?", ".", "-"], MISSING_STATE)
 NAMED = {word: state for state, name in enumerate(STATES) for word in (name, name[0])}
@@ -145,8 +147,8 @@ def _table(numbered: Iterable[tuple[int, str]]) -> Iterator[tuple[int, list[str]
     for number, line in numbered:
         if REMARK.match(line) and (delimiter or not re.match(r"(?i)#chr\w*[\t,;]", line)):
             continue
-        cut_at = delimiter or next((each for each in "\t;," if each in line), " ")
-        cells = delimited(" ".join(line.split()) if cut_at == " " else line, cut_at)
+        cut_at = delimiter or delimiter_of(line)
+        cells = split(line, cut_at)
         if len(cells) > (0 if delimiter else 1):  # a title above the header has one cell
             delimiter = cut_at
             yield number, cells
@@ -161,7 +163,9 @@ def _states_seen(head: Head) -> set[str]:
     """The values, other than missing, of the columns that hold neither places nor remarks."""
     table = (cells for _, cells in _table(head.lines))
     titles = next(table, [])
-    if list(map(column_key, titles[-2:])) == ["n", "x"]:  # DSS
+    counts = [title for title in titles if role_of(title) in (*COUNTS, "level")]
+    # Samples may be called M, N and U, but hardly N and X, as the counts of DSS are.
+    if len(counts) > 1 and (max(map(len, counts)) > 1 or "x" in map(column_key, counts)):
         return set()
     samples = []
     for title, cells in zip(titles, zip_longest(*table, fillvalue=""), strict=False):

@@ -3,34 +3,36 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from methloom.core.errors import InputError
 from methloom.core.readers import Cytosines, Head, Source
-from methloom.inputs.call_table import MAX_DEPTH, CallTable, reads_at_level
+from methloom.inputs.call_table import MAX_DEPTH, CallTable, Counts, reads_at_level
+from methloom.inputs.conversion import AFTER_G
 from methloom.inputs.preview import Preview
 
 if TYPE_CHECKING:
     from methloom.inputs.scanner import Block
 
-Counts = tuple[NDArray[np.int64], NDArray[np.int64]]
-
 COVERAGE = "chrom start end level methylated unmethylated"
-BED_9 = "chrom start end {} number strand number number text"
 
 
-def _widths(preview: Preview) -> set[float]:
+def widths(preview: Preview) -> set[float]:
     return {width for _, _, width in preview.spans}
 
 
-def _could_be_merged(preview: Preview) -> bool:
-    """Two CpGs cannot start at neighbouring bases, and Bismark writes no track line here."""
-    starts = {(chrom, start) for chrom, start, _ in preview.spans}
+def could_be_merged(spans: list[tuple[str, float, float]]) -> bool:
+    """Whether rows could run from a C to its G, from 1: two CpGs cannot start side by side."""
+    starts = {(chrom, start) for chrom, start, _ in spans}
     neighbours = any((chrom, start + 1) in starts for chrom, start in starts)
-    return _widths(preview) == {1} and not neighbours and "track" not in preview.header
+    return {width for _, _, width in spans} == {1} and not neighbours
+
+
+def has_six_decimals(levels: list[str]) -> bool:
+    """Bismark prints percentages so in its merged file, and only there."""
+    return bool(levels) and all(re.fullmatch(r"\d+[.,]\d{6}", level) for level in levels)
 
 
 class BismarkCoverage(CallTable):
@@ -39,6 +41,7 @@ class BismarkCoverage(CallTable):
     name = "bismark-cov"
     layouts = (COVERAGE,)
     origin = 1
+    bases = (1, 1)
 
     def is_dialect(self, preview: Preview) -> bool:
         return preview.spans[0][2] == 0
@@ -50,9 +53,17 @@ class BismarkMerged(CallTable):
     name = "bismark-merged"
     layouts = (COVERAGE,)
     origin = 1
+    bases = (2, 2)
 
     def is_dialect(self, preview: Preview) -> bool:
-        return _could_be_merged(preview)
+        return could_be_merged(preview.spans) and "track" not in preview.header
+
+    def cytosines(self, block: "Block", source: Source) -> Cytosines:
+        rows = super().cytosines(block, source)
+        apart = (np.diff(rows.positions) != 1) | (np.diff(rows.contigs) != 0)
+        cause = f"two CpGs overlap, so this seems to be '{BismarkZeroBased.name}'. Name that format"
+        block.require(np.append(True, apart), cause)
+        return rows
 
 
 class BismarkZeroBased(CallTable):
@@ -63,9 +74,7 @@ class BismarkZeroBased(CallTable):
     origin = 0
 
     def is_dialect(self, preview: Preview) -> bool:
-        # Bismark prints percentages with six decimals in its merged file, and only there.
-        six_decimals = all(re.fullmatch(r"\d+\.\d{6}", "".join(row[3:4])) for row in preview.rows)
-        merged = six_decimals and _could_be_merged(preview)
+        merged = has_six_decimals(self.column("level", preview)) and could_be_merged(preview.spans)
         return preview.spans[0][2] in (1, 2, 3) and not merged and "track" not in preview.header
 
     def resembles(self, head: Head) -> bool:
@@ -120,45 +129,11 @@ class ZeroBasedCytosineReport(CytosineReport):
         return CytosineReport().recognises(head)
 
 
-class Modkit(CallTable):
-    """bedMethyl from modkit pileup, with its 18 columns."""
-
-    name = "modkit"
-    layouts = (BED_9.format("code") + " depth level methylated number other" + 4 * " number",)
-    origin = 0
-    merged = True
-
-    def cytosines(self, block: "Block", source: Source) -> Cytosines:
-        """Each code's row repeats the position's coverage, so only the 5mC row is kept."""
-        rows = super().cytosines(block, source)
-        combined = block.is_any("code", "C", "C,CG,0")
-        if source.reading.modification == "5mC":
-            block.require(~combined, "code C sums 5mC and 5hmC, so 5mC alone cannot be read")
-        else:
-            other = block.whole_numbers("other", MAX_DEPTH)
-            rows = replace(rows, methylated=np.minimum(rows.methylated + other, rows.depth))
-        source.notes.add(f"In long-read data, methylated means {source.reading.modification}.")
-        wanted = combined | block.is_any("code", "m", "m,CG,0")
-        source.dropped["row of another modification or motif"] += int(np.count_nonzero(~wanted))
-        return rows.where(wanted)
-
-
-class EncodeBedMethyl(CallTable):
-    """ENCODE's bedMethyl: BED 9, then coverage and percent methylated."""
-
-    name = "bedmethyl"
-    layouts = (
-        BED_9.format("text") + " depth percent",
-        BED_9.format("text") + " depth percent genotype genotype number",
-    )
-    origin = 0
-
-
 class MethylKitTabix(CallTable):
     """The tabix files of methylKit, with numCs and numTs."""
 
     name = "methylkit-tabix"
-    layouts = ("chrom position number strand number methylated unmethylated",)
+    layouts = ("chrom position number strand depth methylated unmethylated",)
     origin = 1
 
     def is_dialect(self, preview: Preview) -> bool:
@@ -171,7 +146,7 @@ class MethylKit(CallTable):
     """The text files of methylKit, with freqC and freqT."""
 
     name = "methylkit"
-    layouts = ("text chrom position strand depth percent percent_unmethylated",)
+    layouts = ("text chrom position strand depth percent unmethylated_level",)
     origin = 1
 
     def is_dialect(self, preview: Preview) -> bool:
@@ -180,11 +155,12 @@ class MethylKit(CallTable):
 
     def counts(self, block: "Block", source: Source) -> Counts:
         # The two levels add up to the whole, less any reads of other bases, which gives the scale.
-        both = block.numbers("percent") + block.numbers("percent_unmethylated")
+        both = block.numbers("percent") + block.numbers("unmethylated_level")
         whole = np.where(both < 1.1, 1, 100)
         depth = block.whole_numbers("depth", MAX_DEPTH)
         methylated = reads_at_level(block, "percent", whole, depth)
-        unmethylated = reads_at_level(block, "percent_unmethylated", whole, depth)
+        unmethylated = reads_at_level(block, "unmethylated_level", whole, depth)
+        block.require(~(both > 1.011 * whole), "freqC and freqT add up to more than the whole")
         return methylated, np.minimum(methylated + unmethylated, depth)
 
 
@@ -193,15 +169,54 @@ class Allc(CallTable):
 
     name = "allc"
     layouts = (
-        "chrom position strand context methylated depth number",
+        "chrom position strand context methylated depth flag",
         "chrom position strand context methylated depth",
-        "chrom position strand context methylated depth number text text",
+        "chrom position strand context methylated depth flag text text",
     )
     origin = 1
 
     def is_dialect(self, preview: Preview) -> bool:
-        """For NOMe-seq, contexts start a base before the cytosine, and would be misread."""
-        return not any(row[3].startswith(tuple("AGT")) for row in preview.rows if row[3:])
+        others = NomeAllc(), DnmTools()
+        return not any(each.recognises(preview.head) for each in others) and not any(
+            context.startswith(tuple("AGT")) for context in self.column("context", preview)
+        )
+
+
+class NomeAllc(CallTable):
+    """allc of NOMe-seq, whose contexts start a base before the cytosine."""
+
+    name = "allc-nome"
+    layouts = tuple(layout.replace("context", "preceded_context") for layout in Allc.layouts)
+    origin = 1
+
+    def is_dialect(self, preview: Preview) -> bool:
+        contexts = self.column("preceded_context", preview)
+        return all(each[1:2] == "C" for each in contexts) and any(
+            each[:1] != "C" or len(each) == 4 for each in contexts
+        )
+
+    def cytosines(self, block: "Block", source: Source) -> Cytosines:
+        in_cpg = block.is_any("preceded_context", "CG", prefix=True, skip=1)
+        rows = replace(super().cytosines(block, source), in_cpg=in_cpg, is_screened=True)
+        return source.keep(rows, ~block.is_any("preceded_context", "G", prefix=True), AFTER_G)
+
+
+class DnmTools(CallTable):
+    """The counts of DNMTools or MethPipe: a level and the reads, 0-based."""
+
+    name = "dnmtools"
+    layouts = ("chrom position strand context fraction depth",)
+    origin = 0
+
+    def is_dialect(self, preview: Preview) -> bool:
+        contexts = {each.removesuffix("x") for each in self.column("context", preview)}
+        levels = self.column("fraction", preview)
+        is_fraction = all(re.fullmatch(r"0([.,]\d+)?|1([.,]0+)?|\S+e-\d+", each) for each in levels)
+        return is_fraction and {"CCG"} != contexts <= {"CpG", "CHH", "CCG", "CXG", "N"}
+
+    def cytosines(self, block: "Block", source: Source) -> Cytosines:
+        rows = super().cytosines(block, source)
+        return source.keep(rows, ~block.is_any("context", "CpGx"), "CpG marked as mutated")
 
 
 class CGmap(CallTable):
@@ -216,8 +231,12 @@ class Bsmap(CallTable):
     """The table of BSMAP's methratio.py, by its C and C+T counts."""
 
     name = "bsmap"
-    layouts = ("chrom position strand context level level methylated depth" + 4 * " level",)
+    layouts = ("chrom position strand context level level_depth methylated depth" + 4 * " figure",)
     origin = 1
+
+    def is_dialect(self, preview: Preview) -> bool:
+        """Old versions give five bases of the forward strand, which would be misread."""
+        return all(len(context) <= 3 for context in self.column("context", preview))
 
 
 class Biscuit(CallTable):
@@ -235,10 +254,36 @@ class Biscuit(CallTable):
 
     def is_dialect(self, preview: Preview) -> bool:
         """Five bare numbers could be anything; BISCUIT's are known by their decimal fractions."""
-        levels = [row[3] for row in preview.rows if len(row) == 5]
-        fractions = all(re.fullmatch(r"0(\.\d+)?|1(\.0+)?|\.", level) for level in levels)
-        decimal = fractions and any("." in level for level in levels)
+        levels = self.column("fraction", preview)
+        fractions = all(re.fullmatch(r"0([.,]\d+)?|1([.,]0+)?|\.", level) for level in levels)
+        decimal = fractions and not all(map(str.isdecimal, levels))
         return preview.spans[0][2] in (1, 2) and (len(preview.first_row) > 5 or decimal)
+
+
+class WgbsTools(CallTable):
+    """BED from wgbs_tools' beta2bed or view: a CpG, its methylated reads and all its reads."""
+
+    name = "wgbs-tools"
+    layouts = ("chrom start end methylated depth",)
+    origin = 0
+    bases = (2, 2)
+
+    def is_dialect(self, preview: Preview) -> bool:
+        return widths(preview) == {2} and all(
+            map(str.isdecimal, self.column("methylated", preview))
+        )
+
+
+class ScNmt(CallTable):
+    """The tables of scNMT-seq: chr, pos, met_reads, nonmet_reads and a rate, often rounded."""
+
+    name = "scnmt"
+    layouts = ("chrom position methylated unmethylated level",)
+    origin = 1
+    level_scales: ClassVar = {100: 1.0, 1: 0.501}
+
+    def is_dialect(self, preview: Preview) -> bool:
+        return {"met_reads", "nonmet_reads"} <= set(preview.titles)
 
 
 class Dss(CallTable):
@@ -250,8 +295,9 @@ class Dss(CallTable):
 
     def is_dialect(self, preview: Preview) -> bool:
         """Without the header, a third column below the second shows that this is not BED."""
-        titles = re.findall(r"\w+", preview.header.casefold())
-        return titles[-2:] == ["n", "x"] or (not titles and min(_widths(preview)) < 0)
+        if preview.header:
+            return {"n", "x"} <= set(map(str.casefold, preview.titles))
+        return min(widths(preview)) < 0 and all(map(float.__ge__, *map(preview.numbers, (2, 3))))
 
 
 class Epp(CallTable):
@@ -260,6 +306,7 @@ class Epp(CallTable):
     name = "epp"
     layouts = ("chrom start end methylated depth level strand",)
     origin = 0
+    level_scales: ClassVar = {1000: 10.0, 100: 1.0}
     extra_separators = "'/"
 
     def is_dialect(self, preview: Preview) -> bool:

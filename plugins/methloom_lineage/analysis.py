@@ -1,16 +1,17 @@
 """`lineage`: files -> counts -> evidence -> posterior -> tables"""
 
+from collections import Counter
 from pathlib import Path
 
 from methloom.core.analysis import Job, Result
-from methloom.core.configuration import Layer, chosen_name, merged
+from methloom.core.configuration import Layer, chosen_name, merged, value_of
 from methloom.core.data import Study
 from methloom.core.errors import InputError
 from methloom.core.lineage import Model
 from methloom.core.registry import Registry
 from methloom.core.sampling import Run
 from methloom.core.settings import setting
-from methloom.storage.checkpoints import CheckpointFile, checkpoints_in
+from methloom.storage.checkpoints import CheckpointFile, checkpoints_in, started_with
 from methloom.storage.outputs import result_folder
 from methloom_lineage.settings import TreeAnalysis
 
@@ -43,6 +44,11 @@ class Lineage(TreeAnalysis):
 
     @classmethod
     def completed(cls, values: Layer, registry: Registry) -> Layer:
+        earlier = value_of("combine", values, tuple[Path, ...]) or []
+        if value_of("resume", values, bool) is True:
+            earlier.insert(0, value_of("out", values, Path))
+        folders = [Path(each) for each in earlier if isinstance(each, str)]
+        values = merged([started_with(folders), {k: v for k, v in values.items() if v is not None}])
         model = registry.all(Model).get(chosen_name(values.get("model")))
         if model is None or chosen_name(values.get("sampler")):
             return values
@@ -57,7 +63,7 @@ class Lineage(TreeAnalysis):
             )
 
     def run(self, job: Job) -> Result:
-        from methloom.inputs.genes import read_genes
+        from methloom.inputs.genes import matched_genes, read_genes
         from methloom_lineage.ancestors import write_ancestors
         from methloom_lineage.outputs import write_outputs
         from methloom_lineage.report.fit_data import write_fit_data
@@ -68,6 +74,8 @@ class Lineage(TreeAnalysis):
         with result_folder(self, job, continuing=resuming) as folder:
             genes = read_genes(self.genes, job) if self.genes else None
             inputs = self.prepare(job, self.model.needs_islands)
+            if self.genes and genes and (loci := inputs.study.islands.loci):
+                genes = matched_genes(genes, Counter(each.chrom for each in loci), self.genes, job)
             checkpoint = self._checkpoint(inputs.study, resuming)
             run = Run(self.seed, job, checkpoint, needs_states=True)
             evidence, calls, support = inputs.evidence(), inputs.calls, inputs.support
@@ -94,5 +102,5 @@ class Lineage(TreeAnalysis):
 
     def _checkpoint(self, study: Study, resuming: bool) -> CheckpointFile:
         identity = {**self.identity(study), "model": self.model.resolved()}
-        checkpoint = CheckpointFile(self.out, identity, self.checkpoint_seconds)
+        checkpoint = CheckpointFile(self.out, identity, self.checkpoint_seconds, self.resolved())
         return checkpoint.continuing([*[self.out] * resuming, *self.combine])

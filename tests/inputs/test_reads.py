@@ -41,7 +41,8 @@ def counted_slowly(reads):
     for each in sorted(reads, key=lambda each: each.is_read2):
         for offset, at in each.get_aligned_pairs(matches_only=True):
             letter, cpg = each.get_tag("XM")[offset], at - (each.get_tag("XG") == "GA")
-            if letter in "Zz" and not each.is_duplicate:
+            cycle = each.query_length - 1 - offset if each.is_reverse else offset
+            if letter in "Zz" and not each.is_duplicate and not (each.is_read2 and cycle < 2):
                 calls.setdefault((each.query_name, cpg), letter == "Z")
     found = {}
     for (_, cpg), methylated in calls.items():

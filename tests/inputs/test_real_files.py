@@ -19,6 +19,7 @@ BISMARK = "generated_here/bismark/galaxy_bismark_se."
 DACKEL = "generated_here/bwameth_methyldackel/"
 MODKIT = "oracle_modkit/"
 UNFILTERED = {"min_mapping_quality": 0, "min_call_probability": 0}
+WHOLE_READS = {"ignore_r2": 0}
 REFUSALS = {
     "*.fa*": "holds sequences",
     "*.bai": "neither BAM nor CRAM",
@@ -79,7 +80,7 @@ def test_allcools_differs_at_one_cpg_beside_a_deletion(formats):
 
 def test_bismark_differs_only_in_dovetails_and_a_lone_mate(formats):
     path = formats / "bam/tiny_pe_bismark.bam"
-    ours = read(path)
+    ours = read(path, reading=WHOLE_READS)
     theirs = {}
     with gzip.open(formats / "generated_here/bismark/tiny_pe_bismark.bismark.cov.gz", "rt") as rows:
         for chrom, at, _, _, m, u in map(str.split, rows):
@@ -100,7 +101,7 @@ def test_bismark_differs_only_in_dovetails_and_a_lone_mate(formats):
 
 def test_methyldackel_differs_only_in_improper_pairs_and_mates_that_disagree(formats):
     path = formats / DACKEL / "bwameth.bam"
-    ours = read(path, reference=formats / DACKEL / "ref.fa.gz")
+    ours = read(path, reference=formats / DACKEL / "ref.fa.gz", reading=WHOLE_READS)
     differences = differing(ours, read(formats / DACKEL / "mergeContext_CpG.bedGraph"))
     with pysam.AlignmentFile(str(path)) as file:
         for chrom, at in differences:

@@ -62,7 +62,8 @@ def test_round_trip_through_import(tmp_path, monkeypatch, sites, dialect):
 def test_the_scanner_reads_numbers_as_python_does(tmp_path, cells):
     path = write(tmp_path / "a", "".join(f"name {cell}\n" for cell in cells))
     kinds = {"name": scanner.NAME, "value": scanner.NUMBER}
-    (block,) = scanner.scan_table(Source(read_head(path), Reading()), list(kinds), kinds, " ", 1)
+    source = Source(read_head(path), Reading())
+    (block,) = scanner.scan_table(source, list(kinds), kinds, (" ", ""), 1)
     for cell, found in zip(cells, block.numbers("value"), strict=True):
         if re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", cell):
             assert found == pytest.approx(float(cell), rel=1e-14)

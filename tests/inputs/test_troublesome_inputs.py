@@ -21,6 +21,7 @@ from inputs.writers import (
     write_bam,
 )
 from methloom import InputError
+from methloom.inputs.sites import AMBIGUOUS
 
 CPGS = [99, 110, 112, 150, 199, 300]
 SITES = [
@@ -61,12 +62,14 @@ def test_04_a_sample_that_covers_only_the_g(tmp_path):
     assert counts(load(tmp_path, files)[0]) == {"c": [(4, 4)], "g": [(0, 2)]}
 
 
-def test_04_cgcg_is_settled_by_the_reference_or_a_strand_or_reported(tmp_path):
+def test_04_cgcg_is_settled_by_the_reference_or_a_strand_or_left_out(tmp_path):
     files = {"a": in_dialect("bismark", SITES[3:6])}  # the G at 111, then the CpG at 112
     right = [(0, 2), (4, 7)]
     assert counts(load(tmp_path, files, reference=FASTA)[0])["a"] == right
     assert counts(load(tmp_path, {**files, "b": in_dialect("allc", SITES[4:5])})[0])["a"] == right
-    assert any("1 have an odd length" in note for note in load(tmp_path, files)[1].notes)
+    study, job = load(tmp_path, {"a": in_dialect("bismark", SITES[3:8])})
+    assert counts(study) == {"a": CLEAN[3:4]}
+    assert job.warnings == [f"Rows left out, {AMBIGUOUS}: 60% in a."]
 
 
 def test_05_rows_that_the_reference_does_not_have(tmp_path):
@@ -202,8 +205,8 @@ def test_16_far_positions_and_no_index(tmp_path):
 def test_17_a_fragment_counts_once(tmp_path, order):
     reads = [
         bismark_read("pair", 10, "Z...Z.", flag=99, mate=14),
-        bismark_read("lone", 12, "..z...z.", flag=147, mate=9),
-        bismark_read("pair", 14, "z...Z.", flag=147, mate=10),
+        bismark_read("lone", 12, "..z...z..", flag=147, mate=9),
+        bismark_read("pair", 14, "z...Z..", flag=147, mate=10),
     ]
     if order != "coordinate":
         reads.sort(key=lambda read: (read.query_name, read.is_read1))

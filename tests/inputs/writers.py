@@ -50,8 +50,8 @@ DIALECTS = {
     "bismark merged": ("bismark-merged", "", True, "{c} {p1} {p2} {pct:.6f} {m} {u}"),
     "bismark merged zero": ("bismark-zero-based", "", True, "{c} {p} {p2} {pct:.6f} {m} {u}"),
     "report": ("cytosine-report", "", False, "{c} {p1} {s} {m} {u} CG CGA"),
-    "methyldackel": ("methyldackel", 'track type="bedGraph"', False, "{c} {p} {p1} 0 {m} {u}"),
-    "methyldackel merged": ("methyldackel", "track name=x", True, "{c} {p} {p2} 0 {m} {u}"),
+    "methyldackel": ("methyldackel", 'track type="bedGraph"', False, "{c} {p} {p1} {cut} {m} {u}"),
+    "methyldackel merged": ("methyldackel", "track name=x", True, "{c} {p} {p2} {cut} {m} {u}"),
     "modkit": ("modkit", "", False, _modkit),
     "modkit combined": ("modkit", "", True, _modkit),
     "encode": ("bedmethyl", "", False, "{c} {p} {p1} . {n} {s} {p} {p1} 0,255,0 {n} {pct:.0f}"),
@@ -74,9 +74,47 @@ DIALECTS = {
     "biscuit": ("biscuit", "", False, "{c} {p} {p1} {f:.3f} {n}"),
     "biscuit context": ("biscuit", "", False, "{c} {p} {p1} {base} CG CG AACGT {f:.3f} {n}"),
     "biscuit merged": ("biscuit", "", True, "{c} {p} {p2} {f:.3f} {n} C:{f:.3f}:{n},G:.:0"),
-    "biscuit merged counts": ("biscuit", "", True, "{c} {p} {p2} 0 {m} {u} C:.:0,G:.:0"),
+    "biscuit merged counts": ("biscuit", "", True, "{c} {p} {p2} {pct:.0f} {m} {u} C:.:0,G:.:0"),
     "dss": ("dss", "chr pos N X", False, "{c} {p1} {n} {m}"),
-    "epp": ("epp", "", True, "{c} {p} {p2} '{m}/{n}' 500 +"),
+    "wgbs_tools": ("wgbs-tools", "", True, "{c} {p} {p2} {m} {n}"),
+    "dnmtools": ("dnmtools", "", False, "{c} {p} {s} CpG {f:.6g} {n}"),
+    "allc of NOMe": ("allc-nome", "", False, "{c} {p1} {s} ACGT {m} {n} 1"),
+    "scnmt": ("scnmt", "chr pos met_reads nonmet_reads rate", False, "{c} {p1} {m} {u} {f:.0f}"),
+    "pb model": ("pb-cpg-tools", "", True, "{c} {p} {p1} 51.5 Total {n} {m} {u} {pct:.1f}"),
+    "pb count": ("pb-cpg-tools", "", True, "{c} {p} {p1} {pct:.1f} hap1 {n} {m} {u} 0.9 0.1"),
+    "nanopolish": (
+        "nanopolish",
+        "chromosome start end num_motifs_in_group called_sites called_sites_methylated "
+        "methylated_frequency group_sequence",
+        True,
+        "{c} {p} {p} 1 {n} {m} {f:.3f} ATTAACGTTAA",
+    ),
+    "modbam2bed": (
+        "modbam2bed",
+        "",
+        False,
+        "{c} {p} {p1} 5mC {score} {s} {p} {p1} 0,0,0 {all} {pct:.2f}",
+    ),
+    "modbam2bed extended": (
+        "modbam2bed",
+        "",
+        False,
+        "{c} {p} {p1} 5mC {score} {s} {p} {p1} 0,0,0 {all} {pct:.2f} {u} {m} 1 0 0",
+    ),
+    "named": ("named-columns", "Chr Position numTs numCs", False, "{c} {p1} {u} {m}"),
+    "named BED": (
+        "named-columns-zero-based",
+        "chrom start end strand coverage percent_methylated",
+        False,
+        "{c} {p} {p1} {s} {n} {pct:.1f}",
+    ),
+    "granges": (
+        "named-columns",
+        "seqnames start end width strand M Cov",
+        True,
+        "{c} {p1} {p2} 2 * {m} {n}",
+    ),
+    "epp": ("epp", "", True, "{c} {p} {p2} '{m}/{n}' {permille} +"),
 }
 
 
@@ -92,6 +130,8 @@ def in_dialect(dialect, sites):
             continue
         places = {"c": c, "p": p, "p1": p + 1, "p2": p + 2, "s": s}
         levels = {"f": m / n, "pct": 100 * m / n, "rest": 100 * u / n}
+        levels |= {"cut": 100 * m // n, "permille": 1000 * m // n}
+        levels |= {"all": n + 1, "score": 1000 * n // (n + 1)}
         strands = {"fr": "FR"[s == "-"], "base": "CG"[s == "-"]}
         text += row.format(m=m, u=u, n=n, **places, **levels, **strands) + "\n"
     return text.replace(" ", "\t")
@@ -135,8 +175,9 @@ def write(path, content):
     return path
 
 
-def read(path, format=None, **settings):
-    table = counts_table(path, format, build(ReadingInputs, settings, registry()), registry())
+def read(path, format=None, job=None, **settings):
+    inputs = build(ReadingInputs, settings, registry())
+    table = counts_table(path, format, inputs, job or Job(registry()))
     return {(chrom, at): (m, n) for chrom, at, m, n in table.iter_rows()}
 
 

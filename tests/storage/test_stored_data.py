@@ -91,6 +91,7 @@ def test_a_checkpoint_is_extended(stored, name, sheet):
     assert results.converged
     assert len(after) > len(before)
     assert after[: len(before)].select(before.columns).equals(before)
+    assert methloom.run(**settings | {"resume": True}).table("chain2").equals(after)
 
 
 def test_a_chain_that_ran_apart_is_combined(stored):

@@ -85,6 +85,11 @@ def build(
     return settings(**fields)
 
 
+def value_of(key: str, values: Layer, annotation: Any) -> Any:
+    """A setting's value before all are checked, or None. It may still be of another type."""
+    return None if values.get(key) is None else _typed(values[key], annotation)
+
+
 def _build_nested(
     declared: Declaration, given: Any, registry: Registry, paper: bool, name: str
 ) -> Any:

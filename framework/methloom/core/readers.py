@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,33 @@ class Reading(Settings):
     modification: Literal["5mC+5hmC", "5mC"] = setting(
         default="5mC+5hmC",
         help="What counts as methylated in long-read data. Bisulfite cannot tell the two apart.",
+    )
+    chemistry: Literal["auto", "bisulfite", "nome", "taps"] = setting(
+        default="auto",
+        help="bisulfite includes enzymatic conversion; nome also leaves out GCG; in taps and "
+        "5-base, a methylated C reads as T. By default, cytosines outside CpGs tell.",
+    )
+    keep_duplicates: bool = setting(
+        default=False, help="Count reads marked as duplicates too, as RRBS and amplicons need."
+    )
+    ignore: int = setting(
+        default=0, minimum=0, help="Bases to ignore at the 5' end of read 1 or a single read."
+    )
+    ignore_r2: int = setting(
+        default=2,
+        minimum=0,
+        help="Bases to ignore at the 5' end of read 2, which end repair leaves unmethylated.",
+    )
+    ignore_3prime: int = setting(
+        default=0, minimum=0, help="Bases to ignore at the 3' end of read 1 or a single read."
+    )
+    ignore_3prime_r2: int = setting(
+        default=0, minimum=0, help="Bases to ignore at the 3' end of read 2."
+    )
+    ambiguous_cgcg: Literal["leave-out", "pair-from-left"] = setting(
+        default="leave-out",
+        help="What becomes of 3, 5, ... covered bases in a row, if no strand or reference says "
+        "which are the Cs.",
     )
     min_mapping_quality: int | None = setting(
         default=None,
@@ -70,6 +97,8 @@ class Cytosines:
     depth: NDArray[np.int64]
     in_cpg: NDArray[np.bool_] | None = None
     """None when the format gives no context."""
+    is_screened: bool = False
+    """Whether the reader has itself allowed for the chemistry."""
 
     def where(self, keep: NDArray[np.bool_]) -> "Cytosines":
         if keep.all():
@@ -83,6 +112,7 @@ class Cytosines:
             self.methylated[rows],
             self.depth[rows],
             None if self.in_cpg is None else self.in_cpg[rows],
+            self.is_screened,
         )
 
 
@@ -109,16 +139,27 @@ class Source:
     """How many this one file may use."""
     dropped: Counter[str] = field(default_factory=Counter)
     notes: set[str] = field(default_factory=set)
+    losses: dict[str, float] = field(default_factory=dict)
+    """The share that was lost, by a title such as 'Reads left out'. A large one is a warning."""
+    facts: dict[str, float] = field(default_factory=dict)
+    """Such as `conversion_rate`."""
 
     @property
     def path(self) -> Path:
         return self.head.path
+
+    def keep(self, rows: Cytosines, wanted: NDArray[np.bool_], otherwise: str) -> Cytosines:
+        """The wanted rows. The others are counted as dropped, with `otherwise` as the reason."""
+        self.dropped[otherwise] += len(wanted) - int(np.count_nonzero(wanted))
+        return rows.where(wanted)
 
 
 class Reader(Plugin):
     """A file format. Its name is what the sheet's `format` column takes."""
 
     kind = "reader"
+    is_general: ClassVar[bool] = False
+    """True for one that gives way to any other reader that recognises the file."""
 
     @abstractmethod
     def recognises(self, head: Head) -> bool:

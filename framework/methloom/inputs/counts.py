@@ -4,14 +4,12 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from threading import Event
 
-import numpy as np
-
 from methloom.core.analysis import Job
 from methloom.core.data import Islands, ReadCounts
 from methloom.core.errors import InputError
 from methloom.core.readers import Cytosines, Source
 from methloom.inputs.cytosines import cpg_rows
-from methloom.inputs.sites import Observed, Pairing, could_be_cpgs
+from methloom.inputs.sites import AMBIGUOUS, Observed, Pairing, could_be_cpgs
 from methloom.inputs.windows import OUTSIDE, Windows
 from methloom.threads import in_threads
 
@@ -34,7 +32,7 @@ def counts_in_windows(
 ) -> tuple[Islands, list[ReadCounts]]:
     """A site is a CpG of a window that at least one sample covers."""
     observed = dict(enumerate(_read_all(streams, windows, job)))
-    pairing = Pairing(list(observed.values()), job)
+    pairing = Pairing(list(observed.values()), streams[0][0].reading, job)
     if not streams[0][0].reference and not could_be_cpgs(pairing.bases):
         raise InputError(
             "the samples' positions do not line up as CpGs: some files seem to be off by one. "
@@ -43,25 +41,35 @@ def counts_in_windows(
     sites = pairing.cpgs[windows.hold(pairing.cpgs)]
     if not len(sites):
         cause = "no sample covers a CpG in these regions. Are they of the same assembly?"
-        raise InputError(cause, windows.path)
+        hint = " Or give --reference, to tell the strands in CGCG." * bool(pairing.assumed_runs)
+        raise InputError(cause + hint, windows.path)
     check_size(len(sites), len(streams))
     if note := windows.contigs.respelling_note(windows.path.name):
         job.note(note)
-    if len(runs := pairing.assumed_runs):
-        job.note(
-            "Without --reference, neighbouring positions were assumed to be the C and G of one "
-            f"CpG. Of {len(runs):,} runs of them, {np.count_nonzero(runs % 2):,} have an odd "
-            "length and may start with a G."
-        )
+    if pairing.assumed_runs:
+        job.note("Without --reference, neighbouring positions were paired as a CpG's C and G.")
 
     def at_sites(index: int) -> ReadCounts:
-        counts, used = pairing.counts(observed.pop(index), sites)
-        streams[index][0].dropped[OUTSIDE] += int(np.count_nonzero(~used))
+        source, sample = streams[index][0], observed.pop(index)
+        counts, ambiguous, outside = pairing.counts(sample, sites)
+        source.dropped.update({AMBIGUOUS: ambiguous, OUTSIDE: outside})
+        if ambiguous:
+            source.notes.add(f"Rows {AMBIGUOUS} were left out.")
+            source.losses[f"Rows left out, {AMBIGUOUS}"] = ambiguous / len(sample.keys)
         return counts
 
     bytes_each = BYTES_PER_BASE * len(pairing.bases)
     counts = in_threads(at_sites, list(observed), job, bytes_each=bytes_each)
     return windows.islands(sites), counts
+
+
+def require_cpgs(sample: Observed, source: Source) -> None:
+    if not source.reference and not could_be_cpgs(sample.bases()):
+        raise InputError(
+            "seems to hold cytosines outside CpGs, and does not say which. Give --reference, "
+            "so that they can be left out.",
+            source.path,
+        )
 
 
 def _read_all(streams: Sequence[Stream], windows: Windows, job: Job) -> list[Observed]:
@@ -71,12 +79,7 @@ def _read_all(streams: Sequence[Stream], windows: Windows, job: Job) -> list[Obs
         source, pieces = stream
         rows = cpg_rows(takewhile(lambda _: not stopped.is_set(), pieces), source)
         sample = Observed.of(windows.near(rows, source), source.path)
-        if not source.reference and not could_be_cpgs(sample.bases()):
-            raise InputError(
-                "seems to hold cytosines outside CpGs, and does not say which. Give --reference, "
-                "so that they can be left out.",
-                source.path,
-            )
+        require_cpgs(sample, source)
         return sample
 
     return in_threads(read, streams, job, "Reading samples", stop=stopped.set)

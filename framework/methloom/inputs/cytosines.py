@@ -4,50 +4,62 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from methloom.core.errors import InputError
-from methloom.core.readers import FORWARD, REVERSE, Cytosines, Source
-from methloom.inputs.reference import Reference, shared_reference
+from methloom.core.readers import Cytosines, Source
+from methloom.inputs.conversion import UNCONVERTED, Contexts, Share
+from methloom.inputs.gpc_rows import without_labelled_rows
+from methloom.inputs.losses import LARGE_SHARE
+from methloom.inputs.reference import shared_reference
+
+OTHER_CONTEXT, NO_CPG = "not in CpG context", "no CpG in the reference"
+UNKNOWN_CHROMOSOME = "chromosome not in the reference"
+ENOUGH_CALLS = 1000
 
 
 def cpg_rows(pieces: Iterable[Cytosines], source: Source) -> Iterator[Cytosines]:
     """With a reference, every row that comes out has a strand."""
     check = _ReferenceCheck(source) if source.reference else None
-    kept = 0
-    for rows in pieces:
-        if rows.in_cpg is not None:
-            rows = keep(rows, rows.in_cpg, "not in CpG context", source)
-        elif not check:
+    contexts, kept = Contexts(), 0
+    for rows in without_labelled_rows(pieces, source):
+        if rows.in_cpg is not None and not rows.in_cpg.all():
+            contexts.other.add(rows.methylated * ~rows.in_cpg, rows.depth * ~rows.in_cpg)
+            rows = source.keep(rows, rows.in_cpg, OTHER_CONTEXT)
+        elif rows.in_cpg is None and not check:
             source.notes.add("Without --reference, rows that name no context were taken as CpGs.")
-        rows = keep(rows, rows.depth > 0, "no reads", source)
+        rows = source.keep(rows, rows.depth > 0, "no reads")
         if check:
             rows = check.placed(rows)
         if len(rows.depth):
             kept += len(rows.depth)
+            contexts.cpg.add(rows.methylated, rows.depth)
             yield rows
     if check:
-        check.conclude()
+        check.conclude(kept)
+        # A few such rows are variants that make a CpG, and say nothing of conversion.
+        contexts.other += check.outside if check.outside.calls > contexts.cpg.calls else Share()
     if not kept:
         reasons = "".join(f"; {reason}: {rows:,}" for reason, rows in (+source.dropped).items())
         raise InputError(f"has no covered CpG{reasons}", source.path)
+    others = source.dropped[OTHER_CONTEXT] + source.dropped[NO_CPG]
+    if others >= LARGE_SHARE * (kept + others):
+        source.notes.add("Rows outside CpGs were left out.")
+    _judge_conversion(contexts, source)
 
 
-def keep(rows: Cytosines, wanted: NDArray[np.bool_], otherwise: str, source: Source) -> Cytosines:
-    """The wanted rows. The others are counted as dropped, with `otherwise` as the reason."""
-    source.dropped[otherwise] += len(wanted) - int(np.count_nonzero(wanted))
-    return rows.where(wanted)
-
-
-def strands_in(
-    reference: Reference, rows: Cytosines
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Which rows are the C of a CpG, and which are its G."""
-    contigs = reference.contigs.indices(rows.chroms)[rows.contigs]
-    return (
-        reference.starts_cpg(contigs, rows.positions) & (rows.strands != REVERSE),
-        reference.starts_cpg(contigs, rows.positions - 1) & (rows.strands != FORWARD),
-    )
+def _judge_conversion(contexts: Contexts, source: Source) -> None:
+    outside = contexts.other
+    source.facts.update(outside.facts())
+    is_sure = outside.calls > max(ENOUGH_CALLS, contexts.cpg.calls)
+    if is_sure and outside.value > UNCONVERTED and source.reading.chemistry != "bisulfite":
+        remedy = (
+            "This looks like TAPS or 5-base that was called as bisulfite: give the reads instead."
+            if contexts.is_taps()
+            else "The library was not converted, or the columns are exchanged. To read it anyway, "
+            "set reading.chemistry=bisulfite."
+        )
+        cause = f"{outside.value:.0%} of its calls outside CpGs are methylated. {remedy}"
+        raise InputError(cause, source.path)
 
 
 class _ReferenceCheck:
@@ -60,14 +72,16 @@ class _ReferenceCheck:
         assert source.reference
         self.source, self.reference = source, shared_reference(source.reference)
         self.chroms: dict[str, None] = {}
+        self.outside = Share()
+        """Cytosines outside CpGs."""
         self.reads = self.off_cpg = self.off_cytosine = 0
 
     def placed(self, rows: Cytosines) -> Cytosines:
         self.chroms.update(dict.fromkeys(rows.chroms))
         indices = self.reference.contigs.indices(rows.chroms)
         known = indices[rows.contigs] >= 0
-        rows = keep(rows, known, "chromosome not in the reference", self.source)
-        forward, reverse = strands_in(self.reference, rows)
+        rows = self.source.keep(rows, known, UNKNOWN_CHROMOSOME)
+        forward, reverse = self.reference.strands_of(rows)
         missed = ~(forward | reverse)
         cytosine = self.reference.has_cytosine(
             indices[rows.contigs[missed]], rows.positions[missed]
@@ -75,15 +89,19 @@ class _ReferenceCheck:
         self.reads += rows.depth.sum()
         self.off_cpg += rows.depth[missed].sum()
         self.off_cytosine += rows.depth[missed][~cytosine].sum()
+        self.outside.add(rows.methylated[missed][cytosine], rows.depth[missed][cytosine])
         rows = replace(rows, strands=reverse.astype(np.int8))
-        return keep(rows, ~missed, "no CpG in the reference", self.source)
+        return self.source.keep(rows, ~missed, NO_CPG)
 
-    def conclude(self) -> None:
+    def conclude(self, kept: int) -> None:
         name = self.reference.path.name
         if self.chroms:
             self.reference.contigs.require_overlap(self.chroms, self.source.path, name)
         if any(chrom in self.reference.contigs.respelled for chrom in self.chroms):
             self.source.notes.add(f"Chromosome names were matched to their spelling in {name}.")
+        if lost := self.source.dropped[UNKNOWN_CHROMOSOME]:
+            title = f"Rows left out, on chromosomes that {name} lacks"
+            self.source.losses[title] = lost / (lost + kept + self.source.dropped[NO_CPG])
         # A file of all contexts misses CpGs often, but hardly ever misses a C.
         misplaced = self.off_cpg > 0.2 * self.reads and self.off_cytosine > 0.1 * self.off_cpg
         if misplaced or self.off_cpg > 0.995 * self.reads:

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from methloom.core.readers import Head
-from methloom.inputs.cells import REMARK
-
-NUMBER = r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
-is_number = re.compile(NUMBER).fullmatch
+from methloom.inputs.cells import REMARK, delimiter_of, is_number, split
+from methloom.inputs.titles import role_of
 
 
 @dataclass(frozen=True)
@@ -32,31 +30,80 @@ class Preview:
         return "\n".join(line for _, line in self.head.lines[: self.first])
 
     @cached_property
-    def separators(self) -> str:
-        line = self.head.lines[self.first][1].strip()
-        delimiter = ";" if ";" in line else ","
-        delimited = "\t" not in line and line.count(delimiter) > line.count(" ") / 2 + 1
-        return ' \t"' + delimiter * delimited + self.extra_separators
+    def delimiter(self) -> str:
+        return delimiter_of(self.head.lines[self.first][1])
+
+    @cached_property
+    def _whole_rows(self) -> list[list[str]]:
+        """No cell of these tables holds a space, so spaces cut too, as in older modkit files."""
+        spaces = {ord(each): " " for each in self.extra_separators}
+        lines = (line for _, line in self.head.lines[self.first :] if not line.startswith("#"))
+        rows = (split(line.translate(spaces), self.delimiter) for line in lines)
+        return [[word for cell in row for word in cell.split() or [""]] for row in rows if row]
+
+    @cached_property
+    def width(self) -> int:
+        """The columns of a line. The first row may end in empty cells."""
+        if not self._whole_rows:
+            return 0
+        is_open = self.head.lines[self.first][1].rstrip(" ").endswith(self.delimiter)
+        return max(map(len, self._whole_rows[: None if is_open else 1]))
+
+    @cached_property
+    def _whole_titles(self) -> list[str]:
+        for _, line in self.head.lines[: self.first if self.width else 0][::-1]:
+            for titles in split(line.lstrip("#"), self.delimiter), split(line.lstrip("#"), " "):
+                # A remark may have as many words by chance, but hardly two that name columns.
+                if len(set(map(role_of, titles)) - {""}) < 2 and titles[:1] != [""]:
+                    continue
+                if len(titles) == self.width:
+                    return titles
+                if len(titles) == self.width - 1 and self._has_row_names():
+                    return ["", *titles]  # R gives them no title
+        return []
+
+    def _has_row_names(self) -> bool:
+        names = [row[0] for row in self._whole_rows]
+        return len(set(names)) == len(names)
+
+    @cached_property
+    def places(self) -> list[int]:
+        """The columns that count: neither row names, nor empty throughout."""
+        first = int(self._whole_titles[:1] == [""])
+        return [
+            at
+            for at in range(first, self.width)
+            if any(at < len(row) and row[at] for row in self._whole_rows)
+        ]
 
     @cached_property
     def rows(self) -> list[list[str]]:
-        lines = [line for _, line in self.head.lines[self.first :] if not line.startswith("#")]
-        if not lines:
-            return []
-        cell = re.compile(f"[^{re.escape(self.separators)}]+")
-        return list(filter(None, map(cell.findall, lines)))
+        return [
+            [row[at] if at < len(row) else "" for at in self.places] for row in self._whole_rows
+        ]
+
+    @cached_property
+    def titles(self) -> list[str]:
+        """One for each column; none if no line above the table has that many."""
+        return [self._whole_titles[at] for at in self.places] if self._whole_titles else []
 
     @property
     def first_row(self) -> list[str]:
         return self.rows[0] if self.rows else []
 
+    def numbers(self, column: int) -> list[float]:
+        return [float(row[column]) for row in self.rows if is_number(row[column])]
+
     @cached_property
     def spans(self) -> list[tuple[str, float, float]]:
         """(chrom, start, width) of the rows of a BED-like table."""
+        return self.spans_in(0, 1, 2) if len(self.places) > 2 else []
+
+    def spans_in(self, chrom: int, start: int, end: int) -> list[tuple[str, float, float]]:
         return [
-            (row[0], float(row[1]), float(row[2]) - float(row[1]))
+            (row[chrom], float(row[start]), float(row[end]) - float(row[start]))
             for row in self.rows
-            if len(row) > 2 and is_number(row[1]) and is_number(row[2])
+            if is_number(row[start]) and is_number(row[end])
         ]
 
 

@@ -1,6 +1,5 @@
-"""Choosing a file's reader by its content, and saying what a file is when none fits."""
+"""Choosing a file's reader by its content."""
 
-import re
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -10,10 +9,9 @@ import numpy as np
 from methloom.core.errors import InputError
 from methloom.core.readers import CountReader, Head, Reader, Source
 from methloom.core.registry import Registry
-from methloom.inputs.cytosines import strands_in
-from methloom.inputs.preview import Preview
+from methloom.inputs.diagnosis import diagnosis
 from methloom.inputs.reference import shared_reference
-from methloom.inputs.text import NOT_TEXT, lines, open_bytes
+from methloom.inputs.text import lines, open_bytes
 
 HEAD_BYTES = 4096
 HEAD_LINES = 1000
@@ -31,9 +29,9 @@ def choose_reader(source: Source, name: str | None, registry: Registry) -> Reade
     if name:
         return registry.get(Reader, name.casefold())()
     head, readers = source.head, [reader() for reader in registry.all(Reader).values()]
-    fitting = [reader for reader in readers if reader.recognises(head)]
+    fitting = _particular([reader for reader in readers if reader.recognises(head)])
     if source.reference:
-        rivals = [reader for reader in readers if reader.resembles(head)]
+        rivals = _particular([reader for reader in readers if reader.resembles(head)])
         if len(rivals) > 1 and all(isinstance(reader, CountReader) for reader in rivals):
             return max(rivals, key=lambda reader: (_fit(reader, source), reader in fitting))
     if len(fitting) > 1:
@@ -44,8 +42,12 @@ def choose_reader(source: Source, name: str | None, registry: Registry) -> Reade
             head.path,
         )
     if not fitting:
-        raise InputError(_diagnosis(head), head.path)
+        raise InputError(diagnosis(head), head.path)
     return fitting[0]
+
+
+def _particular(readers: list[Reader]) -> list[Reader]:
+    return [reader for reader in readers if not reader.is_general] or readers
 
 
 def _fit(reader: Reader, source: Source) -> int:
@@ -54,34 +56,5 @@ def _fit(reader: Reader, source: Source) -> int:
     reference = shared_reference(source.reference)
     with suppress(InputError, StopIteration):
         rows = next(reader.read(Source(source.head, source.reading, source.reference)))
-        return int(np.count_nonzero(np.logical_or(*strands_in(reference, rows))))
+        return int(np.count_nonzero(np.logical_or(*reference.strands_of(rows))))
     return 0
-
-
-def _diagnosis(head: Head) -> str:
-    if not head.lines:
-        return f"is neither BAM nor CRAM, and {NOT_TEXT}"
-    first, preview = head.lines[0][1], Preview(head)
-    row, widths = preview.first_row, [width for _, _, width in preview.spans]
-    if first.startswith("Bismark methylation extractor"):
-        return "holds one call per read. Use the .bismark.cov.gz file or the BAM."
-    if first.startswith(("@", ">")):
-        return "holds sequences. Align the reads, and give the BAM or its methylation calls."
-    if widths and len(row) == 4 and all(0 <= width <= 2 for width in widths):
-        return (
-            "is a bedGraph with levels but no read counts. Use Bismark's .bismark.cov.gz, or the "
-            "_CpG.bedGraph that MethylDackel writes without --fraction, --counts or --logit."
-        )
-    if widths and min(widths) > 3:
-        return (
-            "holds intervals, such as regions, bins or reads. This command needs per-CpG calls "
-            "from bisulfite, enzymatic or long-read sequencing; MBD-seq and MeDIP-seq go to "
-            "`methloom dmr`."
-        )
-    if not row and len(head.lines) < HEAD_LINES:
-        return "has no rows of methylation calls"
-    shown = " ".join(row) or re.sub(r"\s+", " ", first)
-    return (
-        f"is in no known format of methylation calls; its first row is {shown[:120]!r}. "
-        "`methloom plugins` lists the readers."
-    )

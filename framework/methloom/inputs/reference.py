@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from methloom.core.errors import InputError
+from methloom.core.readers import FORWARD, REVERSE, Cytosines
 from methloom.inputs.cells import MAX_POSITION
 from methloom.inputs.contigs import Contigs
 from methloom.inputs.text import BLOCK_BYTES, BOM, MAX_LINE, open_bytes
@@ -95,14 +96,14 @@ class Reference:
         """By index in `contigs.names`, as is `lengths`."""
         self.lengths: list[int] = []
         self._cytosines: list[NDArray[np.uint8]] = []
+        self._gpcs: list[NDArray[np.uint8]] = []
         names = []
         for name, sequence in sequences(path):
             names.append(name)
             self.lengths.append(len(sequence))
             stretches = np.split(sequence, range(STRETCH, len(sequence), STRETCH))
             self.cpgs.append(cpg_positions(stretches)[0])
-            bits = [np.packbits((each == C) | (each == G), bitorder="little") for each in stretches]
-            self._cytosines.append(np.concatenate([*bits, np.zeros(1, np.uint8)]))
+            self._cytosines.append(_packed((each == C) | (each == G) for each in stretches))
         self.contigs = Contigs(names)
 
     def starts_cpg(self, contigs: Integers, positions: Integers) -> NDArray[np.bool_]:
@@ -115,11 +116,44 @@ class Reference:
 
     def has_cytosine(self, contigs: Integers, positions: Integers) -> NDArray[np.bool_]:
         """Whether either strand has a C there."""
+        return self._bits_at(self._cytosines, contigs, positions)
+
+    def in_gpc(self, contigs: Integers, positions: Integers) -> NDArray[np.bool_]:
+        """Whether the cytosine there follows a G. Few runs ask, so this is read only then."""
+        with _loading:
+            if not self._gpcs:
+                self._gpcs = [_packed(_gpc_masks(bases)) for _, bases in sequences(self.path)]
+        return self._bits_at(self._gpcs, contigs, positions)
+
+    def strands_of(self, rows: Cytosines) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which rows are the C of a CpG, and which are its G."""
+        contigs = self.contigs.indices(rows.chroms)[rows.contigs]
+        return (
+            self.starts_cpg(contigs, rows.positions) & (rows.strands != REVERSE),
+            self.starts_cpg(contigs, rows.positions - 1) & (rows.strands != FORWARD),
+        )
+
+    def _bits_at(
+        self, bits: list[NDArray[np.uint8]], contigs: Integers, positions: Integers
+    ) -> NDArray[np.bool_]:
         found = np.zeros(len(positions), bool)
         for contig, rows in _rows_by_contig(contigs):
             within = np.clip(positions[rows], 0, self.lengths[contig])
-            found[rows] = self._cytosines[contig][within >> 3] >> (within & 7) & 1
+            found[rows] = bits[contig][within >> 3] >> (within & 7) & 1
         return found
+
+
+def _packed(masks: Iterable[NDArray[np.bool_]]) -> NDArray[np.uint8]:
+    bits = [np.packbits(mask, bitorder="little") for mask in masks]
+    return np.concatenate([*bits, np.zeros(1, np.uint8)])
+
+
+def _gpc_masks(sequence: Sequence) -> Iterator[NDArray[np.bool_]]:
+    padded = np.pad(sequence, 1)
+    for start in range(0, len(sequence), STRETCH):
+        bases = padded[start : start + STRETCH + 2]
+        starts_gpc = (bases[:-1] == G) & (bases[1:] == C)
+        yield starts_gpc[:-1] | starts_gpc[1:]
 
 
 def _rows_by_contig(contigs: Integers) -> Iterator[tuple[int, Integers]]:

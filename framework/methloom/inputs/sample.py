@@ -9,22 +9,21 @@ import polars as pl
 from methloom.core.analysis import Job
 from methloom.core.errors import InputError
 from methloom.core.readers import CountReader, Cytosines, Source
-from methloom.core.registry import Registry
+from methloom.inputs.account import account_for
 from methloom.inputs.contigs import contig_order
+from methloom.inputs.counts import require_cpgs
 from methloom.inputs.cytosines import cpg_rows
 from methloom.inputs.lineage import ReadingInputs
 from methloom.inputs.recognition import choose_reader, read_head
 from methloom.inputs.reference import references_shared
-from methloom.inputs.sites import POSITION_BITS, Observed, Pairing
+from methloom.inputs.sites import AMBIGUOUS, POSITION_BITS, Observed, Pairing
 
 
 @references_shared()
-def counts_table(
-    path: Path, format: str | None, inputs: ReadingInputs, registry: Registry
-) -> pl.DataFrame:
+def counts_table(path: Path, format: str | None, inputs: ReadingInputs, job: Job) -> pl.DataFrame:
     """A row for each covered CpG: chrom, position (0-based, of its C), methylated and depth."""
     source = Source(read_head(path), inputs.reading, inputs.reference)
-    reader = choose_reader(source, format, registry)
+    reader = choose_reader(source, format, job.registry)
     if not isinstance(reader, CountReader):
         raise InputError("holds called states, not read counts", path)
     index: dict[str, int] = {}
@@ -38,8 +37,13 @@ def counts_table(
         return replace(rows, chroms=chroms, contigs=contigs)
 
     sample = Observed.of(map(renumbered, cpg_rows(reader.read(source), source)), path)
-    pairing = Pairing([sample], Job(registry))
-    counts, _ = pairing.counts(sample, pairing.cpgs)
+    require_cpgs(sample, source)
+    pairing = Pairing([sample], inputs.reading, job)
+    counts, ambiguous, _ = pairing.counts(sample, pairing.cpgs)
+    source.dropped[AMBIGUOUS] += ambiguous
+    account_for({path.name: source}, job)
+    if ambiguous:
+        job.warn(f"Rows left out, {AMBIGUOUS}: {ambiguous:,}.")
     contigs, positions = np.divmod(pairing.cpgs, 1 << POSITION_BITS)
     names = pl.Series(chroms, dtype=pl.Enum(sorted(chroms, key=contig_order)))
     table = pl.DataFrame({"chrom": names.gather(contigs), "position": positions, **vars(counts)})

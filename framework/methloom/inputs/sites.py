@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 from methloom.core.analysis import Job
 from methloom.core.data import ReadCounts
 from methloom.core.errors import InputError
-from methloom.core.readers import REVERSE, UNSTRANDED, Cytosines
+from methloom.core.readers import REVERSE, UNSTRANDED, Cytosines, Reading
 from methloom.threads import in_threads
 
 Keys = NDArray[np.int64]
+NO_CPG = -2
+AMBIGUOUS = "in a CGCG whose strands only --reference can tell"
 POSITION_BITS = 33  # one spare, so that no neighbour of a position is on another chromosome
 
 
@@ -99,10 +101,11 @@ class Pairing:
     """Which CpG each cytosine of a study belongs to.
 
     A run of consecutive covered bases alternates C, G, C, G. Any row with a strand, in any
-    sample, settles its run; a run without one is taken to start with a C.
+    sample, settles its run. A run without one is taken to start with a C, unless its length is
+    odd: then one of its ends lacks its other strand, and nothing says which.
     """
 
-    def __init__(self, samples: Sequence[Observed], job: Job) -> None:
+    def __init__(self, samples: Sequence[Observed], reading: Reading, job: Job) -> None:
         def union(keys: Callable[[Observed], Keys]) -> Keys:
             shares = [samples[n :: job.threads] for n in range(min(job.threads, len(samples)))]
             return distinct(
@@ -118,19 +121,26 @@ class Pairing:
         a_cytosine = self.bases[starts]
         a_cytosine[settled] = known
         self._cpgs = self.bases - ((self.bases - a_cytosine[runs]) & 1)
-        self.cpgs = distinct(known, np.delete(self._cpgs, np.searchsorted(self.bases, known_bases)))
         lengths[settled] = 0
-        self.assumed_runs = lengths[lengths > 1]
-        """The length of each run that was paired by that assumption alone."""
+        self.assumed_runs = int(np.count_nonzero(lengths > 1))
+        """How many were paired without a strand."""
+        if reading.ambiguous_cgcg == "leave-out":
+            self._cpgs[((lengths > 1) & (lengths & 1 == 1))[runs]] = NO_CPG
+        paired = np.delete(self._cpgs, np.searchsorted(self.bases, known_bases))
+        self.cpgs = distinct(known, paired[paired != NO_CPG])
 
-    def counts(self, sample: Observed, sites: Keys) -> tuple[ReadCounts, NDArray[np.bool_]]:
-        """The sample's reads at `sites`, both strands together, and which rows were used."""
+    def counts(self, sample: Observed, sites: Keys) -> tuple[ReadCounts, int, int]:
+        """The sample's reads at `sites`, both strands together.
+
+        Also how many of its rows were ambiguous, and how many of the others are at no site.
+        """
         cpgs, unstranded = sample.keys - sample.strands, sample.strands == UNSTRANDED
         cpgs[unstranded] = self._cpgs[np.searchsorted(self.bases, sample.keys[unstranded])]
         index = np.searchsorted(sites, cpgs)
-        used = sites.take(index, mode="clip") == cpgs
+        used = np.append(sites, NO_CPG - 1)[index] == cpgs
         methylated, depth = (
             np.bincount(index[used], reads[used], len(sites)).astype(np.uint32)
             for reads in (sample.methylated, sample.depth)
         )
-        return ReadCounts(methylated, depth), used
+        ambiguous = int(np.count_nonzero(cpgs == NO_CPG))
+        return ReadCounts(methylated, depth), ambiguous, int(np.count_nonzero(~used)) - ambiguous

@@ -8,6 +8,7 @@ from methloom.core.analysis import Job
 from methloom.core.data import CalledStates, Islands, ReadCounts, Sample, Study, Tree
 from methloom.core.errors import InputError, suggestion
 from methloom.core.readers import CountReader, Reader, Source, StateCalls, StateReader
+from methloom.inputs.account import account_for
 from methloom.inputs.contigs import contig_key
 from methloom.inputs.counts import counts_in_windows
 from methloom.inputs.lineage import LineageInputs
@@ -157,12 +158,9 @@ def _windows(inputs: LineageInputs, job: Job) -> Windows:
 
 def _report(opened: Opened, calls: Sequence[ReadCounts | CalledStates], job: Job) -> None:
     job.facts["formats"] = {sample: reader.name for sample, (_, reader) in opened.items()}
-    for sample, (source, _) in opened.items():
-        job.dropped[sample].update(source.dropped)
     formats = Counter(job.facts["formats"].values())
     job.note(f"Samples read: {', '.join(f'{n} as {name}' for name, n in formats.items())}.")
-    for note in sorted(set().union(*(source.notes for source, _ in opened.values()))):
-        job.note(note)
+    account_for({sample: source for sample, (source, _) in opened.items()}, job)
     empty = [
         sample
         for sample, each in zip(opened, calls, strict=True)

@@ -1,5 +1,6 @@
 """The regions of a study as disjoint, named windows, and the rows that fall in them."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,6 @@ from methloom.core.data import Islands, Locus
 from methloom.core.errors import InputError
 from methloom.core.readers import Cytosines, Source
 from methloom.inputs.contigs import Contigs, contig_key, contig_order
-from methloom.inputs.cytosines import keep
 from methloom.inputs.regions import Region, region_names
 from methloom.inputs.sites import POSITION_BITS, Keys, keys_of
 
@@ -60,15 +60,29 @@ class Windows:
 
     def near(self, pieces: Iterable[Cytosines], source: Source) -> Iterator[Cytosines]:
         """The rows in or beside a window, with the windows' own chromosome names."""
-        chroms: dict[str, None] = {}
+        rows_on: Counter[str] = Counter()
         for rows in pieces:
-            chroms.update(dict.fromkeys(rows.chroms))
+            sizes = np.bincount(rows.contigs, minlength=len(rows.chroms))
+            rows_on.update(
+                {rows.chroms[at]: int(sizes[at]) for at in np.flatnonzero(sizes).tolist()}
+            )
             if self._excluded:
-                rows = keep(rows, ~self._is_excluded(rows.chroms)[rows.contigs], EXCLUDED, source)
+                rows = source.keep(rows, ~self._is_excluded(rows.chroms)[rows.contigs], EXCLUDED)
             contigs = self.contigs.indices(rows.chroms)[rows.contigs]
             rows = replace(rows, chroms=self.contigs.names, contigs=contigs)
-            yield keep(rows, self.hold(keys_of(contigs, rows.positions), MARGIN), OUTSIDE, source)
-        self.contigs.require_overlap(chroms, source.path, self.path.name)
+            yield source.keep(rows, self.hold(keys_of(contigs, rows.positions), MARGIN), OUTSIDE)
+        self.contigs.require_overlap(rows_on, source.path, self.path.name)
+        self._weigh_unmatched(rows_on, source)
+
+    def _weigh_unmatched(self, rows_on: Counter[str], source: Source) -> None:
+        """What is lost because a chromosome has rows and no region, or regions and no row."""
+        indices, sizes = self.contigs.indices(rows_on), np.array(list(rows_on.values()))
+        sizes *= ~self._is_excluded(rows_on)
+        title = f"Rows left out, on chromosomes where {self.path.name} has no region"
+        source.losses[title] = float(sizes[indices < 0].sum() / max(1, sizes.sum()))
+        bare = ~np.isin(self._starts >> POSITION_BITS, indices)
+        title = "Regions without data, on chromosomes where the sample has no row"
+        source.losses[title] = float(bare[self._wanted].mean())
 
     def hold(self, keys: Keys, margin: int = 0) -> NDArray[np.bool_]:
         window = np.searchsorted(self._starts, keys + margin, "right") - 1

@@ -5,12 +5,13 @@ import shutil
 import zipfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from methloom.core.configuration import Layer, merged
 from methloom.core.errors import InputError, naming
 from methloom.storage.outputs import CHECKPOINT_FILE, CHECKPOINTS, NEXT_CHECKPOINT_FILE, whole_file
 from methloom.storage.provenance import RUN_FILE
@@ -18,6 +19,8 @@ from methloom.storage.provenance import RUN_FILE
 FORMAT_VERSION = 2
 ARRAY_KEY = "$array"
 START_AGAIN = "To start again, use --overwrite without --resume, or another --out."
+EARLIER_DEFAULTS: Layer = {"reading": {"ignore_r2": 0, "ambiguous_cgcg": "pair-from-left"}}
+"""What the settings whose defaults have changed were, for a checkpoint that does not say."""
 
 
 def differences(identity: Mapping[str, Any], earlier: Mapping[str, Any]) -> str:
@@ -30,6 +33,34 @@ def checkpoints_in(folder: Path) -> list[Path]:
     return [folder / name for name in CHECKPOINTS if (folder / name).exists()]
 
 
+def started_with(folders: Sequence[Path]) -> Layer:
+    """The values of `EARLIER_DEFAULTS`' settings in the first checkpoint of these folders."""
+    for path in (path for folder in folders for path in checkpoints_in(folder)):
+        with suppress(InputError):
+            return merged([EARLIER_DEFAULTS, _header_of(path).get("settings", {})])
+    return {}
+
+
+def _like(pattern: Layer, values: Layer) -> Layer:
+    return {
+        key: _like(part, values[key]) if isinstance(part, Mapping) else values[key]
+        for key, part in pattern.items()
+        if key in values
+    }
+
+
+def _header_of(path: Path) -> dict[str, Any]:
+    try:
+        with naming(path), path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            header: dict[str, Any] = json.loads(
+                arrays["header"].tobytes(),
+                object_hook=lambda item: arrays[item[ARRAY_KEY]] if ARRAY_KEY in item else item,
+            )
+    except (EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
+        raise InputError(f"is damaged, or no checkpoint. {START_AGAIN}", path) from error
+    return header
+
+
 @dataclass
 class CheckpointFile:
     """`identity` is all that must be the same for a run to carry on, as JSON data by name."""
@@ -37,6 +68,8 @@ class CheckpointFile:
     out: Path
     identity: Mapping[str, Any]
     interval_seconds: float
+    settings: Layer = field(default_factory=dict)
+    """The run's own, for `started_with`."""
     saved: list[Any] | None = None
     """The chains to carry on from."""
     _written: Path | None = None
@@ -55,6 +88,7 @@ class CheckpointFile:
             return {ARRAY_KEY: name}
 
         header = {"format_version": FORMAT_VERSION, "identity": self.identity, "chains": chains}
+        header["settings"] = _like(EARLIER_DEFAULTS, self.settings)
         arrays["header"] = np.frombuffer(json.dumps(header, default=set_aside).encode(), np.uint8)
         # A result keeps its own checkpoint until another result replaces it.
         name = NEXT_CHECKPOINT_FILE if (self.out / RUN_FILE).exists() else CHECKPOINT_FILE
@@ -75,14 +109,7 @@ class CheckpointFile:
         return self._chains_in(oldest)
 
     def _chains_in(self, path: Path) -> list[Any]:
-        try:
-            with naming(path), path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                header = json.loads(
-                    arrays["header"].tobytes(),
-                    object_hook=lambda item: arrays[item[ARRAY_KEY]] if ARRAY_KEY in item else item,
-                )
-        except (EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
-            raise InputError(f"is damaged, or no checkpoint. {START_AGAIN}", path) from error
+        header = _header_of(path)
         if header["format_version"] != FORMAT_VERSION:
             raise InputError(f"was written by another version of methloom. {START_AGAIN}", path)
         if changed := differences(self.identity, header["identity"]):

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from methloom.core.errors import InputError
 from methloom.core.readers import CountReader, Cytosines, Head, Source
-
-SAM_STARTS = tuple(b"@%s\t" % record for record in (b"HD", b"SQ", b"RG", b"PG", b"CO"))
+from methloom.inputs.text import ALIGNMENT_MAGICS
 
 
 class Alignments(CountReader):
@@ -14,7 +13,7 @@ class Alignments(CountReader):
     name = "bam"
 
     def recognises(self, head: Head) -> bool:
-        return head.start.startswith((b"BAM\1", b"CRAM", *SAM_STARTS))
+        return head.start.startswith(ALIGNMENT_MAGICS)
 
     def read(self, source: Source) -> Iterator[Cytosines]:
         from methloom_formats.reads.pileup import pile_up

@@ -1,6 +1,8 @@
-"""Which calls are in a CpG, and whether those outside CpGs show that the reads are converted."""
+"""Asking the reference about the calls in a file's reads."""
 
+import numpy as np
 import pysam
+from numpy.typing import NDArray
 
 from methloom.core.errors import InputError
 from methloom.core.readers import Source
@@ -8,39 +10,19 @@ from methloom.inputs.contigs import contig_key
 from methloom.inputs.reference import shared_reference
 from methloom_formats.reads.calls import Calls
 
-ENOUGH_CYTOSINES = 200_000  # to judge conversion by
 OTHER_ASSAY = (
-    "This command needs bisulfite, enzymatic or long-read calls; MBD-seq and MeDIP-seq reads go "
-    "to `methloom dmr`."
+    "This command needs bisulfite, enzymatic, TAPS or long-read calls; MBD-seq and MeDIP-seq "
+    "reads go to `methloom dmr`."
 )
 
 
-class Conversion:
-    """Cytosines outside CpGs are mostly converted in any bisulfite or enzymatic library."""
-
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self.unconverted = self.seen = 0
-
-    def add_letters(self, text: bytes) -> None:
-        if self.seen < ENOUGH_CYTOSINES:
-            self.unconverted += sum(map(text.count, b"XH"))
-            self.seen += sum(map(text.count, b"XHxh"))
-
-    def check(self, at_least: int) -> None:
-        if self.seen >= at_least and (share := self.unconverted / self.seen) > 0.7:
-            cause = f"the reads are not converted: {share:.0%} of cytosines outside CpGs read as C."
-            raise InputError(f"{cause} {OTHER_ASSAY}", self.source.path)
-
-
 class Context:
-    """Asks the reference which calls are in a CpG."""
+    """The reference, by the file's own numbers for its chromosomes."""
 
-    def __init__(self, file: pysam.AlignmentFile, conversion: Conversion, source: Source) -> None:
+    def __init__(self, file: pysam.AlignmentFile, source: Source) -> None:
         if source.reference is None:
             cause = "has no XM or MM tags. If the reads are converted, give --reference."
             raise InputError(f"{cause} {OTHER_ASSAY}", source.path)
-        self.source, self.conversion = source, conversion
         self.reference = reference = shared_reference(source.reference)
         reference.contigs.require_overlap(file.references, source.path, reference.path.name)
         self.indices = reference.contigs.indices(file.references)
@@ -55,12 +37,16 @@ class Context:
             if index >= 0 and length != reference.lengths[index]:
                 self.indices[self.indices == index] = -1
 
-    def in_cpg(self, calls: Calls) -> Calls:
-        contigs = self.indices[calls.contigs]
-        self.source.dropped["call on a chromosome not in the reference"] += int((contigs < 0).sum())
-        in_cpg = self.reference.starts_cpg(contigs, calls.positions - calls.reverse)
-        if self.conversion.seen < ENOUGH_CYTOSINES:
-            others = self.reference.has_cytosine(contigs, calls.positions) & ~in_cpg
-            self.conversion.unconverted += int(calls.methylated[others].sum())
-            self.conversion.seen += int(others.sum())
-        return calls.where(in_cpg)
+    def is_unknown(self, calls: Calls) -> NDArray[np.bool_]:
+        return np.asarray(self.indices[calls.contigs] < 0)
+
+    def in_cpg(self, calls: Calls) -> NDArray[np.bool_]:
+        return self.reference.starts_cpg(
+            self.indices[calls.contigs], calls.positions - calls.reverse
+        )
+
+    def at_cytosine(self, calls: Calls) -> NDArray[np.bool_]:
+        return self.reference.has_cytosine(self.indices[calls.contigs], calls.positions)
+
+    def in_gpc(self, calls: Calls) -> NDArray[np.bool_]:
+        return self.reference.in_gpc(self.indices[calls.contigs], calls.positions)

@@ -13,13 +13,15 @@ from pysam import AlignedSegment
 
 from methloom.core.errors import InputError
 from methloom.core.readers import Source
+from methloom.inputs.alignments import without_mate_suffix
 from methloom.intervals import Integers
 
+UNMAPPED, FAILED, DUPLICATE = "unmapped read", "read that failed quality control", "duplicate read"
+POORLY_MAPPED = "read of low mapping quality"
 NOT_PRIMARY = {
-    "unmapped read": pysam.FUNMAP,
+    UNMAPPED: pysam.FUNMAP,
     "secondary or supplementary alignment": pysam.FSECONDARY | pysam.FSUPPLEMENTARY,
 }
-REJECTED = {"read that failed quality control": pysam.FQCFAIL, "duplicate read": pysam.FDUP}
 MAX_MATE_DISTANCE = 1000  # mates that start further apart are too short to overlap
 MAX_WAITING = 1_000_000
 
@@ -30,6 +32,7 @@ class Batch(NamedTuple):
     reads: list[AlignedSegment]
     fragments: Integers
     """(reads,): a number that only such mates share."""
+    flags: Integers
 
 
 def field(reads: list[AlignedSegment], name: str) -> Integers:
@@ -67,7 +70,7 @@ def _mates(
     mates: list[AlignedSegment] = []
     names = list(map(attrgetter("query_name"), reads))
     if "/" in "".join(names):
-        names = [name[:-2] if name.endswith(("/1", "/2")) else name for name in names]
+        names = list(map(without_mate_suffix, names))
     for name, read in zip(names, reads, strict=True):
         if (mate := waiting.pop(name, None)) is None:
             waiting[name] = read
@@ -96,12 +99,15 @@ def _filtered(
     reads = mates + alone
     fragments = np.arange(len(reads))
     fragments[1 : len(mates) : 2] -= 1
-    kept = _passing(field(reads, "flag"), REJECTED, source)
+    flags = field(reads, "flag")
+    kept = _passing(flags, {FAILED: pysam.FQCFAIL}, source)
+    if not source.reading.keep_duplicates:
+        kept &= _passing(flags * kept, {DUPLICATE: pysam.FDUP}, source)
     if min_quality:
         poor = kept & (field(reads, "mapping_quality") < min_quality)
-        source.dropped["read of low mapping quality"] += int(poor.sum())
+        source.dropped[POORLY_MAPPED] += int(poor.sum())
         kept &= ~poor
-    return Batch(list(compress(reads, kept.tolist())), fragments[kept])
+    return Batch(list(compress(reads, kept.tolist())), fragments[kept], flags[kept])
 
 
 def _passing(flags: Integers, reasons: dict[str, int], source: Source) -> NDArray[np.bool_]:

@@ -41,11 +41,12 @@ class Tally:
             sums = np.add.reduceat(counts[:, order], first, axis=1, dtype=np.uint32)
             self._buckets[bucket] = keys[order[first]], sums
 
-    def rows(self, chroms: Sequence[str]) -> Iterator[Cytosines]:
+    def rows(self, chroms: Sequence[str], inverted: bool) -> Iterator[Cytosines]:
         self._sum_pending()
         for bucket in sorted(self._buckets):
             keys, counts = self._buckets.pop(bucket)
             contigs, positions = np.divmod(keys, 1 << POSITION_BITS)
             strands = np.full(len(keys), FORWARD, np.int8)
             methylated, depth = counts.astype(np.int64)
-            yield Cytosines(chroms, contigs, positions, strands, methylated, depth, depth > 0)
+            calls = depth - methylated if inverted else methylated, depth, depth > 0
+            yield Cytosines(chroms, contigs, positions, strands, *calls, is_screened=True)
