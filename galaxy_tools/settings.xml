@@ -2248,6 +2248,8 @@
     </xml>
     <xml name="dmr_settings">
         <param name="blacklist" type="data" format="bed" optional="true" label="Blacklist" help="BED of regions to leave out."/>
+        <param name="segments" type="data" format="data" optional="true" label="Segments" help="Copy number as a SEG table: sample, chrom, start, end and log2 ratio."/>
+        <param name="regions" type="data" format="bed,tabular" optional="true" label="Regions" help="BED of your own regions, to test each."/>
         <param name="genes" type="data" format="gtf,gff3,bed,tabular" optional="true" label="Genes" help="GTF, GFF3, BED12 or refGene, for annotation."/>
         <param name="islands" type="data" format="bed,tabular" optional="true" label="Islands" help="BED of CpG islands, for annotation."/>
         <param name="fdr" type="float" value="0.05" label="False discovery rate" help="Report regions up to this q-value.">
@@ -2270,6 +2272,9 @@
                         <validator type="in_range" min="0" max="255"/>
                     </param>
                     <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too."/>
+                    <param name="covariates" type="text" optional="true" label="Covariates" help="Further columns of the sheet to allow for, separated by commas.">
+                        <expand macro="verbatim"/>
+                    </param>
                     <conditional name="caller">
                         <param name="name" type="select" label="Caller" help="The method.">
                             <option value="bimmer">bimmer: The published two-layer HMM. It ignores depth and variation, and gives no q-values</option>
@@ -2286,7 +2291,9 @@
                                 <validator type="in_range" min="0"/>
                             </param>
                         </when>
-                        <when value="fold-hmm"/>
+                        <when value="fold-hmm">
+                            <param name="copy_number" type="boolean" checked="true" label="Copy number" help="Estimate copy number from the captured reads, where it is not given."/>
+                        </when>
                     </conditional>
                     <conditional name="emission">
                         <param name="name" type="select" label="Emission" help="Distribution of counts.">
@@ -2323,6 +2330,9 @@
                         <validator type="in_range" min="0" max="255"/>
                     </param>
                     <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too."/>
+                    <param name="covariates" type="text" optional="true" label="Covariates" help="Further columns of the sheet to allow for, separated by commas.">
+                        <expand macro="verbatim"/>
+                    </param>
                     <conditional name="caller">
                         <param name="name" type="select" label="Caller" help="The method.">
                             <option value="bimmer" selected="true">bimmer: The published two-layer HMM. It ignores depth and variation, and gives no q-values</option>
@@ -2339,7 +2349,9 @@
                                 <validator type="in_range" min="0"/>
                             </param>
                         </when>
-                        <when value="fold-hmm"/>
+                        <when value="fold-hmm">
+                            <param name="copy_number" type="boolean" checked="true" label="Copy number" help="Estimate copy number from the captured reads, where it is not given."/>
+                        </when>
                     </conditional>
                     <conditional name="emission">
                         <param name="name" type="select" label="Emission" help="Distribution of counts.">

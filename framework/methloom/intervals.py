@@ -25,6 +25,13 @@ def covered(first: Integers, stop: Integers, size: int) -> NDArray[np.bool_]:
     return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
 
+def count_before(mask: NDArray[np.bool_]) -> NDArray[Any]:
+    """How many values before each index are true, up to the index after the last."""
+    before = np.zeros(len(mask) + 1, np.int32)
+    before[1:] = mask
+    return before.cumsum(dtype=np.int32, out=before)
+
+
 def members(first: Integers, stop: Integers) -> tuple[Integers, Integers]:
     """Every index in each interval in turn, and where in that list each interval begins."""
     lengths = stop - first
@@ -36,6 +43,18 @@ def sums_over(values: NDArray[Any], first: Integers, stop: Integers) -> NDArray[
     """The sum along the last axis over each interval, none of which may be empty."""
     indices, offsets = members(first, stop)
     return np.add.reduceat(values.take(indices, axis=-1), offsets, axis=-1, dtype=np.float64)
+
+
+def tile_sums(values: NDArray[Any], width: int) -> NDArray[np.float64]:
+    """The sum of each `width` values along the last axis. The last sum may have fewer."""
+    return np.add.reduceat(values, np.arange(0, values.shape[-1], width), axis=-1, dtype=np.float64)
+
+
+def densest(values: NDArray[np.float64], share: float = 1 / 3) -> float:
+    """A mode: the mean of the shortest interval that holds `share` of the values."""
+    ordered, span = np.sort(values), int(len(values) * share)
+    first = np.argmin(ordered[span:] - ordered[: len(ordered) - span])
+    return float(ordered[first : first + span + 1].mean())
 
 
 def moving_sum(values: NDArray[Any], reach: int) -> NDArray[Any]:

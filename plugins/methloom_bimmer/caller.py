@@ -20,6 +20,8 @@ def call_regions(em: Em, family: EmissionFamily, starting_weight: float) -> Call
     for column in ("block", "input", "size_factor"):
         if any(getattr(sample, column) for sample in study.samples):
             em.job.note(f"The published BIMMER has no use for the sheet's '{column}' column.")
+    for unused in [*study.covariates, *["--segments"] * bool(study.segments)]:
+        em.job.note(f"The published BIMMER does not allow for '{unused}'.")
     control, case = (fit_first_layer(em, is_case, family) for is_case in (False, True))
     probability = np.empty(len(study.grid), np.float32)
 

@@ -1,6 +1,7 @@
 """`methloom dmr`: its settings, and its steps."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -16,20 +17,27 @@ class Comparison(CountingRules):
     """What is to be compared."""
 
     samples: Path = setting(
-        help="Sheet with sample, group and file; optionally block, input and size_factor."
+        help="Sheet with sample, group and file; optionally block, sex, age, input and size_factor."
     )
-    control: str = setting(help="The group that the other is compared with.")
-    case: str | None = setting(default=None, help="The other group, if the sheet has over two.")
+    control: str = setting(help="The group that the others are compared with.")
+    case: str | None = setting(default=None, help="Compare only this group with the control.")
+    covariates: str | None = setting(
+        default=None, help="Further columns of the sheet to allow for, separated by commas."
+    )
     counts: Path | None = setting(
         default=None, help="Table of chrom, start, end and a column per sample, in place of files."
     )
     blacklist: Path | None = setting(default=None, help="BED of regions to leave out.")
+    segments: Path | None = setting(
+        default=None, help="Copy number as a SEG table: sample, chrom, start, end and log2 ratio."
+    )
+    regions: Path | None = setting(default=None, help="BED of your own regions, to test each.")
     genes: Path | None = setting(default=None, help="GTF, GFF3, BED12 or refGene, for annotation.")
     islands: Path | None = setting(default=None, help="BED of CpG islands, for annotation.")
 
 
 class Dmr(Comparison, Reporting):
-    """Find regions that differ between two groups of MBD-seq or MeDIP-seq samples."""
+    """Find regions that differ between groups of MBD-seq or MeDIP-seq samples."""
 
     name = "dmr"
     report_module = "methloom_dmr.report.contents"
@@ -48,19 +56,25 @@ class Dmr(Comparison, Reporting):
     def run(self, job: Job) -> Result:
         from methloom.bins.family_check import check_family
         from methloom.storage.outputs import result_folder
-        from methloom_dmr.annotation import read_annotation
-        from methloom_dmr.loading import load_study
+        from methloom_dmr.annotation import read_annotation, read_targets
         from methloom_dmr.report.data import write_report_data
         from methloom_dmr.results import summary, write_results
+        from methloom_dmr.study.loading import load_study
 
         check_family(self.emission)
         with result_folder(self, job) as folder:
             study = load_study(self, job)
             annotation = read_annotation(self.genes, self.islands, study.grid, job)
-            calls = self.caller.call(study, self.emission, self.fdr, self.seed, job)
+            if self.regions:
+                places, spans = read_targets(self.regions, study.grid, job)
+                study, annotation = (
+                    replace(study, targets=spans),
+                    annotation._replace(targets=places),
+                )
+            calls = self.caller.call_each(study, self.emission, self.fdr, self.seed, job)
             write_results(self, study, calls, annotation, folder, job)
             job.facts["groups"] = study.groups
             if self.report:
                 write_report_data(study, calls, folder)
                 self.write_report(folder, job)
-        return Result(self.out, summary(self, study, calls))
+        return Result(self.out, summary(self, study, calls, job))

@@ -8,27 +8,15 @@ import numpy as np
 import polars as pl
 
 from methloom.bins.grid import Grid
-from methloom.bins.study import Regions
+from methloom.bins.study import Regions, Spans
 from methloom.core.analysis import Job
 from methloom.inputs.genes import Gene, matched_genes, read_genes
 from methloom.inputs.losses import warn_of_bare_chromosomes
 from methloom.inputs.nearest_gene import with_nearest_gene
 from methloom.inputs.regions import read_regions, region_names
-from methloom.intervals import Integers, members
 from methloom_dmr.placing import coordinates, placed
 
 PROMOTER_REACH, DOWNSTREAM_REACH = 2_000, 100_000
-
-
-class Spans(NamedTuple):
-    first: Integers
-    stop: Integers
-
-    def overlaps(self, regions: Regions) -> tuple[Integers, Integers]:
-        """The index of the span and of the region, for each pair that shares a bin."""
-        low = np.searchsorted(regions.stop, self.first, side="right")
-        high = np.where(self.stop > self.first, np.searchsorted(regions.first, self.stop), low)
-        return np.repeat(np.arange(len(low)), high - low), members(low, high)[0]
 
 
 @dataclass(frozen=True)
@@ -51,6 +39,8 @@ class Islands:
 class Annotation(NamedTuple):
     genes: Genes | None
     islands: Islands | None
+    targets: pl.DataFrame | None = None
+    """chrom, start, end and name of the user's own regions."""
 
 
 def read_annotation(genes: Path | None, islands: Path | None, grid: Grid, job: Job) -> Annotation:
@@ -58,6 +48,16 @@ def read_annotation(genes: Path | None, islands: Path | None, grid: Grid, job: J
         _genes(genes, grid, job) if genes else None,
         _islands(islands, grid, job) if islands else None,
     )
+
+
+def read_targets(path: Path, grid: Grid, job: Job) -> tuple[pl.DataFrame, Spans]:
+    """Every row of the file. A region takes each bin that it overlaps."""
+    regions = read_regions(path, job)
+    indices, *intervals = placed(regions, grid, path, job)
+    spans = np.zeros((2, len(regions)), np.int64)
+    spans[:, indices] = grid.overlapping(*intervals)
+    columns = {key: [getattr(each, key) for each in regions] for key in ("chrom", "start", "end")}
+    return pl.DataFrame({**columns, "name": region_names(regions)}), Spans(*spans)
 
 
 def _genes(path: Path, grid: Grid, job: Job) -> Genes:

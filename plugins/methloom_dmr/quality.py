@@ -2,12 +2,20 @@
 
 import numpy as np
 import polars as pl
+from scipy.special import stdtr
 
 from methloom.bins.study import Calls, CaptureStudy
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
+from methloom.intervals import tile_sums
+from methloom_dmr.study.components import WINDOW_BINS
 
-WINDOW_BINS = 8
+SEPARATIONS = {
+    "cpg_enrichment": ("CpG enrichment", 0.03),
+    "efficiency": ("capture efficiency", 0.2),
+}
+"""By column: its name in words, and the least log ratio between groups that matters."""
+APART_P_VALUE, OVERLAPPING_P_VALUE = 0.05, 0.001
 
 
 def quality_tables(study: CaptureStudy, calls: Calls, job: Job) -> dict[str, pl.DataFrame]:
@@ -15,8 +23,7 @@ def quality_tables(study: CaptureStudy, calls: Calls, job: Job) -> dict[str, pl.
 
     def moments(bins: slice) -> tuple[Floats, Floats, Floats]:
         counts = study.counts(bins)
-        edges = np.arange(0, counts.shape[1], WINDOW_BINS)
-        windows = np.add.reduceat(counts, edges, axis=1, dtype=float)
+        windows = tile_sums(counts, WINDOW_BINS)
         logs = np.log1p(windows[:, windows.any(axis=0)])
         logs = np.vstack([logs, np.ones(logs.shape[1])])
         cpgs = np.zeros(len(counts))
@@ -34,9 +41,9 @@ def quality_tables(study: CaptureStudy, calls: Calls, job: Job) -> dict[str, pl.
     names = [sample.name for sample in study.samples]
     columns = {
         "sample": names,
-        "group": [study.groups[sample.is_case] for sample in study.samples],
+        "group": [study.groups[index] for index in study.membership],
         "reads": reads.astype(np.int64),
-        **calls.sample_facts,
+        **{key: facts for key, facts in calls.sample_facts.items() if len(facts) == len(names)},
         "correlation": (correlation.sum(axis=1) - correlation.diagonal()) / (len(names) - 1),
     }
     if study.cpgs is not None:
@@ -46,4 +53,38 @@ def quality_tables(study: CaptureStudy, calls: Calls, job: Job) -> dict[str, pl.
         "other": np.tile(names, len(names)),
         "correlation": correlation.ravel(),
     }
-    return {"samples": pl.DataFrame(columns), "correlations": pl.DataFrame(pairs)}
+    samples = pl.DataFrame(columns)
+    if job.facts.get("size_factors") == "estimated":
+        _check_enrichment(study, samples, job)
+    return {"samples": samples, "correlations": pl.DataFrame(pairs)}
+
+
+def _check_enrichment(study: CaptureStudy, samples: pl.DataFrame, job: Job) -> None:
+    """A library with less of its DNA methylated looks like one that was captured less well."""
+    for index, group in enumerate(study.groups[1:], 1):
+        for column in (each for each in SEPARATIONS if each in samples):
+            name, least = SEPARATIONS[column]
+            controls, cases = (
+                samples[column].to_numpy()[study.membership == each] for each in (0, index)
+            )
+            if _separate(np.log(controls), np.log(cases), least):
+                own, usual = (f"{each.min():.2f} to {each.max():.2f}" for each in (cases, controls))
+                job.warn(
+                    f"Enrichment separates the groups: {name} is {own} in {group}, and {usual} in "
+                    f"{study.groups[0]}. That is a batch of capture or a change of methylation all "
+                    "over the genome, and only spike-ins can tell which. The regions are relative "
+                    "to any change that is uniform."
+                )
+                break
+
+
+def _separate(one: Floats, other: Floats, least: float) -> bool:
+    difference, df = abs(one.mean() - other.mean()), len(one) + len(other) - 2
+    if df < 2:
+        return bool(difference > 3 * least)
+    variance = (len(one) * one.var() + len(other) * other.var()) / df
+    p_value = 2 * stdtr(
+        df, -difference / np.sqrt(variance * (1 / len(one) + 1 / len(other)) + 1e-12)
+    )
+    apart = one.max() < other.min() or other.max() < one.min()
+    return bool(difference > least and p_value < (APART_P_VALUE if apart else OVERLAPPING_P_VALUE))

@@ -1,20 +1,18 @@
 """BIMMER's summaries, for any caller: rates by chromosome and class of region, and by gene."""
 
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from methloom.bins.study import CaptureStudy, Mask, Regions
+from methloom.bins.study import CaptureStudy, Mask, Regions, Spans
 from methloom.compiled.jit import jit
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
 from methloom.inputs.sites import distinct
-from methloom.intervals import Integers, covered
+from methloom.intervals import Integers, count_before, covered
 from methloom.threads import in_threads
-from methloom_dmr.annotation import Genes, Spans
+from methloom_dmr.annotation import Genes
 
 
 def _changed(regions: Regions) -> dict[str, Spans]:
@@ -29,7 +27,7 @@ def rate_table(study: CaptureStudy, regions: Regions, genes: Genes | None) -> pl
     columns = {"bins": everywhere, **_changed(regions)}
     # Between two neighbouring edges, all bins belong to the same contig, classes and regions.
     edges = distinct(grid.contig_bounds, *chain(*classes.values(), *columns.values()))
-    usable = np.diff(_before(study.usable)[edges])
+    usable = np.diff(count_before(study.usable)[edges])
     contig_starts = np.searchsorted(edges, grid.contig_bounds[:-1])
 
     def within(spans: Spans) -> Mask:
@@ -49,37 +47,47 @@ def rate_table(study: CaptureStudy, regions: Regions, genes: Genes | None) -> pl
 def gene_table(
     study: CaptureStudy, regions: Regions, genes: Genes, permutations: int, seed: int, job: Job
 ) -> pl.DataFrame:
-    """Each gene that has bins, with its promoter; the most significant first."""
+    """Each gene that has bins, with its promoter; the most significant first.
+
+    Its `q_value` is that of its best region or, for a caller that gives none, the rotation test's.
+    """
     first, stop = extent = genes.extent
     shifts = np.random.default_rng(seed).integers(len(study.grid), size=permutations)
-    hyper, hypo = (_before(covered(*side, len(study.grid))) for side in _changed(regions).values())
+    hyper, hypo = (
+        count_before(covered(*side, len(study.grid))) for side in _changed(regions).values()
+    )
     differential = hyper + hypo
     promoter = genes.classes["promoter"]
+    in_gene, region = extent.overlaps(regions)
+    best = np.ones(len(first))
+    np.minimum.at(best, in_gene, np.nan_to_num(regions.q_value[region], nan=1))
     table = genes.table.with_columns(
         bins=stop - first,
-        dmrs=np.bincount(extent.overlaps(regions)[0], minlength=len(first)),
+        dmrs=np.bincount(in_gene, minlength=len(first)),
         hyper=hyper[stop] - hyper[first],
         hypo=hypo[stop] - hypo[first],
         promoter_rate=pl.Series(differential[promoter.stop] - differential[promoter.first])
         / pl.Series(promoter.stop - promoter.first),
         p_value=_p_values(differential, extent, np.sort(shifts), job),
+        q_value=best,
     )
     gain, loss, p = pl.col("hyper"), pl.col("hypo"), pl.col("p_value")
     direction = pl.when(gain > loss).then(pl.lit("hyper")).when(loss > gain).then(pl.lit("hypo"))
-    benjamini_hochberg = (p * pl.len() / p.rank("max")).cum_min(reverse=True)
+    adjusted = benjamini_hochberg(p)
+    q = adjusted if np.isnan(regions.q_value).any() else pl.col("q_value")
     return (
         table.filter(pl.col("bins") > 0)
         .with_columns(rate=(gain + loss) / pl.col("bins"), direction=direction)
         .sort("p_value", "rate", descending=[False, True], maintain_order=True)
-        .select(pl.exclude("p_value"), p, q_value=benjamini_hochberg)
+        .select(pl.exclude("p_value", "q_value"), p, q_value=q, rotation_q_value=adjusted)
+        .sort("q_value", maintain_order=True)
     )
 
 
-def _before(mask: Mask) -> NDArray[Any]:
-    """How many bins before each are true."""
-    before = np.zeros(len(mask) + 1, np.int32)
-    before[1:] = mask
-    return before.cumsum(dtype=np.int32, out=before)
+def benjamini_hochberg(p: pl.Expr) -> pl.Expr:
+    """A missing p-value stays missing, and is no test."""
+    order = p.arg_sort(descending=True, nulls_last=True)
+    return (p * p.count() / p.rank("max")).gather(order).cum_min().gather(order.arg_sort())
 
 
 def _p_values(before: Integers, genes: Spans, shifts: Integers, job: Job) -> Floats:

@@ -4,7 +4,7 @@ from methloom import hookimpl
 from methloom.bins.study import Calls, CaptureStudy, DmrCaller
 from methloom.core.analysis import Job
 from methloom.core.emissions import EmissionFamily
-from methloom.core.settings import Plugin
+from methloom.core.settings import Plugin, setting
 
 
 class FoldHmm(DmrCaller):
@@ -12,12 +12,21 @@ class FoldHmm(DmrCaller):
 
     name = "fold-hmm"
 
+    copy_number: bool = setting(
+        default=True, help="Estimate copy number from the captured reads, where it is not given."
+    )
+
     def call(
         self, study: CaptureStudy, family: EmissionFamily, fdr: float, seed: int, job: Job
     ) -> Calls:
+        return self.call_each(study, family, fdr, seed, job)[0]
+
+    def call_each(
+        self, study: CaptureStudy, family: EmissionFamily, fdr: float, seed: int, job: Job
+    ) -> list[Calls]:
         from methloom_fold_hmm.caller import call_regions
 
-        return call_regions(study, family, fdr, seed, job)
+        return call_regions(study, family, fdr, seed, job, self.copy_number)
 
 
 @hookimpl

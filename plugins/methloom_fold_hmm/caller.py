@@ -1,17 +1,28 @@
 """The default caller, from a study to its regions, one block of bins at a time."""
 
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
 import numpy as np
+from scipy.special import expit
 
 from methloom.bins.packed import BLOCK_BINS
-from methloom.bins.study import Calls, CaptureStudy, Mask, Regions
+from methloom.bins.study import Calls, CaptureStudy, Mask, Regions, Spans, Track
 from methloom.core.analysis import Job
 from methloom.core.emissions import EmissionFamily, Floats
 from methloom.core.errors import InputError
-from methloom_fold_hmm.copy_number import CopyNumber
+from methloom.report.wording import percent
+from methloom_fold_hmm.background import Background
+from methloom_fold_hmm.carriers import CarrierScan
+from methloom_fold_hmm.copy_number.captured import captured_profile
+from methloom_fold_hmm.copy_number.inputs import Inputs
+from methloom_fold_hmm.copy_number.profile import Profile
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.error_rates import q_values
-from methloom_fold_hmm.model import Model, Scored, fit_model
-from methloom_fold_hmm.noise import TYPICAL_LENGTH
+from methloom_fold_hmm.given_factors import trusted_factors
+from methloom_fold_hmm.measures import measure, region_reads
+from methloom_fold_hmm.model import Model, Scored, fit_models
+from methloom_fold_hmm.noise import TYPICAL_LENGTH, fit_noise
 from methloom_fold_hmm.normalisation import Stretch, density_levels
 from methloom_fold_hmm.scaled import Scaled
 from methloom_fold_hmm.scan import HYPER, HYPO, SAME
@@ -19,62 +30,196 @@ from methloom_fold_hmm.training import training_sample
 
 DECOY_BINS, MOST_DECOYS = 3_000_000, 20
 """A small genome is scanned under several decoys, until about this many bins have been."""
+MOST_CARRIER_DECOYS = 3
 PROBABLE = 0.9
 
 
+class Findings(NamedTuple):
+    """Of one test in one block."""
+
+    found: Scored
+    decoy_scores: Floats
+
+
+@dataclass(frozen=True)
+class Search:
+    """For the regions of one group of cases."""
+
+    study: CaptureStudy
+    group: int
+    model: Model
+    carriers: CarrierScan | None
+    decoys: list[Design]
+    inputs: Inputs | None
+    seed: int
+    signal: Track
+    probability: Track
+
+    @property
+    def turns(self) -> int:
+        """How many decoys each block is scanned under."""
+        return min(-(-DECOY_BINS // len(self.study.grid)), len(self.decoys), MOST_DECOYS)
+
+    def scan(self, bins: slice, scaled: Scaled) -> list[Findings]:
+        """By each test. This also fills in the tracks."""
+        model, block = self.model, bins.start // BLOCK_BINS
+        members = np.array([model.design.controls, model.design.cases], np.float32)
+        self.signal[:, bins] = np.einsum(
+            "gs,st", members / members.sum(axis=1)[:, None], scaled.counts
+        )
+        found, self.probability[bins] = model.find(scaled, model.design)
+        turns = block * self.turns + np.arange(self.turns)
+        noise = [
+            model.find(scaled, self.decoys[each % len(self.decoys)])[0].score for each in turns
+        ]
+        tests = [(found, np.concatenate([[], *noise]))]
+        if self.carriers:
+            rng = np.random.default_rng([self.seed, block])
+            tests.append(self.carriers.find(scaled, min(self.turns, MOST_CARRIER_DECOYS), rng))
+        findings = []
+        for each, decoy_scores in tests:
+            kept = each
+            if self.inputs:
+                kept = each.subset(~self.inputs.explains(bins, scaled.stretch, each, self.group))
+            kept = kept._replace(first=kept.first + bins.start, stop=kept.stop + bins.start)
+            findings.append(Findings(kept, decoy_scores))
+        return findings
+
+    def regions(self, blocks: list[list[Findings]], fdr: float) -> Regions:
+        (found, noise), *second = (
+            (Scored.joined(each.found for each in test), np.concatenate([each[1] for each in test]))
+            for test in zip(*blocks, strict=True)
+        )
+        if not self.decoys:
+            return _joined(
+                found, np.full(len(found.score), np.nan), found.peak >= PROBABLE, self.study
+            )
+        q = q_values(found.score, noise, self.turns)
+        for carried, noise in second:
+            # Each test keeps the rate among regions of its own, and so the two keep it together.
+            called = _joined(found, q, q <= fdr, self.study)
+            known = Spans(carried.first, carried.stop).overlaps(called)[0]
+            new = carried.subset(~np.isin(np.arange(len(carried.score)), known))
+            turns = min(self.turns, MOST_CARRIER_DECOYS)
+            found = Scored.joined([found, new])
+            q = np.append(q, q_values(new.score, noise, turns, expit(-new.score)))
+        return _joined(found, q, q <= fdr, self.study)
+
+
 def call_regions(
-    study: CaptureStudy, family: EmissionFamily, fdr: float, seed: int, job: Job
-) -> Calls:
+    study: CaptureStudy,
+    family: EmissionFamily,
+    fdr: float,
+    seed: int,
+    job: Job,
+    estimate_copies: bool,
+) -> list[Calls]:
     if not family.has_mean:
         raise InputError(
             f"the '{family.name}' emission has no mean, so it suits only the published BIMMER. "
             "Choose another --emission, or add --preset paper."
         )
-    design = Design.of(study)
-    copy_number = CopyNumber.of(study, job) if study.inputs else None
+    background = Background.of(study)
+    inputs = Inputs.of(study, job) if study.inputs and not study.segments else None
+    profile = _copy_number(study, inputs, background if estimate_copies else None, job)
 
     def stretch(bins: slice) -> Stretch:
-        counts, bounds = study.counts(bins).astype(np.float32), study.bounds_within(bins)
-        copies = None
-        if copy_number:
-            copies, certain = copy_number.within(bins)
-            counts *= certain
-        return Stretch(counts, copies, density_levels(study.cpgs, bins), bounds)
+        counts, copies = study.counts(bins).astype(np.float32), None
+        if profile:
+            counts *= profile.certain(bins)
+            copies = profile.segments.within(bins, len(counts))
+        return Stretch(counts, copies, density_levels(study.cpgs, bins), study.bounds_within(bins))
 
-    training, depth = training_sample(study, stretch, job)
-    model = fit_model(study, design, training, depth, family)
-    del training
+    def scaled(bins: slice) -> Scaled:
+        return Scaled.of(stretch(bins), sizes)
+
+    def scan(bins: slice) -> list[list[Findings]]:
+        block = scaled(bins)
+        return [each.scan(bins, block) for each in searches]
+
+    training, depth = training_sample(study, stretch, background, job)
+    given = trusted_factors(study, training, job)
+    models = fit_models(study, training, depth, given, family)
+    job.facts["size_factors"] = "estimated" if given is None else "given"
+    sizes = models[0].sizes
+    sample = Scaled.of(training, sizes)
+    searches = [_search(study, a, b, sample, inputs, seed) for a, b in enumerate(models, 1)]
+    # The user's region may be part of a wider change, so its flanks must not count against it.
+    target_noise = study.targets and fit_noise(sample, models[0].design, family, flanks=False)
+    del training, sample
+    _tell(searches, job)
+
+    by_group = zip(
+        searches, zip(*study.map_blocks(scan, job, "Finding regions"), strict=True), strict=True
+    )
+    regions = [search.regions(list(blocks), fdr) for search, blocks in by_group]
+    lists = [Spans(each.first, each.stop) for each in regions]
+    lists += [study.targets] if study.targets else []
+    reads, calls = region_reads(study, scaled, lists, job), []
+    for search, called, own in zip(searches, regions, reads, strict=False):
+        model, target_measures = search.model, None
+        measures = measure(own, called.stop - called.first, model.design, model.noise, called=True)
+        if study.targets and target_noise:
+            lengths = study.targets.stop - study.targets.first
+            target_measures = measure(reads[-1], lengths, model.design, target_noise, called=False)
+        agreeing = np.where(called.is_hyper, measures.log2_fold > 0, measures.log2_fold < 0)
+        calls.append(
+            Calls(
+                replace(called, log2_fold=measures.log2_fold).subset(agreeing),
+                search.signal,
+                search.probability,
+                _parameters(model),
+                _sample_facts(model),
+                measures=measures.subset(agreeing),
+                target_measures=target_measures,
+                copy_number=profile.segments if profile else None,
+            )
+        )
+    return calls
+
+
+def _copy_number(
+    study: CaptureStudy, inputs: Inputs | None, background: Background | None, job: Job
+) -> Profile | None:
+    source, profile = None, None
+    if study.segments:
+        source, profile = "segments", Profile(study.segments, Spans(*np.zeros((2, 0), np.int64)))
+    elif inputs:
+        source, profile = "inputs", inputs.profile(job)
+    elif background and (profile := captured_profile(study, background, job)):
+        source = "capture"
+    job.facts["copy_number"] = source
+    if profile and (uncertain := int(np.sum(profile.uncertain.stop - profile.uncertain.first))):
+        job.dropped["bins"]["at an edge of copy number"] = uncertain
+    return profile
+
+
+def _search(
+    study: CaptureStudy, group: int, model: Model, sample: Scaled, inputs: Inputs | None, seed: int
+) -> Search:
+    design, bins = model.design, len(study.grid)
     decoys = design.decoys(np.random.default_rng(seed)) if design.residual_df else []
-    per_block = min(-(-DECOY_BINS // len(study.grid)), len(decoys), MOST_DECOYS)
-    members = np.array([~study.is_case, study.is_case], np.float32)
-    group_means = members / members.sum(axis=1, keepdims=True)
-    signal = np.empty((2, len(study.grid)), np.float32)
-    probability = np.empty(len(study.grid), np.float32)
+    carriers = CarrierScan.fitted(model, sample) if decoys else None
+    tracks = np.empty((2, bins), np.float32), np.empty(bins, np.float32)
+    return Search(study, group, model, carriers, decoys, inputs, seed, *tracks)
 
-    def scan(bins: slice) -> tuple[Scored, list[Floats]]:
-        scaled = Scaled.of(stretch(bins), model.sizes)
-        signal[:, bins] = np.einsum("gs,st", group_means, scaled.counts)
-        found, probability[bins] = model.find(scaled, design)
-        if copy_number:
-            found = found.subset(~copy_number.explains(bins, scaled.stretch, found))
-        turns = bins.start // BLOCK_BINS * per_block + np.arange(per_block)
-        noise = [model.find(scaled, decoys[turn % len(decoys)])[0].score for turn in turns]
-        return found._replace(first=found.first + bins.start, stop=found.stop + bins.start), noise
 
-    blocks, decoy_scores = zip(*study.map_blocks(scan, job, "Finding regions"), strict=True)
-    found = Scored(*map(np.concatenate, zip(*blocks, strict=True)))
-    if decoys:
-        noise = np.concatenate([scores for block in decoy_scores for scores in block])
-        q = q_values(found.score, noise, per_block)
-        passing = q <= fdr
-    else:
+def _tell(searches: list[Search], job: Job) -> None:
+    job.facts["carrier_test"] = any(each.carriers for each in searches)
+    job.facts["replicated"] = bool(searches[0].decoys)
+    if not searches[0].decoys:
         job.note(
             "Without replicates there is no estimate of variation: regions are ranked by score, "
             "and q_value is empty."
         )
-        q, passing = np.full(len(found.score), np.nan), found.peak >= PROBABLE
-    regions = _joined(found, q, passing, study)
-    return Calls(regions, signal, probability, _parameters(model), _sample_facts(model))
+    for each in searches:
+        share, log_fold = each.model.anchor
+        if share > 0.5:
+            job.warn(
+                f"In {each.study.groups[each.group]}, about {percent(round(share, 2))} of the "
+                f"well-captured genome has {'lost' if log_fold < 0 else 'gained'} signal against "
+                "the background. The rest was taken as unchanged, which only spike-ins can confirm."
+            )
 
 
 def _joined(found: Scored, q: Floats, passing: Mask, study: CaptureStudy) -> Regions:
@@ -105,6 +250,7 @@ def _parameters(model: Model) -> dict[str, float]:
     return {
         "hyper_entry": transition[SAME, HYPER].sum(),
         "hypo_entry": transition[SAME, HYPO].sum(),
+        "mild_fold": model.mild_fold,
         "exit": transition[-1, SAME],
         **noise.regression.parameters,
         "scale": float(np.median(noise.scales)),

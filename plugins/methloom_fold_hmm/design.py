@@ -1,4 +1,4 @@
-"""The linear model of a study: a level for each block, and the comparisons made within blocks."""
+"""The linear model of a study: a level for each block, covariates, and the comparison."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from methloom.bins.study import CaptureStudy
+from methloom.bins.study import CaptureStudy, Mask
 from methloom.core.emissions import Floats
-from methloom.core.errors import InputError
 from methloom.intervals import Integers
 
 SHUFFLES = 400
@@ -31,22 +30,34 @@ class Design:
     """The samples of each block."""
     labels: tuple[Floats, ...]
     """Each is (samples, 1), of zeros and ones."""
+    covariates: tuple[Floats, ...]
+    """Each is (samples, 1). Further groups of cases are among them."""
+    membership: Integers
+    """Each sample's group; the controls' is 0."""
 
     @classmethod
-    def of(cls, study: CaptureStudy) -> "Design":
-        names = np.array([sample.block or "" for sample in study.samples])
+    def of(cls, study: CaptureStudy, group: int) -> "Design":
+        """One group of cases against the controls, in the model of all samples."""
+        names, membership = np.array([each.block or "" for each in study.samples]), study.membership
         blocks = tuple(np.flatnonzero(names == name) for name in np.unique(names))
-        design = cls(blocks, (study.is_case[:, None].astype(float),))
-        if design.information < NEGLIGIBLE:
-            raise InputError(
-                "no block holds samples of both groups, so a difference between the groups cannot "
-                "be told from one between blocks. Correct the sheet's 'block' column."
-            )
-        return design
+        others = [membership == each for each in range(1, len(study.groups)) if each != group]
+        columns = [*others, *(column for each in study.covariates.values() for column in each.T)]
+        label, *covariates = (
+            each[:, None].astype(float) for each in [membership == group, *columns]
+        )
+        return cls(blocks, (label,), tuple(covariates), membership)
+
+    @property
+    def cases(self) -> Mask:
+        return np.asarray(self.labels[0][:, 0] == 1)
+
+    @property
+    def controls(self) -> Mask:
+        return np.asarray(self.membership == 0)
 
     @property
     def residual_df(self) -> int:
-        return sum(map(len, self.blocks)) - len(self.blocks) - len(self.labels)
+        return len(self.membership) - len(self.blocks) - len(self.labels) - len(self.covariates)
 
     @property
     def information(self) -> float:
@@ -54,9 +65,13 @@ class Design:
         return float(np.sum(self._adjusted_label**2))
 
     @property
-    def skewness(self) -> float:
-        """That of the comparison, if each sample's is 1. Unequal groups have unequal tails."""
-        return float(np.sum(self._adjusted_label**3) / self.information**1.5)
+    def shape(self) -> Floats:
+        """The comparison's skewness and excess kurtosis, if each sample's are 1.
+
+        Unequal groups have unequal tails, and a comparison that rests on few samples has theirs.
+        """
+        weights = self._adjusted_label / np.sqrt(self.information)
+        return np.array([np.sum(weights**3), np.sum(weights**4)])
 
     @cached_property
     def _adjusted_label(self) -> Floats:
@@ -72,7 +87,9 @@ class Design:
         leverage = np.empty_like(weights)
         for block in self.blocks:
             leverage[block] = weights[block] / weights[block].sum(axis=0)
-        vectors = [self._centred(each, leverage) for each in (*self.labels, values)]
+        vectors = [
+            self._centred(each, leverage) for each in (*self.covariates, *self.labels, values)
+        ]
         contrast = np.zeros_like(weights)
         while len(vectors) > 1:
             label, *vectors = vectors
@@ -90,7 +107,7 @@ class Design:
     def decoys(self, rng: np.random.Generator) -> list["Design"]:
         """Comparisons of shuffled labels that allow for the true ones, and so hold only noise.
 
-        Those are kept whose information and skewness are nearest to the true comparison's.
+        Those are kept whose information and shape are nearest to the true comparison's.
         """
         label = self.labels[-1]
         shuffles = {}
@@ -102,7 +119,7 @@ class Design:
         decoys = [replace(self, labels=(*self.labels, each)) for each in shuffles.values()]
         decoys = [decoy for decoy in decoys if decoy.information > NEGLIGIBLE]
         mismatches = [
-            abs(np.log(each.information / self.information)) + abs(each.skewness - self.skewness)
+            abs(np.log(each.information / self.information)) + abs(each.shape - self.shape).sum()
             for each in decoys
         ]
         limit = min(mismatches, default=0) + TOLERANCE

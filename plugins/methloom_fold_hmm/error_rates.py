@@ -8,13 +8,18 @@ TAIL = 30
 """Beyond this many of the best decoys, their number is extrapolated as well as counted."""
 
 
-def q_values(scores: Floats, decoy_scores: Floats, decoy_genomes: float) -> Floats:
+def q_values(
+    scores: Floats, decoy_scores: Floats, decoy_genomes: float, doubts: Floats | None = None
+) -> Floats:
     """The least false discovery rate at which each score passes.
 
-    The decoys came from scanning `decoy_genomes` times as many bins as the scores did.
+    The decoys came from scanning `decoy_genomes` times as many bins as the scores did. `doubts`
+    are each region's probability of being false in a way that the decoys do not imitate.
     """
     order = np.argsort(-scores, kind="stable")
     false = _decoys_above(scores[order], np.sort(decoy_scores)) / decoy_genomes
+    if doubts is not None:
+        false += doubts[order].cumsum()
     # About one standard deviation more, so that the rate holds in most studies, not on average.
     rates = (false + false / np.sqrt(1 + false)) / np.arange(1, len(scores) + 1)
     q = np.empty(len(scores))

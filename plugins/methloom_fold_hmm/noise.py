@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtri
+from scipy.special import fdtri, polygamma
 
 from methloom.core.emissions import EmissionFamily, Floats
 from methloom.intervals import Integers
@@ -23,6 +23,8 @@ FEWEST_WINDOWS = 30
 STRATA, STRATUM_DF = 8, 1500
 PRIOR_DFS = np.geomspace(2, 200, 40)
 QUALITY_PRIOR_DF = 100
+GROUP_DF_RANGE = 3, 10_000
+DIFFERING = 6  # chi-square
 OUTLYING = 10  # times the mean
 
 
@@ -31,6 +33,10 @@ class RegionTests(NamedTuple):
     """Standard normal where nothing differs, and positive for a gain."""
     information: Floats
     """The inverse variance of a small log fold change."""
+    t: Floats
+    df: Floats
+    variance: Floats
+    """That of a small log fold change, by the region's own spread."""
 
 
 @dataclass(frozen=True)
@@ -45,25 +51,47 @@ class WindowNoise:
     """The prior deviance per degree of freedom, at each of `log_totals` reads."""
     prior_df: float
     """How many degrees of freedom that prior is worth, beside a region's own spread."""
+    group_scales: Floats
+    """(groups, strata): each group's spread relative to `scales`."""
+    group_df: float
+    """What a region's pooled spread is worth beside one group's own, in degrees of freedom."""
 
     def scale(self, totals: Floats) -> Floats:
         return np.interp(np.log1p(totals), self.log_totals, self.scales)
 
     def information(self, means: Floats, design: Design) -> Floats:
         weights = self.regression.weights(means)
-        variance = np.sum(design.project(means, weights).contrast ** 2 / weights, axis=0)
-        return np.asarray(1 / (variance * self.scale(means.sum(axis=0))))
+        shares = design.project(means, weights).contrast ** 2 / weights
+        totals = means.sum(axis=0)
+        variance = np.sum(shares * self.relative(totals)[design.membership], axis=0)
+        return np.asarray(1 / (variance * self.scale(totals)))
+
+    def relative(self, totals: Floats) -> Floats:
+        """(groups, regions)"""
+        logs = np.log1p(totals)
+        return np.array([np.interp(logs, self.log_totals, each) for each in self.group_scales])
 
     def test(self, windows: Windows, design: Design) -> RegionTests:
-        """A moderated t test, given what the flanks show of each sample's own variation."""
-        exposure = _exposure(windows, self.carry_over)
-        difference, variance, squares, _ = self.regression.compare(windows.counts, exposure, design)
-        scale = self.scale(windows.counts.sum(axis=0))
-        spread = self.prior_df * scale + squares.sum(axis=0)
+        """A moderated t test, given what the flanks show of each sample's own variation.
+
+        It moves from Student's towards Welch's as far as the groups' spreads differ by place.
+        """
+        exposure, totals = _exposure(windows, self.carry_over), windows.counts.sum(axis=0)
+        difference, *parts, leverage = self.regression.compare(windows.counts, exposure, design)
+        variances, squares, dfs = (_by_group(each, design) for each in (*parts, 1 - leverage))
+        scale, relative = self.scale(totals), self.relative(totals)
+        variances, squares, dfs = variances * relative, squares / relative, dfs.clip(min=0)
+        pooled_df = self.prior_df + design.residual_df
+        pooled = (self.prior_df * scale + squares.sum(axis=0)) / pooled_df
+        own = variances * (self.group_df * pooled + squares) / (self.group_df + dfs)
+        variance = own.sum(axis=0)
+        # Satterthwaite's, for what the groups' shares of the variance add to the pooled estimate.
+        excess = own / variance - dfs / max(design.residual_df, 1)
+        df = 1 / (1 / pooled_df + np.sum(excess**2 / (self.group_df + dfs), axis=0))
+        t = difference / np.sqrt(variance)
         # Wallace's normalising transform of Student's t, which never underflows.
-        df = self.prior_df + design.residual_df
-        z = np.sqrt((df - 0.5) * np.log1p(difference**2 / variance / spread))
-        return RegionTests(np.copysign(z, difference), 1 / (variance * scale))
+        z = np.copysign(np.sqrt((df - 0.5) * np.log1p(t**2 / df)), t)
+        return RegionTests(z, 1 / (variances.sum(axis=0) * scale), t, df, variance)
 
 
 @dataclass(frozen=True)
@@ -86,7 +114,9 @@ class Noise:
         return fitted[np.searchsorted(np.sqrt(fitted[1:] * fitted[:-1]), lengths)]
 
 
-def fit_noise(scaled: Scaled, design: Design, family: EmissionFamily) -> Noise:
+def fit_noise(
+    scaled: Scaled, design: Design, family: EmissionFamily, *, flanks: bool = True
+) -> Noise:
     design = design if design.residual_df else design.reduced()
     totals = np.append(0, scaled.stretch.counts.sum(axis=0)).cumsum(dtype=float)
 
@@ -102,12 +132,21 @@ def fit_noise(scaled: Scaled, design: Design, family: EmissionFamily) -> Noise:
         if by_length and np.count_nonzero(np.diff(totals[::length])) < FEWEST_WINDOWS:
             break
         sample = windows(length)
-        carry_over = _carry_over(typical, sample, design)
+        carry_over = _carry_over(typical, sample, design) if flanks else 0.0
         counts, exposure = sample.counts, _exposure(sample, carry_over)
         regression = replace(_fit_family(counts, exposure, design, family), quality=typical.quality)
         spread = _fit_spread(regression, counts, exposure, design)
         by_length[length] = WindowNoise(regression, carry_over, *spread)
+    # Counts in shorter windows are too coarse to show how the groups' spreads vary.
+    group_df = Noise(by_length).near(TYPICAL_LENGTH).group_df
+    for length in by_length.keys() & range(TYPICAL_LENGTH):
+        by_length[length] = replace(by_length[length], group_df=group_df)
     return Noise(by_length)
+
+
+def _by_group(values: Floats, design: Design) -> Floats:
+    groups = range(design.membership.max() + 1)
+    return np.array([values[design.membership == group].sum(axis=0) for group in groups])
 
 
 def _exposure(windows: Windows, carry_over: float) -> Floats:
@@ -162,10 +201,11 @@ def _with_quality(
 
 def _fit_spread(
     regression: Regression, counts: Floats, exposure: Floats, design: Design
-) -> tuple[Floats, Floats, float]:
+) -> tuple[Floats, Floats, float, Floats, float]:
     """Take the spreads as a trend with abundance, times an F distribution."""
     df = design.residual_df
-    spreads = regression.compare(counts, exposure, design).squares.sum(axis=0) / df
+    difference, variances, squares, leverage = regression.compare(counts, exposure, design)
+    spreads = squares.sum(axis=0) / df
     spreads = np.clip(spreads, 1e-6, OUTLYING * spreads.mean() + 1e-6)
     log_totals = np.log1p(counts.sum(axis=0))
     count = int(np.clip(len(spreads) * df // STRATUM_DF, 1, STRATA))
@@ -176,4 +216,31 @@ def _fit_spread(
     middle, high = np.quantile(spreads / np.interp(log_totals, centres, trend), [0.6, 0.97])
     middles, highs = fdtri(df, PRIOR_DFS, 0.6), fdtri(df, PRIOR_DFS, 0.97)
     best = np.argmin(np.abs(np.log(highs / middles * middle / high)))
-    return centres, trend * middle / middles[best], PRIOR_DFS[best]
+    # Where the groups differ, so do their residuals, though neither group is the noisier.
+    contrasts = difference**2 / (
+        variances.sum(axis=0) * np.interp(log_totals, centres, trend) + 1e-12
+    )
+    alike = [each[contrasts[each] <= max(DIFFERING, np.median(contrasts[each]))] for each in strata]
+    groups = _fit_groups(_by_group(squares, design), _by_group(1 - leverage, design), alike)
+    return centres, trend * middle / middles[best], PRIOR_DFS[best], *groups
+
+
+def _fit_groups(squares: Floats, dfs: Floats, strata: list[Integers]) -> tuple[Floats, float]:
+    """From (groups, windows): the groups' relative spreads, and how much those vary by place."""
+    capped = np.minimum(squares, OUTLYING * squares.mean(axis=1, keepdims=True))
+    relative, parts = np.empty((len(squares), len(strata))), []
+    for index, stratum in enumerate(strata):
+        own, df = capped[:, stratum].sum(axis=1), dfs[:, stratum].sum(axis=1)
+        scale = max(own.sum() / df.sum(), 1e-9)
+        relative[:, index] = (own / scale + QUALITY_PRIOR_DF) / (df + QUALITY_PRIOR_DF)
+        parts.append(np.log(squares[:, stratum] / relative[:, [index]] + 1e-3 * scale))
+    df = dfs.mean(axis=1)
+    if np.count_nonzero(replicated := df > 1.5) < 2:
+        return relative, GROUP_DF_RANGE[1]
+    # The log of a chi-square on d degrees of freedom has the variance trigamma(d / 2), near 2 / d.
+    logs = np.hstack(parts)[replicated]
+    logs -= logs.mean(axis=1, keepdims=True)
+    seen = logs.var(axis=0, ddof=1)
+    least = seen.mean() - 2 * seen.std() / np.sqrt(len(seen))
+    excess = least - polygamma(1, df[replicated] / 2).mean()
+    return relative, float(np.clip(2 / max(excess, 1e-9), *GROUP_DF_RANGE))

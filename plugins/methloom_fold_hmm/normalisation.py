@@ -31,9 +31,17 @@ class Stretch(NamedTuple):
     counts: Track
     """(samples, bins)"""
     copies: Track | None
-    """(samples, bins): relative copy number, if there are input libraries."""
+    """(samples, bins): relative copy number, unless it is 1 throughout."""
     densities: Levels
     bounds: Integers
+    is_background: Mask | None = None
+    """(bins,), if the study has such bins and the stretch is for fitting."""
+
+    def library_totals(self) -> tuple[Floats, Floats]:
+        """Each sample's reads at the usual copy number: in all bins, and in the background."""
+        counts = self.counts if self.copies is None else self.counts / self.copies
+        background = counts if self.is_background is None else counts[:, self.is_background]
+        return counts.sum(axis=1, dtype=float) + 0.5, background.sum(axis=1, dtype=float) + 0.5
 
 
 def density_levels(cpgs: Track | None, bins: slice) -> Levels:
@@ -98,19 +106,17 @@ class SizeFactors:
             curve[:] = _smooth_ratio(observed, expected / curve, strata)
         return sizes
 
-    def centred(self, stretch: Stretch, levels: Levels, is_case: Mask) -> "SizeFactors":
-        """Move the groups' commonest ratio to 1: a one-sided change shifts only their mean."""
-        scaled = stretch.counts / self.exposure(stretch, levels)
-        groups = [scaled[is_case == side].mean(axis=0) for side in (False, True)]
-        control, case = np.add.reduceat(groups, np.arange(0, scaled.shape[1], TILE), axis=1)
-        richer = np.maximum(control, case)
-        rich = richer >= np.quantile(richer[richer > 0], 0.75)
-        ratios = np.sort(np.log((case[rich] + 0.5) / (control[rich] + 0.5)))
-        span = len(ratios) // 3
-        densest = np.argmin(ratios[span:] - ratios[: len(ratios) - span])
-        shift = ratios[densest : densest + span + 1].mean() * (is_case - is_case.mean())
+    def within_groups(
+        self, stretch: Stretch, levels: Levels, membership: Integers
+    ) -> "SizeFactors":
+        """Each group refitted on its own, where no difference between groups can mislead."""
         curves = self.curves.copy()
-        curves[0] *= np.exp(shift[:, None])
+        for group in np.unique(membership):
+            members = membership == group
+            copies = None if stretch.copies is None else stretch.copies[members]
+            part = stretch._replace(counts=stretch.counts[members], copies=copies)
+            own = SizeFactors(self.depth[members], np.ascontiguousarray(curves[:, members]))
+            curves[:, members] = own.refitted(part, levels, np.ones(levels.shape[1])).curves
         return replace(self, curves=curves)
 
 

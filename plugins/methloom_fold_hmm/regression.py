@@ -23,8 +23,8 @@ class Fit(NamedTuple):
 class Comparison(NamedTuple):
     difference: Floats
     """(regions,): about the log fold change, while that is small."""
-    variance: Floats
-    """(regions,): that of the difference, if the family were exact."""
+    variances: Floats
+    """What each sample adds to the variance of the difference, if the family were exact."""
     squares: Floats
     """Squared standardised residuals."""
     leverage: Floats
@@ -67,6 +67,5 @@ class Regression:
         deviance = 2 * self.quality * shortfall.clip(min=0)
         values = np.copysign(np.sqrt(deviance / weights), counts - means)
         residuals, leverage, contrast = design.project(values, weights)
-        variance = np.sum(contrast**2 / weights, axis=0)
         difference = np.sum(contrast * values, axis=0)
-        return Comparison(difference, variance, weights * residuals**2, leverage)
+        return Comparison(difference, contrast**2 / weights, weights * residuals**2, leverage)

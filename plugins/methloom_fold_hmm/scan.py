@@ -13,12 +13,13 @@ from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.noise import TYPICAL_LENGTH, WindowNoise
 from methloom_fold_hmm.normalisation import LEVEL_VALUES, Levels, SizeFactors
 
-FOLDS = np.array([1, 1 / 4, 1 / 2, 2, 4])
+STATES = 5
 SAME, HYPO, HYPER = 0, slice(1, 3), slice(3, 5)
 SIBLING = np.array([2, 1, 4, 3])
 """Of each changed state, the other in its direction. A region may pass from one to the other."""
-ENTRY = 2e-4
-"""The least chance per bin of entering each changed state, so that there are always candidates."""
+ENTRY = 2e-4, 1e-2
+"""Limits of the chance per bin of entering each changed state: there are always candidates, and a
+wide change is not cut up by single bins."""
 PRIOR_MOVES = np.array([16, 2, 182])
 """Imagined steps from a changed state: to no change, to its sibling, and to itself."""
 FAINT = 0.05
@@ -28,11 +29,16 @@ shares of its peak."""
 BIN_EVIDENCE_LIMIT = 30.0
 
 
+def state_folds(mild: float) -> Floats:
+    """No change, and in each direction a `mild` fold and one twice as large."""
+    return np.array([1, 0.5 / mild, 1 / mild, mild, 2 * mild])
+
+
 def fold_chain(seen: Expectations | None = None) -> Chain:
     """The prior chain or, given expectations, the next of EM."""
-    steps = np.zeros((len(FOLDS),) * 2) if seen is None else seen.steps
-    changed = np.arange(1, len(FOLDS))
-    entries = np.maximum(steps[SAME, changed] / max(steps[SAME].sum(), 1), ENTRY)
+    steps = np.zeros((STATES,) * 2) if seen is None else seen.steps
+    changed = np.arange(1, STATES)
+    entries = np.clip(steps[SAME, changed] / max(steps[SAME].sum(), 1), *ENTRY)
     moves = [steps[changed, following].sum() for following in (SAME, SIBLING, changed)]
     exit, switch, stay = normalised(np.array(moves) + PRIOR_MOVES)
     transition = np.zeros_like(steps)
@@ -59,7 +65,9 @@ class Scanner(NamedTuple):
     """(levels,): a bin's information per unit of its mean."""
 
     @classmethod
-    def of(cls, design: Design, truth: Design, noise: WindowNoise, sizes: SizeFactors) -> "Scanner":
+    def of(
+        cls, design: Design, truth: Design, noise: WindowNoise, sizes: SizeFactors, folds: Floats
+    ) -> "Scanner":
         """A decoy's contrast is scaled to the variance of the `truth`'s, and scanned alike."""
         means = sizes.by_abundance.astype(float) * LEVEL_VALUES * TYPICAL_LENGTH
         information = noise.information(means, truth) / (LEVEL_VALUES * TYPICAL_LENGTH)
@@ -67,14 +75,15 @@ class Scanner(NamedTuple):
         weights = noise.regression.weights(sizes.depth[:, None] * typical_total / sizes.depth.sum())
         contrast, true = (each.project(weights, weights).contrast for each in (design, truth))
         contrast *= np.sqrt(np.sum(true**2 / weights) / np.sum(contrast**2 / weights))
-        pooling = weights / weights.sum()
-        shifts = (FOLDS - 1) / (1 + np.sum(pooling * truth.labels[-1]) * (FOLDS - 1))
+        pooling = weights * (truth.cases | truth.controls)[:, None]
+        pooling /= pooling.sum()
+        shifts = (folds - 1) / (1 + np.sum(pooling * truth.labels[-1]) * (folds - 1))
         arrays = pooling, contrast, shifts, information
         return cls(*(each.ravel().astype(np.float32) for each in arrays))
 
     def evidence(self, scaled: Track, levels: Levels) -> Floats:
         """(bins, states), relative to no change."""
-        logs = np.empty((len(levels), len(FOLDS)), np.float32)
+        logs = np.empty((len(levels), STATES), np.float32)
         _log_evidence(scaled, levels, self, logs)
         return np.exp(logs, out=logs).astype(np.float64)
 
@@ -89,7 +98,7 @@ def _log_evidence(scaled: Track, levels: Levels, scanner: Scanner, logs: Track) 
             means[t] += pooling[sample] * scaled[sample, t]
             differences[t] += contrast[sample] * scaled[sample, t]
     for t in range(bins):
-        for state in range(len(FOLDS)):
+        for state in range(STATES):
             shift = shifts[state]
             log = information[levels[t]] * shift * (differences[t] - shift * means[t] / 2)
             logs[t, state] = min(max(log, -BIN_EVIDENCE_LIMIT), BIN_EVIDENCE_LIMIT)

@@ -8,6 +8,7 @@ from methloom.bins.study import CaptureStudy
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
 from methloom.core.errors import InputError
+from methloom_fold_hmm.background import Background
 from methloom_fold_hmm.normalisation import Stretch
 
 MOST_BINS, MOST_CELLS, RUN_BINS = 1 << 19, 1 << 24, 512
@@ -15,7 +16,10 @@ FEWEST_BINS_WITH_READS = 200
 
 
 def training_sample(
-    study: CaptureStudy, stretch: Callable[[slice], Stretch], job: Job
+    study: CaptureStudy,
+    stretch: Callable[[slice], Stretch],
+    background: Background | None,
+    job: Job,
 ) -> tuple[Stretch, Floats]:
     """Short runs of bins from all over the genome, and each sample's number of reads."""
     wanted = min(MOST_BINS, MOST_CELLS // len(study.samples))
@@ -29,16 +33,23 @@ def training_sample(
         bounds = np.append(np.flatnonzero(np.diff(runs, prepend=-1)), len(kept))
         counts, densities = whole.counts.take(kept, axis=1), whole.densities.take(kept, axis=1)
         copies = None if whole.copies is None else whole.copies.take(kept, axis=1)
-        part = Stretch(counts, copies, densities, bounds)
+        purest = background.purest(bins, whole.counts)[kept] if background else None
+        part = Stretch(counts, copies, densities, bounds, purest)
         return part, whole.counts.sum(axis=1, dtype=float)
 
     parts, totals = zip(*study.map_blocks(sample, job, "Sampling the genome"), strict=True)
-    counts, copies, densities, bounds = zip(*parts, strict=True)
+    counts, _, densities, bounds, purest = zip(*parts, strict=True)
+    copies = None
+    if any(each.copies is not None for each in parts):
+        copies = np.hstack(
+            [np.ones_like(a.counts) if a.copies is None else a.copies for a in parts]
+        )
     training = Stretch(
         np.hstack(counts),
-        np.hstack(copies) if study.inputs else None,
+        copies,
         np.hstack(densities),
         np.concatenate([[0], *map(np.diff, bounds)]).cumsum(),
+        np.hstack(purest) if background else None,
     )
     depth = np.sum(totals, axis=0)
     if (with_reads := np.count_nonzero(training.counts.any(axis=0))) < FEWEST_BINS_WITH_READS:

@@ -96,11 +96,11 @@ def test_a_spreadsheets_sheet_with_awkward_names(study, clean, tmp_path):
     ("columns", "settings", "message"),
     [
         ({}, {"control": "Control"}, "Did you mean 'control'"),
-        ({"group": list("aabc")}, {"control": "a"}, "choose one of b, c with --case"),
+        ({"group": list("aabB")}, {"control": "a"}, "differ only in their capitals"),
         ({"group": "a"}, {"control": "a"}, "a group other than 'a'"),
         ({"block": ["a", "b", "a", None]}, {}, "line 5: give a block for every sample"),
         ({"size_factor": [1, 1, 0, 1]}, {}, "above 0"),
-        ({"batch": list("abab")}, {}, "Rename it: to 'block'"),
+        ({"batch": list("aabb")}, {}, "no batch holds samples of both groups"),
         ({"input": "absent"}, {}, "no column 'absent'"),
         ({"input": [None, None, "s00", "s00"]}, {}, "input library for a control"),
     ],

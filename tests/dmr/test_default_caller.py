@@ -89,7 +89,8 @@ def test_a_deletion_is_not_called_when_inputs_are_given(tmp_path, first, stop, c
     ratio[first:stop] = copies
     study.counts[3:] = rng.binomial(study.counts[3:], ratio)
     table = study.table(normal=rng.poisson(1, len(ratio)), tumour=rng.poisson(1.5 * ratio))
-    assert (overlapping(study.call(tmp_path), first, stop)["direction"] == "hypo").any()
+    unaware = study.call(tmp_path, caller={"name": "fold-hmm", "copy_number": False})
+    assert (overlapping(unaware, first, stop)["direction"] == "hypo").any()
 
     dmrs = study.call(tmp_path, study.sheet(input=["normal"] * 3 + ["tumour"] * 3), table)
     inside = study.score(overlapping(dmrs, first, stop))
@@ -146,7 +147,8 @@ def test_projection_is_weighted_least_squares():
     rng = np.random.default_rng(1)
     blocks, labels = np.array([0, 0, 0, 1, 1, 1, 1]), [[0, 1, 1, 0, 0, 1, 0], [1, 0, 1, 1, 0, 0, 0]]
     members = tuple(np.flatnonzero(blocks == block) for block in (0, 1))
-    design = Design(members, tuple(np.array(each, float)[:, None] for each in labels))
+    covariate, label = (np.array(each, float)[:, None] for each in labels)
+    design = Design(members, (label,), (covariate,), np.array(labels[1]))
     values, weights = rng.normal(size=(7, 1)), rng.random((7, 1))
     matrix = np.column_stack([blocks == 0, blocks == 1, *labels])
     solver = np.linalg.solve(matrix.T @ (weights * matrix), (weights * matrix).T)

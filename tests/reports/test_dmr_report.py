@@ -35,7 +35,7 @@ def test_no_regions(tmp_path):
     )
     results = methloom.dmr(**study, out=tmp_path / "out")
     assert "No region differs convincingly" in Page(results.out).text
-    assert results.figures == ["correlation", "normalisation"]
+    assert results.figures == ["components", "correlation", "normalisation"]
 
 
 @pytest.mark.parametrize(

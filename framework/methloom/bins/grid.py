@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from methloom.core.errors import InputError
-from methloom.inputs.contigs import contig_order
+from methloom.inputs.contigs import contig_key, contig_order
 from methloom.intervals import Integers
 
 MAX_BINS = 500_000_000
@@ -55,6 +56,11 @@ class Grid:
 
     def __len__(self) -> int:
         return int(self.bounds[-1])
+
+    def on_contigs(self, *keys: str) -> NDArray[np.bool_]:
+        """(bins,): true on the contigs with any of these `contig_key`s."""
+        wanted = [contig_key(name) in keys for name in self.contigs]
+        return np.repeat(wanted, np.diff(self.contig_bounds))
 
     def locate(self, bins: Integers) -> tuple[Integers, Integers, Integers]:
         """The contig index, start and end of each bin."""

@@ -1,6 +1,6 @@
 """One sample's counts, compressed in fixed blocks so that a whole study fits in memory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +30,14 @@ class PackedCounts:
     @classmethod
     def of(cls, counts: NDArray[np.integer[Any]]) -> "PackedCounts":
         return cls(tuple(pack_block(counts[bins]) for bins in blocks_of(len(counts))))
+
+    @classmethod
+    def summed(cls, libraries: Sequence["PackedCounts"]) -> "PackedCounts":
+        if len(libraries) == 1:
+            return libraries[0]
+        blocks = zip(*(each.blocks for each in libraries), strict=True)
+        sums = (np.stack([*map(_unpack, each)]).sum(axis=0, dtype=np.uint64) for each in blocks)
+        return cls(tuple(map(pack_block, sums)))
 
     def block(self, bins: slice) -> Counts:
         """The counts in one of `blocks_of`."""

@@ -11,6 +11,7 @@ TEXT_COLUMNS = frozenset(
     {
         *("node", "parent", "island", "sample", "other", "group", "chrom"),
         *("gene", "genes", "nearest_gene", "parameter", "model", "method", "direction"),
+        "name",
     }
 )
 GUARDED = "^'" + FORMULA_START.removeprefix("^")

@@ -1,14 +1,17 @@
 """What the report says."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
+from matplotlib.figure import Figure
 
 from methloom.report.contents import Plot, Report, Table, Verdict, by_first_column, headed
 from methloom.report.folder import RunFolder
 from methloom.report.wording import MAO_2014, counted, listed, percent
 from methloom_dmr.report import region_figures, sample_figures
+from methloom_dmr.report.methods import design_words, has_q_values, limits, methods
 
 TOP_ROWS = 20
 LOW_CORRELATION, LOW_READS = 0.15, 0.2  # below the median; times the median
@@ -19,6 +22,9 @@ REGION_HEADINGS = {
     "direction": "Direction",
     "log2_fold": "log2 fold",
     "q_value": "q-value",
+    "carriers": "Carriers",
+    "control_level": "Control level",
+    "case_level": "Case level",
     "feature": "Feature",
     "nearest_gene": "Nearest gene",
     "tss_distance": "From its TSS (bp)",
@@ -28,8 +34,18 @@ GENE_HEADINGS = {
     "direction": "Direction",
     "dmrs": "Regions",
     "rate": "Share of bins",
+    "q_value": "q-value",
+    "p_value": "Rotation p-value",
+}
+TARGET_HEADINGS = {
+    "name": "Region",
+    "log2_fold": "log2 fold",
+    "log2_fold_low": "95% from",
+    "log2_fold_high": "to",
     "p_value": "p-value",
     "q_value": "q-value",
+    "carriers": "Carriers",
+    "level_difference": "Difference in level",
 }
 SAMPLE_HEADINGS = {
     "sample": "Sample",
@@ -43,17 +59,48 @@ SAMPLE_HEADINGS = {
 }
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """One group of cases against the controls, as a view of the result folder."""
+
+    run: RunFolder
+    control: str
+    case: str
+    number: int | None
+    """Among several."""
+
+    def __getitem__(self, name: str) -> pl.DataFrame:
+        return self.only(self.run[name])
+
+    def only(self, table: pl.DataFrame) -> pl.DataFrame:
+        return table.filter(group=self.case).drop("group") if self.number else table
+
+    def among(self, samples: pl.DataFrame) -> pl.DataFrame:
+        return samples.filter(pl.col("group").is_in([self.control, self.case]))
+
+    def titled(self, part: Plot | Table) -> Plot | Table:
+        if not self.number:
+            return part
+        part = part._replace(title=f"{part.title}: {self.case}")
+        return part._replace(name=f"{part.name}_{self.number}") if isinstance(part, Plot) else part
+
+
 def describe(run: RunFolder) -> Report:
-    groups = tuple(run.record["groups"])
-    samples = run["samples"].sort(pl.col("group") == groups[1], maintain_order=True)
+    control, *cases = groups = run.record["groups"]
+    comparisons = [
+        Comparison(run, control, case, number if cases[1:] else None)
+        for number, case in enumerate(cases, 1)
+    ]
+    samples = pl.concat(run["samples"].filter(group=group) for group in groups)
     sample_rows = headed(samples, SAMPLE_HEADINGS)
     return Report(
-        title=f"Methylation differences: {groups[1]} against {groups[0]}",
-        answer=list(_answer(run, groups)),
+        title=f"Methylation differences: {listed(cases)} against {control}",
+        answer=[line for each in comparisons for line in _answer(each)],
         verdict=_verdict(run),
-        results=list(_results(run, samples, groups)) if len(run["dmrs"]) else [],
+        results=[each.titled(part) for each in comparisons for part in _results(each, samples)],
         checks=[],
         inputs=[
+            *_sample_plots(run, samples),
             Plot(
                 "correlation",
                 "How alike the samples are",
@@ -70,15 +117,35 @@ def describe(run: RunFolder) -> Report:
             ),
             Table("Samples", "From samples.tsv.", sample_rows),
         ],
-        methods=_methods(run, groups),
+        methods=methods(run),
         citations=[MAO_2014],
         samples=by_first_column(sample_rows),
     )
 
 
-def _answer(run: RunFolder, groups: tuple[str, str]) -> Iterator[str]:
-    dmrs, (control, case), fdr = run["dmrs"], groups, run.settings["fdr"]
-    genome = run["rates"].row(0, named=True)
+def _sample_plots(run: RunFolder, samples: pl.DataFrame) -> Iterator[Plot]:
+    if "components" in run and len(samples) > 2:
+        yield Plot(
+            "components",
+            "Principal components",
+            "Of log reads in the most variable windows, without regard to the groups. A sample "
+            "among another group's may be mislabelled or, for a tumour, of low purity.",
+            partial(sample_figures.components, run["components"], samples, run.record["groups"]),
+        )
+    if "copy_number" in run and "contigs" in run and len(run["copy_number"]):
+        yield Plot(
+            "copy_number",
+            "Copy number",
+            "The gains and losses of DNA that were allowed for, so that they are not called as "
+            "methylation. copy_number.tsv has them all.",
+            partial(sample_figures.copy_number, run["copy_number"], run["contigs"], samples),
+        )
+
+
+def _answer(comparison: Comparison) -> Iterator[str]:
+    run, control, case = comparison.run, comparison.control, comparison.case
+    dmrs, fdr = comparison["dmrs"], run.settings["fdr"]
+    genome = comparison["rates"].row(0, named=True)
     if not len(dmrs):
         yield (
             f"No region differs convincingly between {case} and {control}, in "
@@ -86,7 +153,7 @@ def _answer(run: RunFolder, groups: tuple[str, str]) -> Iterator[str]:
         )
         return
     hyper = len(dmrs.filter(direction="hyper"))
-    rate = f" at a false discovery rate of {percent(fdr)}" if _has_q_values(run) else ""
+    rate = f" at a false discovery rate of {percent(fdr)}" if has_q_values(run) else ""
     yield (
         f"{counted(len(dmrs), 'region differs', 'regions differ')}{rate}: {hyper:,} with more "
         f"methylation in {case} than in {control} (hyper), and {len(dmrs) - hyper:,} with less "
@@ -101,15 +168,15 @@ def _answer(run: RunFolder, groups: tuple[str, str]) -> Iterator[str]:
     )
 
 
-def _has_q_values(run: RunFolder) -> bool:
-    return not run["dmrs"]["q_value"].has_nulls()
-
-
 def _verdict(run: RunFolder) -> Verdict:
     samples = run["samples"]
     sizes = samples.group_by("group", maintain_order=True).len()
     design = listed([f"{counted(size, 'sample')} of {group}" for group, size in sizes.rows()])
-    reasons = [f"The comparison rests on {design}.", *run.record["notes"]]
+    reasons = [
+        f"The comparison rests on {design}{design_words(run)}.",
+        *limits(run),
+        *run.record["notes"],
+    ]
     reads, correlation = pl.col("reads"), pl.col("correlation")
     shortfall = correlation.median() - correlation
     faults = {
@@ -123,7 +190,7 @@ def _verdict(run: RunFolder) -> Verdict:
     ]
     if sizes["len"].min() == 1:
         doubts.append("A group of one sample shows nothing of its own variation.")
-    if not _has_q_values(run):
+    if not has_q_values(run):
         if run.settings["caller"]["name"] == "bimmer":
             doubts.append(
                 "The published BIMMER ignores library size and variation between replicates, so "
@@ -141,10 +208,23 @@ def _top(dmrs: pl.DataFrame) -> pl.DataFrame:
     return dmrs.sort("rank").head(TOP_ROWS).with_columns(region=region)
 
 
-def _results(
-    run: RunFolder, samples: pl.DataFrame, groups: tuple[str, str]
-) -> Iterator[Plot | Table]:
-    dmrs = run["dmrs"]
+def _results(comparison: Comparison, samples: pl.DataFrame) -> Iterator[Plot | Table]:
+    if len(comparison["dmrs"]):
+        yield from _found(comparison, comparison.among(samples))
+    if "regions" in comparison.run:
+        yield Table(
+            "Your own regions",
+            "The smallest p-values, each from a test of the region as given. regions.tsv has all.",
+            headed(
+                comparison["regions"].sort("p_value", nulls_last=True).head(TOP_ROWS),
+                TARGET_HEADINGS,
+            ),
+        )
+
+
+def _found(comparison: Comparison, samples: pl.DataFrame) -> Iterator[Plot | Table]:
+    run, groups = comparison.run, (comparison.control, comparison.case)
+    dmrs = comparison.only(run["dmrs"].with_row_index("dmr"))
     yield Plot(
         "directions",
         "Regions by direction",
@@ -167,47 +247,43 @@ def _results(
             "rates",
             "Rates by class of region",
             f"The share of usable bins that lie in a region. {of_genes}",
-            partial(region_figures.rates, run["rates"], run["contigs"]),
+            partial(region_figures.rates, comparison["rates"], run["contigs"]),
+        )
+    if "dmr_samples" in run:
+        yield Plot(
+            "heat_map",
+            "Regions by samples",
+            f"Normalised reads in up to {sample_figures.HEAT_REGIONS} of the most convincing "
+            "regions, which shows the cases that carry each. dmr_samples.tsv has all.",
+            partial(_heat_map, comparison, samples),
         )
     if "top_regions" in run:
+        signal = run["top_regions"].filter(pl.col("dmr").is_in(dmrs["dmr"].to_list()))
         yield Plot(
             "top_regions",
             "The top regions, sample by sample",
             "Reads per bin in every sample, scaled for its depth. The region is tinted, and the "
             "rows of a panel share one scale.",
-            partial(region_figures.top_regions, dmrs, run["top_regions"], samples, groups),
+            partial(region_figures.top_regions, dmrs, signal, samples, groups),
         )
     yield Table(
         "The most convincing regions",
         "Regions are written as a genome browser takes them, counted from 1. dmrs.tsv has all.",
         headed(_top(dmrs), REGION_HEADINGS),
     )
-    if "genes" in run and len(genes := run["genes"].filter(pl.col("dmrs") > 0).head(TOP_ROWS)):
+    if "genes" in run and len(
+        genes := comparison["genes"].filter(pl.col("dmrs") > 0).head(TOP_ROWS)
+    ):
         yield Table(
             "Genes with the most change",
-            "Each gene with its promoter, against randomly shifted regions. genes.tsv has all.",
+            "Each gene with its promoter. The rotation test asks whether it holds more change than "
+            "other places of its size. genes.tsv has all.",
             headed(genes, GENE_HEADINGS),
         )
 
 
-def _methods(run: RunFolder, groups: tuple[str, str]) -> str:
-    settings = run.settings
-    caller, emission = settings["caller"]["name"], settings["emission"]["name"]
-    method = {
-        "bimmer": "the two-layer hidden Markov model BIMMER, as published (Mao et al. 2014)",
-        "fold-hmm": "a hidden Markov model of fold changes that extends BIMMER (Mao et al. 2014), "
-        "after scaling each sample for depth and capture efficiency",
-    }.get(caller, f"the caller '{caller}'")
-    text = (
-        f"Read counts in bins were compared between {groups[1]} and {groups[0]} "
-        f"({len(run['samples'])} samples) with methloom {run.record['versions']['methloom']} "
-        f"(seed {settings['seed']}). Regions were found by {method}, with {emission} emissions."
-    )
-    if _has_q_values(run):
-        text += f" Those with a q-value of at most {settings['fdr']:g} are reported."
-    if "genes" in run:
-        text += (
-            f" Genes were tested against {settings['permutations']:,} rotations of the regions "
-            "round the genome, with Benjamini-Hochberg adjustment."
-        )
-    return text
+def _heat_map(comparison: Comparison, samples: pl.DataFrame) -> Figure:
+    """The samples' columns go by place, since one may have been renamed."""
+    names = comparison.run["samples"]["sample"].to_list()
+    values = comparison["dmr_samples"][:, [3 + names.index(name) for name in samples["sample"]]]
+    return sample_figures.heat_map(comparison["dmrs"], values.cast(pl.Float64), samples)

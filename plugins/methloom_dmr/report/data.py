@@ -1,5 +1,6 @@
 """What the figures need beyond the result tables."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,18 +9,30 @@ import polars as pl
 from methloom.bins.packed import BLOCK_BINS, blocks_of
 from methloom.bins.study import Calls, CaptureStudy
 from methloom.report.folder import write_figure_data
+from methloom_dmr.study.components import log_profiles, principal_components
 
 TOP_REGIONS = 6
 FEWEST_FLANK_BINS, MOST_COLUMNS = 12, 150
 
 
-def write_report_data(study: CaptureStudy, calls: Calls, folder: Path) -> None:
+def write_report_data(study: CaptureStudy, comparisons: Sequence[Calls], folder: Path) -> None:
     grid = study.grid
     contigs = {"chrom": list(grid.lengths), "length": list(grid.lengths.values())}
     write_figure_data(folder, "contigs", pl.DataFrame(contigs))
-    best = np.argsort(-calls.regions.score, kind="stable")[:TOP_REGIONS].tolist()
-    if best:
-        signals = [_signal_around(study, calls, region) for region in best]
+    scores, shares = principal_components(log_profiles(study))
+    components = {
+        "sample": np.tile([sample.name for sample in study.samples], 2),
+        "component": np.repeat([1, 2], len(scores)),
+        "share": np.repeat(shares[:2], len(scores)),
+        "score": scores[:, :2].T.ravel(),
+    }
+    write_figure_data(folder, "components", pl.DataFrame(components))
+    signals, before = [], 0
+    for calls in comparisons:
+        for region in calls.regions.order[:TOP_REGIONS].tolist():
+            signals.append(_signal_around(study, calls, region).with_columns(dmr=before + region))
+        before += len(calls.regions.first)
+    if signals:
         write_figure_data(folder, "top_regions", pl.concat(signals))
 
 

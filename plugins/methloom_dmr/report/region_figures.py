@@ -1,5 +1,7 @@
 """Figures of the regions that differ."""
 
+from collections.abc import Sequence
+from itertools import chain, cycle
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,7 @@ from methloom.report.wording import number
 
 DIRECTIONS = {"hyper": figures.VERMILION, "hypo": figures.BLUE}
 GROUP_COLOURS = ("#AAAAAA", "#005A42")  # told apart by lightness alone
+FURTHER_COLOURS = (figures.ORANGE, figures.PURPLE, figures.SKY, figures.NAVY)
 CLASSES = {
     "genome": "Whole genome",
     "promoter": "Promoters",
@@ -119,6 +122,7 @@ def top_regions(
 ) -> Figure:
     """`samples` has the controls first. Many samples get a row of shades each, not a track."""
     regions = signal.partition_by("dmr")
+    numbered = {row["dmr"]: row for row in dmrs.join(signal, on="dmr", how="semi").to_dicts()}
     is_case = (samples["group"] == groups[1]).to_numpy()
     sizes = samples.get_column("size_factor", default=samples["reads"]).to_numpy()
     scale = sizes.mean() / np.where(sizes > 0, sizes, 1)[:, None]
@@ -130,7 +134,7 @@ def top_regions(
         edges = counts.head(heights.shape[1])["start", "end"].to_numpy().ravel() / 1000
         (_tracks if few else _shades)(axes, edges, heights / max(heights.max(), 1e-9), is_case)
         axes.set(xlim=(edges[0], edges[-1]), ylim=(len(samples) - 0.5, -0.5), yticks=[])
-        _mark_region(axes, dmrs.row(region["dmr"][0], named=True), heights.max())
+        _mark_region(axes, numbered[region["dmr"][0]], heights.max())
         if few and index % GALLERY_COLUMNS == 0:
             name_rows(axes, samples["sample"].to_list(), fontsize=8)
     group_legend(figure, groups)
@@ -162,6 +166,11 @@ def _mark_region(axes: Axes, dmr: dict[str, Any], tallest: float) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
 
 
-def group_legend(figure: Figure, groups: tuple[str, str]) -> None:
-    keys = [Patch(color=colour) for colour in GROUP_COLOURS]
-    figure.legend(keys, list(map(label, groups)), loc="outside lower center", ncols=2)
+def group_colours(groups: Sequence[str]) -> dict[str, str]:
+    colours = chain(GROUP_COLOURS[:1], cycle((GROUP_COLOURS[1], *FURTHER_COLOURS)))
+    return dict(zip(groups, colours, strict=False))
+
+
+def group_legend(figure: Figure, groups: Sequence[str]) -> None:
+    keys = [Patch(color=colour) for colour in group_colours(groups).values()]
+    figure.legend(keys, list(map(label, groups)), loc="outside lower center", ncols=6)

@@ -1,13 +1,18 @@
-"""Figures of the samples: how alike they are, and how they were scaled."""
+"""Figures of the samples: how alike they are, how they were scaled, and their copy number."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from methloom.report import figures
 from methloom.report.figures import bars, label, name_rows, panels, row_panels
-from methloom_dmr.report.region_figures import GROUP_COLOURS, group_legend
+from methloom_dmr.report.region_figures import group_colours, group_legend, longest
 
-MOST_NAMED = 100
+MOST_NAMED, MOST_LABELLED = 100, 24
+HEAT_REGIONS, COPY_COLUMNS, LARGEST_LOG2 = 100, 900, 2.0
 NARROWEST_SCALE = 0.3  # so that a slight difference does not look like a poor sample
 FACTS = {
     "reads": "Reads (millions)",
@@ -28,21 +33,93 @@ def correlation(pairs: pl.DataFrame, samples: pl.DataFrame) -> Figure:
     figure.colorbar(
         axes.imshow(matrix, cmap="cividis", vmin=lowest), label="Correlation", aspect=30
     )
-    controls = samples["group"].rle().struct["len"][0]
-    axes.axhline(controls - 0.5, color="white", linewidth=3)
-    axes.axvline(controls - 0.5, color="white", linewidth=3)
-    groups = samples["group"].unique(maintain_order=True)
-    axes.set_xticks([(controls - 1) / 2, (controls + len(names) - 1) / 2], map(label, groups))
+    groups, middles, borders = _group_places(samples)
+    for border in borders:
+        axes.axhline(border, color="white", linewidth=3)
+        axes.axvline(border, color="white", linewidth=3)
+    axes.set_xticks(middles, groups)
     axes.set(yticks=[], xlabel="The same samples, in the same order")
     if len(names) <= MOST_NAMED:
         name_rows(axes, names)
     return figure
 
 
-def normalisation(samples: pl.DataFrame, groups: tuple[str, str]) -> Figure:
+def _group_places(samples: pl.DataFrame) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Each group's label and middle row, and the borders between groups."""
+    sizes, groups = samples["group"].rle().struct.unnest()
+    stops = sizes.cum_sum().to_numpy() - 0.5
+    return list(map(label, groups)), stops - sizes.to_numpy() / 2, stops[:-1]
+
+
+def components(table: pl.DataFrame, samples: pl.DataFrame, groups: Sequence[str]) -> Figure:
+    figure, (axes,) = panels(4.2)
+    across, up = (
+        samples.join(table.filter(component=each), on="sample", maintain_order="left")
+        for each in (1, 2)
+    )
+    colours = [group_colours(groups)[group] for group in samples["group"]]
+    axes.scatter(across["score"], up["score"], c=colours, edgecolors=figures.INK, linewidths=0.4)
+    if len(samples) <= MOST_LABELLED:
+        for name, x, y in zip(samples["sample"], across["score"], up["score"], strict=True):
+            axes.annotate(label(name), (x, y), (5, 3), textcoords="offset points", fontsize=8)
+    axes.margins(0.15)
+    axes.set_xlabel(f"Component 1 ({across['share'][0]:.0%} of the variance)")
+    axes.set_ylabel(f"Component 2 ({up['share'][0]:.0%})")
+    group_legend(figure, groups)
+    return figure
+
+
+def heat_map(dmrs: pl.DataFrame, values: pl.DataFrame, samples: pl.DataFrame) -> Figure:
+    """`values` has a row for each of the `dmrs`, and a column for each of the `samples`."""
+    best = dmrs.with_row_index().sort("rank").head(HEAT_REGIONS).sort("direction", "rank")
+    reads = values[best["index"]].to_numpy().T.astype(float)
+    offset = 0.1 * reads.mean(axis=0)  # so that a sample without reads stays on the scale
+    logs = np.log2((reads + offset) / (best["control_mean"].to_numpy() + offset))
+    figure, axes = _sample_rows(logs, samples, "log2 of reads over the controls' mean")
+    sizes, directions = best["direction"].rle().struct.unnest()
+    stops = sizes.cum_sum().to_numpy() - 0.5
+    axes.set_xticks(stops - sizes.to_numpy() / 2, directions)
+    axes.vlines(stops[:-1], -0.5, len(samples) - 0.5, color=figures.INK, linewidth=0.8)
+    axes.set_xlabel("Regions, the most convincing of each direction first")
+    return figure
+
+
+def copy_number(segments: pl.DataFrame, contigs: pl.DataFrame, samples: pl.DataFrame) -> Figure:
+    contigs = longest(contigs)
+    edges = np.append(0, contigs["length"].cum_sum()) * COPY_COLUMNS / contigs["length"].sum()
+    placed = segments.join(contigs.with_columns(offset=edges[:-1]), on="chrom")
+    logs, scale = np.zeros((len(samples), COPY_COLUMNS)), edges[1] / contigs["length"][0]
+    rows = {name: row for row, name in enumerate(samples["sample"])}
+    strongest_last = placed.sort(pl.col("log2_ratio").abs())
+    for name, start, end, offset, log2 in strongest_last[
+        "sample", "start", "end", "offset", "log2_ratio"
+    ].rows():
+        logs[rows[name], int(offset + start * scale) : int(np.ceil(offset + end * scale))] = log2
+    figure, axes = _sample_rows(logs, samples, "log2 of copies over the usual")
+    axes.vlines(edges[1:-1] - 0.5, -0.5, len(samples) - 0.5, color=figures.GREY, linewidth=0.5)
+    wide = np.diff(edges) > COPY_COLUMNS / 70
+    names = [label(name, 12) for name in contigs["chrom"].filter(wide)]
+    axes.set_xticks((edges[:-1] + edges[1:])[wide] / 2, names, rotation=90 * (len(names) > 8))
+    return figure
+
+
+def _sample_rows(logs: np.ndarray, samples: pl.DataFrame, meaning: str) -> tuple[Figure, Axes]:
+    figure, (axes,) = panels(max(2.8, 1.0 + 0.15 * min(len(samples), MOST_NAMED)))
+    image = axes.imshow(logs, cmap="RdBu_r", vmin=-LARGEST_LOG2, vmax=LARGEST_LOG2)
+    figure.colorbar(image, label=meaning, aspect=30, extend="both", pad=0.02)
+    groups, middles, borders = _group_places(samples)
+    axes.hlines(borders, -0.5, logs.shape[1] - 0.5, color=figures.INK, linewidth=0.8)
+    axes.set_yticks(middles, groups)
+    axes.tick_params(axis="y", left=False, labelleft=False, labelright=True)
+    if len(samples) <= MOST_NAMED:
+        name_rows(axes, samples["sample"].to_list(), fontsize=8)
+    return figure, axes
+
+
+def normalisation(samples: pl.DataFrame, groups: Sequence[str]) -> Figure:
     samples = samples.with_columns(pl.col("reads") / 1e6)
     facts = [column for column in FACTS if column in samples]
-    colours = [GROUP_COLOURS[group == groups[1]] for group in samples["group"]]
+    colours = [group_colours(groups)[group] for group in samples["group"]]
     figure, every = row_panels(len(samples), (1,) * len(facts))
     for axes, column in zip(every, facts, strict=True):
         bars(axes, range(len(samples)), 0, samples[column].fill_null(0), colours)

@@ -1,0 +1,92 @@
+"""What was fitted, in words. An older result folder lacks some of the entries of run.json."""
+
+from methloom.report.folder import RunFolder
+from methloom.report.wording import listed
+
+COPY_NUMBER_SOURCES = {
+    "capture": "estimated from the background of the captured reads",
+    "inputs": "estimated from input libraries",
+    "segments": "taken from the given segments",
+}
+CALLERS = {
+    "bimmer": "the two-layer hidden Markov model BIMMER, as published (Mao et al. 2014)",
+    "fold-hmm": "a hidden Markov model of fold changes that extends BIMMER (Mao et al. 2014)",
+}
+
+
+def has_q_values(run: RunFolder) -> bool:
+    return not run["dmrs"]["q_value"].has_nulls() and run.record.get("replicated", True)
+
+
+def design_words(run: RunFolder) -> str:
+    """To follow a statement of the groups."""
+    if "design" not in run.record or run.settings["caller"]["name"] == "bimmer":
+        return ""
+    terms = [
+        f"{term['name']} ({term['levels']} levels)"
+        if term["levels"]
+        else f"{term['name']} (linear)"
+        for term in run.record["design"]
+    ]
+    return f", allowing for {', '.join(terms)}" if terms else ", with no covariate"
+
+
+def limits(run: RunFolder) -> list[str]:
+    """What the data of this run could not show."""
+    lines = []
+    if run.record.get("size_factors") == "estimated":
+        lines.append(
+            "A change that is uniform over the whole genome cannot be told from capture "
+            "efficiency without spike-ins, and is not reported."
+        )
+    if "copy_number" in run.record and not run.record["copy_number"]:
+        lines.append(
+            "Copy number was not allowed for, so a gain or loss of DNA would pass for one of "
+            "methylation. --segments or input libraries can supply it."
+        )
+    return lines
+
+
+def methods(run: RunFolder) -> str:
+    settings, record = run.settings, run.record
+    caller, emission = settings["caller"]["name"], settings["emission"]["name"]
+    control, *cases = (
+        f"{each} (n = {len(run['samples'].filter(group=each))})" for each in record["groups"]
+    )
+    sentences = [
+        f"Read counts in bins were compared between {'each of ' * (len(cases) > 1)}{listed(cases)} "
+        f"and {control}{design_words(run)}, with methloom {record['versions']['methloom']} "
+        f"(seed {settings['seed']})."
+    ]
+    if caller == "fold-hmm":
+        scale = (
+            "the given size factors"
+            if record.get("size_factors") == "given"
+            else "depth and capture efficiency"
+        )
+        sentences.append(f"Each sample was scaled for {scale}.")
+    if source := record.get("copy_number"):
+        sentences.append(
+            f"Copy number was {COPY_NUMBER_SOURCES.get(source, source)}, and allowed for."
+        )
+    method = CALLERS.get(caller, f"the caller '{caller}'")
+    sentences.append(f"Regions were found by {method}, with {emission} emissions.")
+    if record.get("carrier_test"):
+        sentences.append("An empirical Bayes scan added regions that only some cases carry.")
+    if has_q_values(run):
+        sentences.append(f"Those with a q-value of at most {settings['fdr']:g} are reported.")
+    if "control_level" in run["dmrs"]:
+        sentences.append(
+            "Absolute levels were calibrated against CpG density, taking the controls' methylated "
+            "bins to average 0.8."
+        )
+    if "regions" in run:
+        sentences.append(
+            "Given regions had a moderated t test, with Benjamini-Hochberg adjustment."
+        )
+    if "genes" in run:
+        sentences.append(
+            f"Genes were tested against {settings['permutations']:,} rotations of the regions "
+            "round the genome."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,1 @@
+"""From a sample sheet and its files to a study that can be trusted."""

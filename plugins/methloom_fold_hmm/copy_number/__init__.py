@@ -1,0 +1,1 @@
+"""Copy number: without it, a deletion looks like lost methylation."""

@@ -1,0 +1,125 @@
+"""What each sample shows in regions that are already chosen, and what follows from that."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.special import expit, stdtr, stdtrit
+
+from methloom.bins.study import CaptureStudy, Measures, Spans, Track
+from methloom.core.analysis import Job
+from methloom.core.emissions import Floats
+from methloom.intervals import Integers, sums_over
+from methloom_fold_hmm.design import Design
+from methloom_fold_hmm.mixtures import CARRIER_VARIATION
+from methloom_fold_hmm.noise import Noise
+from methloom_fold_hmm.scaled import Scaled, Windows
+
+CHUNK, EM_STEPS = 5000, 12
+PARAMETER_COST = 2.0  # in log-likelihood
+
+
+def region_reads(
+    study: CaptureStudy, scaled: Callable[[slice], Scaled], lists: Sequence[Spans], job: Job
+) -> list[Floats]:
+    """For each list, (3, samples, regions): reads seen, expected if nothing differed, and the
+    expected ones after normalisation, which are the same for all samples.
+    """
+    first, stop = np.hstack(lists)
+    sums = np.zeros((3, len(study.samples), len(first)), np.float32)
+
+    def within(bins: slice) -> tuple[Integers, Track]:
+        these = np.flatnonzero((first < bins.stop) & (stop > bins.start) & (stop > first))
+        if not len(these):
+            return these, sums[:, :, these]
+        low, high = (
+            np.clip(each[these], bins.start, bins.stop) - bins.start for each in (first, stop)
+        )
+        block = scaled(bins)
+        counts, expected, _ = block.windows(low, high)
+        levels = np.broadcast_to(sums_over(block.affinity, low, high), counts.shape)
+        return these, np.array([counts, expected, levels], np.float32)
+
+    for these, part in study.map_blocks(within, job, "Measuring regions"):
+        sums[:, :, these] += part
+    return np.split(sums, np.cumsum([len(each.first) for each in lists])[:-1], axis=2)
+
+
+def measure(
+    reads: Floats, lengths: Integers, design: Design, noise: Noise, *, called: bool
+) -> Measures:
+    """From `region_reads`. A region that was `called` has at least one carrier."""
+    regions = len(lengths)
+    rows = [(reads.shape[1], regions), (2, regions), (2, regions), regions, regions]
+    measures = Measures(*(np.full(shape, np.nan) for shape in rows))
+    with_reads = np.flatnonzero(reads[0].any(axis=0))
+    for these in (
+        np.array_split(with_reads, len(with_reads) // CHUNK + 1) if len(with_reads) else []
+    ):
+        counts, expected, levels = reads[:, :, these].astype(float)
+        windows = Windows(counts, expected, np.zeros_like(counts))
+        found = _measured(
+            windows, lengths[these], levels[0] / lengths[these], design, noise, called
+        )
+        for whole, part in zip(measures, found, strict=True):
+            whole[..., these] = part
+    return measures
+
+
+def _measured(
+    windows: Windows, lengths: Integers, levels: Floats, design: Design, noise: Noise, called: bool
+) -> Measures:
+    counts, expected, _ = windows
+    typical = noise.near(int(np.median(lengths)))
+    fit = typical.regression.fit(counts, expected, design)
+    as_controls = fit.means / np.exp(design.labels[0] * fit.log_fold)
+    control = levels * np.mean((as_controls / expected)[design.cases | design.controls], axis=0)
+
+    tests = noise.test(windows, lengths, design)
+    # Wald's standard error fails where a group has few reads. This one agrees with the test.
+    clear = tests.t * np.sign(fit.log_fold) > 1
+    error = np.where(clear, fit.log_fold / np.where(clear, tests.t, 1), np.sqrt(tests.variance))
+    error = error if design.residual_df else error * np.nan
+    interval = (fit.log_fold + np.outer([-1, 1], stdtrit(tests.df, 0.975) * error)) / np.log(2)
+    p_value = 2 * stdtr(tests.df, -np.abs(fit.log_fold) / error)
+
+    totals, sides = counts.sum(axis=0), np.where(fit.log_fold < 0, -1, 1)
+    scales = typical.scale(totals) * typical.relative(totals)[design.membership]
+    variances = scales / typical.regression.weights(as_controls + 0.5)
+    logs = sides * np.log((counts + 0.5) / (as_controls + 0.5))
+    carriers = _carriers(logs, variances, design, called)
+    means = control * np.exp(np.outer([0, 1], fit.log_fold))
+    return Measures(counts / expected * levels, means, interval, p_value, carriers)
+
+
+def _carriers(logs: Floats, variances: Floats, design: Design, called: bool) -> Floats:
+    """Whether none, some or all of the cases are shifted upwards; if some, by EM, how many."""
+    cases, variance = logs[design.cases], variances[design.cases]
+    controls, precision = logs[design.controls], 1 / variances[design.controls]
+
+    def fits(centre: Floats, shift: Floats) -> tuple[Floats, Floats, Floats]:
+        """Log-likelihoods: the controls', and each case's as a non-carrier and as a carrier."""
+        wider = variance + (CARRIER_VARIATION * shift) ** 2
+        return (
+            -0.5 * np.sum(precision * (controls - centre) ** 2, axis=0),
+            -0.5 * ((cases - centre) ** 2 / variance + np.log(variance)),
+            -0.5 * ((cases - centre - shift) ** 2 / wider + np.log(wider)),
+        )
+
+    def estimates(carrying: Floats) -> tuple[Floats, Floats]:
+        weights = np.vstack([precision, (1 - carrying) / variance])
+        centre = np.average(np.vstack([controls, cases]), axis=0, weights=weights)
+        return centre, np.average(cases - centre, axis=0, weights=carrying + 1e-9).clip(min=0)
+
+    base, plain, _ = fits(*estimates(np.zeros_like(cases)))
+    none = base + plain.sum(axis=0) - np.inf if called else base + plain.sum(axis=0)
+    base, _, carried = fits(*estimates(np.ones_like(cases)))
+    every = base + carried.sum(axis=0) - PARAMETER_COST
+    carrying = (cases >= cases.mean(axis=0)).astype(float)
+    for _ in range(EM_STEPS):
+        share = (carrying.sum(axis=0) + 0.5) / (len(cases) + 1)
+        base, plain, carried = fits(*estimates(carrying))
+        plain, carried = plain + np.log1p(-share), carried + np.log(share)
+        carrying = expit(carried - plain)
+    some = base + np.logaddexp(plain, carried).sum(axis=0) - 2 * PARAMETER_COST
+    counted = np.rint(carrying.sum(axis=0)).clip(min=1)
+    return np.asarray(np.choose(np.argmax([none, every, some], axis=0), [0, len(cases), counted]))
