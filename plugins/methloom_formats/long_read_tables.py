@@ -25,6 +25,7 @@ class Modkit(CallTable):
     layouts = (_bed_9("code") + "depth level methylated unmethylated other" + 4 * " number",)
     origin = 0
     merged = True
+    is_converted = False
 
     def counts(self, block: "Block", source: Source) -> Counts:
         methylated, depth = super().counts(block, source)
@@ -44,6 +45,7 @@ class Modbam2Bed(CallTable):
         _bed_9("code", "score") + "depth percent",
     )
     origin = 0
+    is_converted = False
 
     def is_dialect(self, preview: Preview) -> bool:
         """Its score is the called share of the coverage, in thousandths; ENCODE's is the reads."""
@@ -67,7 +69,7 @@ class EncodeBedMethyl(CallTable):
     name = "bedmethyl"
     layouts = tuple(
         _bed_9(name) + "depth percent" + genotypes
-        for name in ("context", "code", "text")
+        for name in ("context", "code", "name")
         for genotypes in ("", " genotype genotype number")
     )
     origin = 0
@@ -78,7 +80,7 @@ class EncodeBedMethyl(CallTable):
         if names and names[3] == "code":
             codes = {row[3] for row in preview.rows}
             is_numbered = all(map(str.isdecimal, codes)) and not codes & set(METHYL + HYDROXYMETHYL)
-            names[3] = "text" if "G" in codes or is_numbered else "code"
+            names[3] = "name" if "G" in codes or is_numbered else "code"
         return names
 
     def is_dialect(self, preview: Preview) -> bool:
@@ -120,18 +122,18 @@ class Nanopolish(CallTable):
         owners, offsets = block.occurrences(b"CG")
         found = np.bincount(owners, minlength=len(block))
         whole = (rows.methylated % sizes == 0) & (rows.depth % sizes == 0)
+        is_split = np.bincount(block.occurrences(b"t-")[0], minlength=len(block)) > 0
         block.require(
-            (sizes == 1) | (whole & (found == sizes)),
+            np.where(sizes == 1, is_split | (found > 0), whole & (found == sizes)),
             "this group's sequence and counts are not those of its CpGs. Give calls of the CpG "
             "model, summed with --split-groups",
         )
-        is_split = np.bincount(block.occurrences(b"t-")[0], minlength=len(block)) > 0
         of = np.repeat(np.arange(len(block)), sizes)
         positions, grouped = rows.positions[of], sizes[owners] > 1
         firsts = offsets[np.searchsorted(owners, owners[grouped])]
         positions[sizes[of] > 1] += offsets[grouped] - firsts
         counts = (rows.methylated // sizes)[of], (rows.depth // sizes)[of]
-        in_cpg = (is_split | (found > 0))[of]
+        in_cpg = np.ones(len(of), bool)
         return Cytosines(
             rows.chroms, rows.contigs[of], positions, rows.strands[of], *counts, in_cpg
         )

@@ -6,9 +6,20 @@ from collections.abc import Iterator
 from methloom.core.readers import Cytosines, Head, Source
 from methloom.inputs.call_table import CallTable
 from methloom.inputs.layouts import stated_roles
+from methloom.inputs.modifications import NAME_PATTERN
 from methloom.inputs.preview import Preview, preview_of
 from methloom.inputs.regions import origin_of
 from methloom_formats.tables import could_be_merged, has_six_decimals
+
+TELLING_CELLS = {"code": NAME_PATTERN, "context": "(?i)CG|CpG|CHG|CHH"}
+"""These say what their column is, whatever its title."""
+
+
+def _column_of(pattern: str, roles: list[str], preview: Preview) -> int | None:
+    for at, role in enumerate(roles):
+        if not role and all(re.fullmatch(pattern, row[at]) for row in preview.rows):
+            return at
+    return None
 
 
 class NamedColumns(CallTable):
@@ -21,11 +32,16 @@ class NamedColumns(CallTable):
 
     def layout(self, preview: Preview) -> list[str] | None:
         roles = stated_roles(preview)
+        for role, pattern in TELLING_CELLS.items():
+            if role not in roles and (at := _column_of(pattern, roles, preview)) is not None:
+                roles[at] = role
         if roles.count("level") > 1 and "methylated" in roles:
             roles = [role * (role != "level") for role in roles]
         named = list(filter(None, roles))
         # A row of nanopolish's may stand for several CpGs.
         if len(set(named)) < len(named) or "_in_group" in preview.header:
+            return None
+        if preview.has_several_samples():
             return None
         if "chrom" not in named or not {"position", "start"} & set(named):
             return None

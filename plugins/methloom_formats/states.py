@@ -12,7 +12,7 @@ from methloom.core.errors import InputError, suggestion
 from methloom.core.readers import Head, Source, StateCalls, StateReader
 from methloom.inputs.cells import REMARK, column_key, coordinate, delimiter_of, split
 from methloom.inputs.layouts import COUNTS
-from methloom.inputs.regions import CHROM_TITLES
+from methloom.inputs.regions import CHROM_TITLES, origin_of
 from methloom.inputs.sheet import name_key
 from methloom.inputs.text import lines
 from methloom.inputs.titles import role_of
@@ -23,7 +23,7 @@ PLACE_TITLES = {
     **dict.fromkeys(CHROM_TITLES, "chrom"),
     **dict.fromkeys(["pos", "position"], "pos"),
     **dict.fromkeys(["start", "chromstart"], "start"),
-    **dict.fromkeys(["end", "chromend", "strand", "cpg", "site", "id", ""], "unused"),
+    **dict.fromkeys(["end", "chromend", "width", "strand", "cpg", "site", "id", ""], "unused"),
     **dict.fromkeys(["island", "region"], "island"),
 }
 
@@ -86,6 +86,8 @@ class StateTable(StateReader):
         states = bytearray()
         chroms, positions, islands = [], [], []
         for line, cells in table:
+            if not states:
+                origin = origin or origin_of(titles, cells)
             if len(cells) > len(titles):
                 raise InputError("more cells than the header has", path, line)
             cells += [""] * (len(titles) - len(cells))

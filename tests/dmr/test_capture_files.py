@@ -52,8 +52,10 @@ def test_bins_with_gaps_are_not_reads(tmp_path, further, gaps):
     assert bins_of(written(tmp_path, rows)) == [row for _, row in kept]
 
 
-def test_sparse_and_shuffled_bins(tmp_path):
-    rows = [(*row[:3], "w", row[3]) for row in random.Random(1).sample(BINS[::3], 20)]
+@pytest.mark.parametrize("further", ["w {}", "w {} +", "w 0 + {}"])
+def test_sparse_and_shuffled_bins(tmp_path, further):
+    shuffled = random.Random(1).sample(BINS[::3], 20)
+    rows = [(*row[:3], *further.format(row[3]).split()) for row in shuffled]
     assert bins_of(written(tmp_path, rows)) == BINS[::3]
 
 
@@ -95,6 +97,7 @@ def test_other_intervals_with_numbers_are_refused(tmp_path, rows, cause):
     "layout",
     [
         "chr1 {start} {end} {mapq}",
+        "chr1 {start} {end} {mapq} -",
         "chr1 {start} {end} r{start} {mapq}",
         "chr1 {start} {end} r{start} {mapq} .",
         "chr1 {start} {read_end} r{start} {mapq} +",
@@ -123,6 +126,7 @@ def test_fragments_as_bed_and_bedpe_keep_to_their_mapping_quality(tmp_path, layo
         ("seqnames start end width strand a", "chr1 {one} {end} 100 * {count}"),
         ("#'chr' 'start' 'end' 'a.bam'", "chr1 {start} {end} {count}.0"),
         ("chrom start end a", "chr1 {start} {last} {count}"),
+        ("Geneid Chr Start End Strand Length runs/a.bam", "w chr1 {one} {end} + 100 {count}"),
         ("b a", "chr1.{one}.{end} 1 {count}"),
         (" a b", "chr1:{one}-{end} {count} 1"),
         ("bin a", "chr1_{start}_{end} {count}"),
@@ -163,8 +167,8 @@ def test_mates_meet_in_any_order_however_many_wait(tmp_path, monkeypatch, mode, 
     assert sum(counted(write_alignments(tmp_path / "a", records, mode=mode)).values()) == 3000
 
 
-def sequenced(convert):
-    for n, start in enumerate(range(0, 20_000, 100)):
+def sequenced(convert, step=100):
+    for n, start in enumerate(range(0, 200 * step, step)):
         fields = record(f"r{n}", start, cigar="100M").split("\t")
         fields[9] = convert(GENOME[start : start + 100], n % 2)
         yield "\t".join(fields)
@@ -192,12 +196,39 @@ def test_untagged_converted_reads_are_not_capture_reads(tmp_path):
         counted(written(tmp_path, [[record("a", 5)]], header))
 
 
+def test_overlapping_reads_show_taps_without_a_genome(tmp_path):
+    def count(convert):
+        return counted(write_alignments(tmp_path / "a", sequenced(convert, step=20)))
+
+    assert sum(count(lambda bases, reverse: bases).values()) == 200
+    with pytest.raises(InputError, match="TAPS"):
+        count(lambda bases, reverse: bases.replace("CG", "CA" if reverse else "TG"))
+
+
+def test_reads_with_their_strand_in_column_4_are_extended(tmp_path):
+    rows = [("chr1", 1060, 1096, "+"), ("chr1", 1003, 1039, "-")]
+    assert counted(written(tmp_path, rows)) == {("chr1", 900): 1, ("chr1", 1000): 1}
+
+
+def test_bigwig_is_named(tmp_path):
+    (tmp_path / "a").write_bytes((0x888FFC26).to_bytes(60, "little"))
+    with pytest.raises(InputError, match=r"is bigWig.*bigWigToBedGraph"):
+        counted(tmp_path / "a")
+
+
+def test_columns_of_a_count_table_that_are_left_out_are_named(tmp_path):
+    job = Job(None)
+    path = written(tmp_path, [(*row, 1, 2) for row in BINS], "chr\tstart\tend\ta\tCpG\tb\n")
+    read_count_table(path, ["a"], job)
+    assert job.notes == ["Columns of file that are not used: b."]
+
+
 def test_reads_of_several_samples_are_refused(tmp_path):
     header = "@SQ\tSN:chr1\tLN:999\n@RG\tID:1\tSM:a\n@RG\tID:2\tSM:a\n@RG\tID:3\tSM:b\n"
     rows = [[record(f"r{n}", 5, tags=[f"RG:Z:{n}"])] for n in (1, 2, 3)]
     assert counted(written(tmp_path, rows[:2], header)) == {("chr1", 100): 2}
     with pytest.raises(InputError, match="several samples: a, b"):
-        counted(written(tmp_path, rows, header))
+        counted(written(tmp_path, rows[:1] * 3000 + rows, header))
 
 
 def joined(folder, **lengths_by_sample):

@@ -141,6 +141,8 @@ def test_the_scanner_cuts_cells_as_the_preview_does(tmp_path, rows, delimiter):
         ",chr1,6,6,75,3,1,,\n,chr1,9,9,0,0,2,,\n,,,,,,,,\n",
         'chr1,5,6,.,4,+,5,6,"0,255,0",4,75\nchr1,8,9,.,2,+,8,9,"0,255,0",2,0\n',
         "# CpG methylation calls of sample A\nchr1 6 6 75 3 1\nchr1 9 9 0 0 2\n",
+        "chr pos kind meth cov\nchr1 6 CPG 3 4\nchr1 7 CHH 0 4\nchr1 9 cg 0 2\n",
+        "sample chr pos meth cov\nA chr1 6 3 4\nA chr1 9 0 2\n",
         "chr1 5 + CpG 0.75 4\nchr1 6 - CpGx 1 4\nchr1 7 + CXG 0 4\nchr1 8 + CpG 0 2\n",
         "chr1 6 + ACGT 3 4 1\nchr1 9 + CCGT 0 2 1\nchr1 20 + GCGT 2 2 1\nchr1 30 + ACAT 0 2 1\n",
     ],
@@ -181,6 +183,18 @@ def test_the_last_row_is_checked_like_the_first(tmp_path, last, cause):
         ("chr1 46 CC.T 1\n", "pat format"),
         ("chr1 5 + CTCGA 0.5 2 1 2 0 0 0 1\n", "no known format"),
         ("chr1 5 6 5hmC 4 + 5 6 0 4 25\n", "5hmC row has no 5mC row"),
+        ("chr1 5 6 hmC 4 + 5 6 0 4 25\n", "5hmC row has no 5mC row"),
+        ("chr1 5 6 5HMC 4 + 5 6 0 4 25\n", "5hmC row has no 5mC row"),
+        ("chr1 5 6 h 4 + 5 6 0 4 25 1 2 1 0 0 0 0\n", "row of 5hmC"),
+        ("chr1 5 6 . 4 + 5 6 0 4 25\nchr1 8 9 5hmC 4 + 8 9 0 4 25\n", "line 2: the name is"),
+        ("chr1 5 6 GpC 4 + 5 6 0 4 25\n", "another modification or context"),
+        ("chr pos kind methylated total\nchr1 5 5hmC 1 4\n", "5hmC row has no 5mC row"),
+        ("chr pos N X N.1 X.1\nchr1 5 4 2 4 1\n", "several samples"),
+        ("chr pos A_meth A_cov B_meth B_cov\nchr1 5 2 4 1 4\n", "several samples"),
+        ("sample chr pos meth cov\nA chr1 5 2 4\nB chr1 9 2 4\n", "several samples"),
+        ("chr pos rate\n1 5 1\n1 9 0\n", "levels without read counts"),
+        ("chr1 5 5 1 4 2 0.5 AAAAAGCATTT\n", "CpG model"),
+        ("chr1 5 6 m6A 4 + 5 6 0 4 25\n", "another modification"),
         ("chr1 5 6 6mA 4 + 5 6 0 4 25\n", "another modification"),
         ("chr1 5 6 CHH 4 + 5 6 0 4 25\n", "not in CpG context"),
     ],
@@ -263,12 +277,26 @@ def test_a_report_gives_the_conversion_rate_and_a_low_one_is_a_warning(tmp_path)
     ]
 
 
-@pytest.mark.parametrize(("in_cpg", "cause"), [(10, "was not converted"), (2, "TAPS or 5-base")])
-def test_a_report_of_an_unconverted_library(tmp_path, in_cpg, cause):
-    path = write(tmp_path / "a", report_of(lambda _, after: in_cpg if after == "G" else 10))
+@pytest.mark.parametrize(
+    ("in_cpg", "outside", "cause"),
+    [(10, 10, "100% .* not converted"), (9, 5, "50% .* not converted"), (2, 10, "TAPS or 5-base")],
+)
+def test_a_report_of_an_unconverted_library(tmp_path, in_cpg, outside, cause):
+    path = write(tmp_path / "a", report_of(lambda _, after: in_cpg if after == "G" else outside))
     with pytest.raises(InputError, match=cause):
         read(path)
     assert set(read(path, reading={"chemistry": "bisulfite"}).values()) == {(2 * in_cpg, 20)}
+
+
+def test_long_reads_have_no_conversion_rate(tmp_path):
+    rows = "".join(
+        f"chr1 {at} {at + 1} m 10 {strand} {at} {at + 1} 0 10 10 1 9 0 0 0 0 0\n"
+        for at, strand, _, _ in cytosines()
+    )
+    job, reference = Job(registry()), write(tmp_path / "fa", f">chr1\n{GENOME}")
+    found = read(write(tmp_path / "a", rows), job=job, reference=reference)
+    assert set(found.values()) == {(2, 20)}
+    assert "conversion_rates" not in job.facts and not job.warnings
 
 
 def test_a_report_of_nome_seq_loses_its_gcg(tmp_path):
@@ -301,3 +329,15 @@ def test_rows_and_regions_on_chromosomes_that_the_other_side_lacks(tmp_path):
         load(tmp_path, {"a": on("NC_000001.11", "MT")}, regions=regions)
     _, job = load(tmp_path, {"a": on("1", "7")}, reference=f">1\n{genome([10])}")
     assert job.warnings == ["Rows left out, on chromosomes that reference lacks: 50% in a."]
+
+
+def test_many_regions_without_a_covered_cpg_are_a_warning(tmp_path):
+    rows = in_dialect("allc", [Site("chr1", 10, "+", 1, 1)])
+    _, job = load(tmp_path, {"a": rows}, regions="chr1\t0\t99\nchr1\t100\t199\n")
+    assert job.warnings == ["Regions left out, as no sample covers a CpG in them: 50%."]
+
+
+def test_a_granges_table_of_states_counts_from_one(tmp_path):
+    table = "seqnames start end width strand a b\nchr1 11 12 2 * u m\nchr1 100 101 2 * p u\n"
+    study, _ = load(tmp_path, {"a": table, "b": table}, regions="chr1\t0\t100\n")
+    assert study.islands.positions.tolist() == [10, 99]

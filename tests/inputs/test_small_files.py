@@ -73,6 +73,8 @@ def test_an_ambiguous_number(tmp_path):
     (row,) = sheet_of(tmp_path, "sample;group;time\na;b;1,500").rows
     with pytest.raises(InputError, match="line 2: time '1,500' is not a plain number"):
         row.number("time")
+    rows = sheet_of(tmp_path, "sample;group;time\na;b;1,125\nc;b;0,9").rows
+    assert [row.number("time") for row in rows] == [1.125, 0.9]
 
 
 @reuses_files

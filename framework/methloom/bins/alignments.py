@@ -24,7 +24,7 @@ def count_alignments(path: Path, rules: CountingRules, threads: int) -> BinCount
     with open_alignments(path, rules.reference) as file:
         is_bgzf_bam = file.is_bam and file.compression == "BGZF"
         scanned = bam_reads(path, file.tell(), threads) if is_bgzf_bam else None
-        first = first_reads(file, path)
+        first = first_reads(file)
         refuse_converted(file, first, rules.reference, path)
         if file.is_cram:
             file.add_hts_options(CRAM_OPTIONS)

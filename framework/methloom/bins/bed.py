@@ -53,24 +53,40 @@ def read_bed(path: Path, rules: CountingRules) -> BinCounts:
         pairs = Pairs(path, line, len(cells))
         return _counted(pairs.batches(), BedSurvey(pairs.batches()), rules, path)
 
-    has_strand = len(cells) > 5 and cells[5] in STRANDS
-    texts = {"chrom": 0, "name": 3, "strand": 5} if has_strand else {"chrom": 0}
-    if len(cells) > 3 and is_number(cells[score := min(len(cells) - 1, 4)]):
-        texts["score"] = score
-    columns = Columns(path, line, texts, {"start": 1, "end": 2}, {})
+    columns = Columns(path, line, _text_columns(cells), {"start": 1, "end": 2}, {})
     survey = BedSurvey(columns.batches(), may_be_bins=True)
-    if survey.is_tiled() or (survey.is_on_a_lattice() and any(map(is_number, cells[3:]))):
+    is_on_a_lattice = survey.is_on_a_lattice(has_further_number=_ends_in_a_count(cells))
+    if survey.is_tiled() or (is_on_a_lattice and any(map(is_number, cells[3:]))):
         places = [0, 1, 2, count_column([cells for _, cells in head], path)]
         is_bedgraph = len(cells) == 4 and survey.touching > survey.rows / 5
         grid, (counts,), dropped = read_bins(path, line, places, joined=is_bedgraph)
         return BinCounts(grid, counts, dropped)
-    if not survey.stranded and (len(cells) > 5 + has_strand or not survey.could_be_fragments()):
+    is_too_wide = len(cells) > 5 + ("strand" in columns.texts)
+    if not survey.stranded and (is_too_wide or not survey.could_be_fragments()):
         raise InputError(
             "is neither reads or fragments, nor counts in bins of one width. If it has counts in "
             "regions of your own, give the reads instead.",
             path,
         )
     return _counted(columns.batches(), survey, rules, path)
+
+
+def _text_columns(cells: list[str]) -> dict[str, int]:
+    """Beside BED, MEDIPS has a read's strand in column 4, and FinaleDB a fragment's quality."""
+    places = {"chrom": 0}
+    if len(cells) > 5 and cells[5] in STRANDS:
+        places |= {"name": 3, "strand": 5}
+    elif len(cells) == 4 and cells[3] in STRANDS:
+        places["strand"] = 3
+    score = 3 if len(cells) < 5 or (len(cells) == 5 and cells[4] in STRANDS) else 4
+    if len(cells) > 3 and is_number(cells[score]):
+        places["score"] = score
+    return places
+
+
+def _ends_in_a_count(cells: list[str]) -> bool:
+    """As when bedtools has counted in windows of BED 6."""
+    return len(cells) == 7 and bool(is_number(cells[6]))
 
 
 def _span(cells: list[str]) -> tuple[int, int] | None:

@@ -13,6 +13,7 @@ from methloom.inputs.cells import is_number
 NARROWEST_BIN = 10
 HIGHEST_MAPQ = 255
 LOWEST_BEST_MAPQ = 20  # any aligner gives its best reads more; an edit distance stays below
+FEWEST_OF_ONE_STRAND = 10
 SURELY_TILED = 100_000  # rows, after which reading them as bins checks the rest
 
 
@@ -22,7 +23,7 @@ class BedSurvey:
     def __init__(self, batches: Iterable[pl.DataFrame], *, may_be_bins: bool = False) -> None:
         self.lengths: dict[str, int] = {}
         """How far the rows reach on each contig."""
-        self.rows = self.touching = self._overlapping = self.stranded = 0
+        self.rows = self.touching = self._overlapping = self.stranded = self._reverse = 0
         self._widest = 1
         self._steps = np.zeros(2, np.int64)
         """The greatest common divisor of the starts, counted from 0 and from 1."""
@@ -49,6 +50,7 @@ class BedSurvey:
             self._steps = np.gcd(self._steps, [np.gcd.reduce(start), np.gcd.reduce(start - 1)])
         if "strand" in batch.columns:
             self.stranded += int(batch["strand"].is_in(["+", "-"]).sum())
+            self._reverse += int((batch["strand"] == "-").sum())
         if "score" in batch.columns:
             scores = mapping_qualities(batch).fill_null(HIGHEST_MAPQ + 1).to_numpy()
             self._scores += np.bincount(scores, minlength=len(self._scores))
@@ -56,13 +58,18 @@ class BedSurvey:
     def is_tiled(self) -> bool:
         return self.rows > 2 and self.touching > self.rows / 2
 
-    def is_on_a_lattice(self) -> bool:
+    def is_on_a_lattice(self, *, has_further_number: bool) -> bool:
         """Bins with gaps, in any order, or sliding windows. Reads start anywhere."""
-        if self.stranded:
-            return False
-        if not self._overlapping and not (self._steps % [self._widest, self._widest + 1]).all():
+        is_aligned = not (self._steps % [self._widest, self._widest + 1]).all()
+        if self.stranded:  # some tools fill the column with +
+            has_counts = has_further_number or (
+                np.count_nonzero(self._scores) > 2 and not self._best_score_is_commonest()
+            )
+            is_filler = not self._reverse and self.rows >= FEWEST_OF_ONE_STRAND
+            return bool(is_filler and has_counts and is_aligned and not self._overlapping)
+        if is_aligned and not self._overlapping:
             return True
-        return self._steps.max() >= NARROWEST_BIN and not self._best_score_is_commonest()
+        return int(self._steps.max()) >= NARROWEST_BIN and not self._best_score_is_commonest()
 
     def could_be_fragments(self) -> bool:
         """Regions with counts never overlap, and most do not have the highest count."""

@@ -19,6 +19,7 @@ CONVERTING_PROGRAMS = re.compile(
     r"|astair|rastair)|(--methylation-(?:conversion|protocol))[= ](?!none)"
 )
 FEWEST_READS, FEWEST_CPGS = 20, 50
+SURELY_PLACED = 20
 
 
 def refuse_converted(
@@ -52,21 +53,12 @@ def _lack_cytosines(reads: Reads) -> bool:
 
 
 def _convert_cpgs(reads: Reads, reference: Path | None) -> bool:
-    """Variants change about one CpG in a hundred. The genome comes from MD tags or `reference`."""
+    """Variants change about one CpG in a hundred, but copies of a repeat differ at many."""
+    reads = [read for read in reads if read.mapping_quality >= SURELY_PLACED]
     reads = [read for read in reads if read.query_sequence and read.cigartuples][:300]
-    genome = None
-    if reads and reference and not reads[0].has_tag("MD"):
-        key = contig_key(reads[0].reference_name or "")
-        genome = next(
-            (each for name, each in sequences(reference) if contig_key(name) == key), None
-        )
     seen: Counter[tuple[bool, bool]] = Counter()  # by whether in a CpG, and whether changed
-    for read in reads:
+    for read, original in zip(reads, _originals(reads, reference), strict=True):
         pairs = read.get_aligned_pairs(matches_only=True)
-        if genome is not None and read.reference_id == reads[0].reference_id:
-            original = genome.take([at for _, at in pairs], mode="clip").tobytes().decode()
-        else:
-            original = _from_md(read)
         stored = read.query_sequence or ""
         for found in re.finditer("CG|C|G", original[: len(pairs)]):
             bases = "".join(stored[offset] for offset, _ in pairs[slice(*found.span())])
@@ -76,8 +68,39 @@ def _convert_cpgs(reads: Reads, reference: Path | None) -> bool:
     return cpgs >= FEWEST_CPGS and seen[True, True] / cpgs > 0.15 + 5 * background
 
 
+def _originals(reads: Reads, reference: Path | None) -> list[str]:
+    """For each read, the genome's base at each of its aligned bases."""
+    if not reads or reads[0].has_tag("MD"):
+        return list(map(_from_md, reads))
+    if not reference:
+        return _from_overlaps(reads)
+    key = contig_key(reads[0].reference_name or "")
+    genome = next((each for name, each in sequences(reference) if contig_key(name) == key), None)
+    return [
+        genome.take(read.get_reference_positions(), mode="clip").tobytes().decode()
+        if genome is not None and read.reference_id == reads[0].reference_id
+        else ""
+        for read in reads
+    ]
+
+
+def _from_overlaps(reads: Reads) -> list[str]:
+    """Conversion spares one strand at each base, so a C or G in any read shows the genome's."""
+    spared = {
+        (read.reference_id, at): base
+        for read in reads
+        for bases in [read.query_sequence or ""]
+        for offset, at in read.get_aligned_pairs(matches_only=True)
+        if (base := bases[offset]) in "CG"
+    }
+    return [
+        "".join(spared.get((read.reference_id, at), "N") for at in read.get_reference_positions())
+        for read in reads
+    ]
+
+
 def _from_md(read: pysam.AlignedSegment) -> str:
-    """The genome's base at each aligned base, or nothing without a sound MD tag."""
+    """Nothing without a sound MD tag."""
     try:
         pairs = read.get_aligned_pairs(matches_only=True, with_seq=True)
     except (ValueError, AssertionError, IndexError):

@@ -6,13 +6,22 @@ from methloom.bins.alignments import count_alignments
 from methloom.bins.count_file import MAGIC, read_count_file
 from methloom.bins.rules import CountingRules
 from methloom.bins.sample import BinCounts
-from methloom.inputs.text import ALIGNMENT_MAGICS, open_bytes
+from methloom.core.errors import InputError
+from methloom.inputs.text import ALIGNMENT_MAGICS, BIGBED, BIGBED_MAGIC, BIGWIG_MAGIC, open_bytes
+
+NOT_READ = {
+    BIGWIG_MAGIC: "is bigWig. Give the reads; or, if it has raw counts in bins of one width, "
+    "convert it with bigWigToBedGraph.",
+    BIGBED_MAGIC: BIGBED,
+}
 
 
 def read_sample(path: Path, rules: CountingRules, threads: int = 1) -> BinCounts:
     """Reads are counted by the rules; counts are taken as they are."""
     with open_bytes(path) as stream:
         magic = stream.read(4)
+    if magic in NOT_READ:
+        raise InputError(NOT_READ[magic], path)
     if magic == MAGIC:
         return read_count_file(path)
     if magic in ALIGNMENT_MAGICS:

@@ -16,13 +16,15 @@ from methloom.bins.tiling import Tiling
 from methloom.core.analysis import Job
 from methloom.core.errors import InputError, suggestion
 from methloom.inputs.cells import column_key, delimiter_of, split
+from methloom.inputs.losses import listed
 from methloom.inputs.regions import named_columns
 from methloom.inputs.sheet import MAX_TITLE_LINES, name_key
 from methloom.inputs.text import lines
 
 CPG_TITLES = ("cpg", "cpgs", "cpg_density")
-TITLE_ENDINGS = re.compile(r"(\.(bam|cram))?([._]counts)?$")
-"""What deepTools, QSEA and MEDIPS leave after a sample's name."""
+AROUND_A_NAME = re.compile(r"^.*/|(\.(bam|cram))?([._]counts)?$")
+"""What deepTools, featureCounts, QSEA and MEDIPS leave around a sample's name."""
+BIN_TITLES = ("", "name", "id", "geneid", "strand", "width", "length", "cf")
 
 
 class CountTable(NamedTuple):
@@ -38,6 +40,8 @@ def read_count_table(path: Path, samples: Sequence[str], job: Job) -> CountTable
     places += [_column_of(sample, titles, path, line) for sample in samples]
     keys = {column_key(title): place for place, title in enumerate(titles) if place not in places}
     places += [keys[key] for key in CPG_TITLES if key in keys][:1]
+    if unused := [titles[at] for key, at in keys.items() if key not in CPG_TITLES + BIN_TITLES]:
+        job.note(f"Columns of {path.name} that are not used: {listed(unused)}.")
     grid, columns, dropped = read_bins(path, line + 1, places, titles, (str(len(samples)),))
     job.dropped[path.name] += dropped
     for reason, rows in dropped.items():
@@ -72,7 +76,7 @@ def _cells(line: str) -> list[str]:
 def _column_of(sample: str, titles: list[str], path: Path, line: int) -> int:
     names = [name_key(title) for title in titles]
     if name_key(sample) not in names:
-        names = [TITLE_ENDINGS.sub("", name, count=1) for name in names]
+        names = [AROUND_A_NAME.sub("", name) for name in names]
     if (copies := names.count(name_key(sample))) > 1:
         raise InputError(f"there are {copies} columns '{sample}'", path, line)
     if not copies:

@@ -99,6 +99,8 @@ class Cytosines:
     """None when the format gives no context."""
     is_screened: bool = False
     """Whether the reader has itself allowed for the chemistry."""
+    is_converted: bool = True
+    """False for long reads' calls, which have no conversion rate."""
 
     def where(self, keep: NDArray[np.bool_]) -> "Cytosines":
         if keep.all():
@@ -113,6 +115,7 @@ class Cytosines:
             self.depth[rows],
             None if self.in_cpg is None else self.in_cpg[rows],
             self.is_screened,
+            self.is_converted,
         )
 
 

@@ -11,7 +11,6 @@ import pysam
 
 from methloom.core.errors import InputError, naming
 from methloom.inputs.contigs import Contigs
-from methloom.inputs.losses import listed
 from methloom.inputs.reference import sequences
 from methloom.inputs.text import TRUNCATED
 
@@ -42,11 +41,32 @@ def open_alignments(path: Path, reference: Path | None) -> Iterator[pysam.Alignm
                 names = file.references
             _write_for_cram(fasta, reference, names)
         other_reference = " Or it was made with another reference." if is_cram else ""
-        yield stack.enter_context(_opened(path, fasta, TRUNCATED + other_reference))
+        file = stack.enter_context(_opened(path, fasta, TRUNCATED + other_reference))
+        if len(set((sample_of := _samples_by_group(file)).values())) > 1:
+            with _opened(path, fasta, TRUNCATED + other_reference) as again:
+                _require_one_sample(again, sample_of, path)
+        yield file
 
 
-def first_reads(file: pysam.AlignmentFile, path: Path) -> list[pysam.AlignedSegment]:
-    """Enough of a file to tell what kind it is. The reads of several samples are refused."""
+def _samples_by_group(file: pysam.AlignmentFile) -> dict[str, str]:
+    groups = (dict(re.findall(r"\t(ID|SM):([^\t]*)", line)) for line in header_lines(file, "RG"))
+    return {group.get("ID", ""): group["SM"] for group in groups if group.get("SM")}
+
+
+def _require_one_sample(file: pysam.AlignmentFile, sample_of: dict[str, str], path: Path) -> None:
+    """A header may name samples that were filtered out, so only the reads can tell."""
+    samples = filter(None, (sample_of.get(text_tag(read, "RG")) for read in file))
+    first = next(samples, None)
+    if other := next((sample for sample in samples if sample != first), None):
+        raise InputError(
+            f"holds reads of several samples: {first}, {other} and perhaps more. Part them with "
+            "`samtools split`; if they are one sample, give them one SM with `samtools reheader`.",
+            path,
+        )
+
+
+def first_reads(file: pysam.AlignmentFile) -> list[pysam.AlignedSegment]:
+    """Enough of a file to tell what kind it is."""
     reads, mapped, bases = [], 0, 0
     for read in file:
         reads.append(read)
@@ -54,16 +74,6 @@ def first_reads(file: pysam.AlignmentFile, path: Path) -> list[pysam.AlignedSegm
         bases += max(read.query_length, 100)
         if mapped >= FIRST_MAPPED or bases >= MOST_FIRST_BASES:
             break
-    groups = (dict(re.findall(r"\t(ID|SM):([^\t]*)", line)) for line in header_lines(file, "RG"))
-    sample_of = {group.get("ID"): group.get("SM") for group in groups}
-    if len(set(sample_of.values())) > 1:
-        samples = sorted(filter(None, {sample_of.get(text_tag(read, "RG")) for read in reads}))
-        if len(samples) > 1:
-            raise InputError(
-                f"holds reads of several samples: {listed(samples)}. Part them with `samtools "
-                "split`; if they are one sample, give them one SM with `samtools reheader`.",
-                path,
-            )
     return reads
 
 

@@ -18,7 +18,7 @@ from methloom.core.readers import (
 )
 from methloom.inputs.cells import MAX_POSITION
 from methloom.inputs.layouts import COUNTS, FURTHER_NUMBERS, LEVELS, PLACES, WORDS, fitted
-from methloom.inputs.modifications import methylated_rows
+from methloom.inputs.modifications import FOREIGN_NAMES, methylated_rows
 from methloom.inputs.preview import Preview, preview_of
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ class CallTable(CountReader):
     level_scales: ClassVar[dict[int, float]] = {100: 1.0, 1: 0.051}
     """What a `level` may be out of, and the rounding that it must stay below."""
     extra_separators: ClassVar[str] = ""
+    is_converted: ClassVar[bool] = True
 
     def recognises(self, head: Head) -> bool:
         preview = preview_of(head, self.extra_separators)
@@ -106,13 +107,28 @@ class CallTable(CountReader):
                 positions += (widths == 2) & (strands == REVERSE)
                 strands[(widths == 2) & (strands == UNSTRANDED)] = FORWARD
                 in_cpg = widths < 3 if in_cpg is None else in_cpg
+        if "name" in block:
+            block.require(
+                ~block.is_any("name", *FOREIGN_NAMES),
+                "the name is that of another modification or context. Give the rows of 5mC in CpGs",
+            )
         methylated, depth = self.counts(block, source)
         block.require(methylated <= depth, f"more methylated reads than reads. {NAME_THEM}")
         if "level" in block:
             self._check_level(block, methylated, depth)
         if "flag" in block:
             block.require(block.numbers("flag") <= 1, f"the 7th column is not 0 or 1. {NAME_THEM}")
-        return Cytosines(*block.names("chrom"), positions, strands, methylated, depth, in_cpg)
+        chroms, contigs = block.names("chrom")
+        return Cytosines(
+            chroms,
+            contigs,
+            positions,
+            strands,
+            methylated,
+            depth,
+            in_cpg,
+            is_converted=self.is_converted,
+        )
 
     def _check_level(
         self, block: "Block", methylated: NDArray[np.int64], depth: NDArray[np.int64]

@@ -13,6 +13,9 @@ RATE, RATE_CALLS = "conversion_rate", "cytosines_outside_cpgs"
 FEWEST_CALLS = 20
 UNCONVERTED = 0.7
 """With more of the cytosines outside CpGs read as C, a library is no bisulfite library."""
+POORLY_CONVERTED = 0.4
+"""A share that methylation outside CpGs hardly reaches, even in plants."""
+READ_ANYWAY = "To read it anyway, set reading.chemistry=bisulfite."
 
 
 @dataclass

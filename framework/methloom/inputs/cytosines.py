@@ -7,7 +7,13 @@ import numpy as np
 
 from methloom.core.errors import InputError
 from methloom.core.readers import Cytosines, Source
-from methloom.inputs.conversion import UNCONVERTED, Contexts, Share
+from methloom.inputs.conversion import (
+    POORLY_CONVERTED,
+    READ_ANYWAY,
+    UNCONVERTED,
+    Contexts,
+    Share,
+)
 from methloom.inputs.gpc_rows import without_labelled_rows
 from methloom.inputs.losses import LARGE_SHARE
 from methloom.inputs.reference import shared_reference
@@ -20,8 +26,9 @@ ENOUGH_CALLS = 1000
 def cpg_rows(pieces: Iterable[Cytosines], source: Source) -> Iterator[Cytosines]:
     """With a reference, every row that comes out has a strand."""
     check = _ReferenceCheck(source) if source.reference else None
-    contexts, kept = Contexts(), 0
+    contexts, kept, is_converted = Contexts(), 0, True
     for rows in without_labelled_rows(pieces, source):
+        is_converted = rows.is_converted
         if rows.in_cpg is not None and not rows.in_cpg.all():
             contexts.other.add(rows.methylated * ~rows.in_cpg, rows.depth * ~rows.in_cpg)
             rows = source.keep(rows, rows.in_cpg, OTHER_CONTEXT)
@@ -44,19 +51,21 @@ def cpg_rows(pieces: Iterable[Cytosines], source: Source) -> Iterator[Cytosines]
     others = source.dropped[OTHER_CONTEXT] + source.dropped[NO_CPG]
     if others >= LARGE_SHARE * (kept + others):
         source.notes.add("Rows outside CpGs were left out.")
-    _judge_conversion(contexts, source)
+    if is_converted:
+        # A table that names its contexts is a bisulfite caller's; any other may be of any assay.
+        most_kept = POORLY_CONVERTED if source.dropped[OTHER_CONTEXT] else UNCONVERTED
+        _judge_conversion(contexts, most_kept, source)
 
 
-def _judge_conversion(contexts: Contexts, source: Source) -> None:
+def _judge_conversion(contexts: Contexts, most_kept: float, source: Source) -> None:
     outside = contexts.other
     source.facts.update(outside.facts())
     is_sure = outside.calls > max(ENOUGH_CALLS, contexts.cpg.calls)
-    if is_sure and outside.value > UNCONVERTED and source.reading.chemistry != "bisulfite":
+    if is_sure and outside.value > most_kept and source.reading.chemistry != "bisulfite":
         remedy = (
             "This looks like TAPS or 5-base that was called as bisulfite: give the reads instead."
             if contexts.is_taps()
-            else "The library was not converted, or the columns are exchanged. To read it anyway, "
-            "set reading.chemistry=bisulfite."
+            else f"The library was not converted, or the columns are exchanged. {READ_ANYWAY}"
         )
         cause = f"{outside.value:.0%} of its calls outside CpGs are methylated. {remedy}"
         raise InputError(cause, source.path)
@@ -86,9 +95,9 @@ class _ReferenceCheck:
         cytosine = self.reference.has_cytosine(
             indices[rows.contigs[missed]], rows.positions[missed]
         )
-        self.reads += rows.depth.sum()
-        self.off_cpg += rows.depth[missed].sum()
-        self.off_cytosine += rows.depth[missed][~cytosine].sum()
+        self.reads += int(rows.depth.sum())
+        self.off_cpg += int(rows.depth[missed].sum())
+        self.off_cytosine += int(rows.depth[missed][~cytosine].sum())
         self.outside.add(rows.methylated[missed][cytosine], rows.depth[missed][cytosine])
         rows = replace(rows, strands=reverse.astype(np.int8))
         return self.source.keep(rows, ~missed, NO_CPG)

@@ -4,14 +4,16 @@ import re
 
 from methloom.core.readers import Head
 from methloom.inputs.cells import is_number
+from methloom.inputs.layouts import COUNTS
 from methloom.inputs.preview import Preview
-from methloom.inputs.text import NOT_TEXT, WORKBOOK_MAGICS
+from methloom.inputs.text import BIGBED, BIGBED_MAGIC, BIGWIG_MAGIC, NOT_TEXT, WORKBOOK_MAGICS
+from methloom.inputs.titles import role_of
 
 STATES_INSTEAD = "Levels can be cut into states, and given as a table of CpGs by samples."
 SEVERAL = "holds several samples. Give each its own file, such as the one that it was joined from."
 BINARY = {
-    (b"\x26\xfc\x8f\x88",): "is bigWig, with levels but no read counts. Use the file it came from.",
-    (b"\xeb\xf2\x89\x87",): "is bigBed. Convert it with bigBedToBed.",
+    (BIGWIG_MAGIC,): "is bigWig, with levels but no read counts. Use the file it came from.",
+    (BIGBED_MAGIC,): BIGBED,
     (b"\x89HDF", b"PAR1", b"RDX", b"X\n\0"): "is HDF5, Parquet or R data. Export a table with the "
     "titles chrom, pos, methylated and total.",
     WORKBOOK_MAGICS: "is a workbook or a zip archive. Save the calls as text. The output of "
@@ -32,7 +34,6 @@ BY_TEXT = {
     r"\A\S+\t[CG]\t\d+\t\S+\t\S+(\t\d+){10}\t": "is ATCGmap. Use the CGmap file beside it.",
     r"\bconvertedBaseCount\b": "is HISAT-3N's conversion table, which gives no context. Use the "
     "BAM, with --reference.",
-    r"\bcoverage1\b.*\bcoverage2\b": SEVERAL,
     r"\A\S+\t\d+\t\d+(\t[CG]\t\S+\t\S+\t\S+)?(\t([01]\.\d+|\.)\t\d+){2,}$": SEVERAL,
     r"^\W?cg\d{8}\b": f"is from an array: it holds levels without read counts. {STATES_INSTEAD}",
 }
@@ -49,6 +50,8 @@ def diagnosis(head: Head) -> str:
         if re.search(pattern, text, re.MULTILINE):
             return cause
     preview = Preview(head)
+    if preview.has_several_samples():
+        return SEVERAL
     row, widths = preview.first_row, [width for _, _, width in preview.spans]
     if widths and len(row) == 4 and all(0 <= width <= 2 for width in widths):
         return (
@@ -65,7 +68,10 @@ def diagnosis(head: Head) -> str:
         return "has no rows of methylation calls"
     values = [preview.numbers(at) for at in range(1, len(row)) if is_number(row[at])]
     values = values[1 + bool(widths and 0 <= min(widths) <= max(widths) <= 2) :] or values[-1:]
-    if values and all(max(each) <= 1 for each in values) and any(v % 1 for v in values[-1]):
+    are_fractions = all(max(each) <= 1 for each in values) and any(
+        value % 1 for each in values[-1:] for value in each
+    )
+    if are_fractions or set(map(role_of, preview.titles)) & {*COUNTS, "level"} == {"level"}:
         return f"holds levels without read counts. Use the file that has counts. {STATES_INSTEAD}"
     shown = " ".join(row) or " ".join(head.lines[0][1].split())
     return (

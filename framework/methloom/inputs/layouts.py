@@ -12,13 +12,13 @@ COUNTS = ("methylated", "unmethylated", "depth", "other")
 FURTHER_NUMBERS = ("level_depth", "flag", "score", "motifs")
 LEVELS = ("level", "fraction", "percent", "unmethylated_level")
 """A `level` is checked against the counts. The others stand for counts that a format lacks."""
-WORDS = ("strand", "base", "context", "code", "preceded_context")
+WORDS = ("strand", "base", "context", "code", "preceded_context", "name")
 PATTERNS = {
     **dict.fromkeys([*PLACES, *COUNTS, *FURTHER_NUMBERS, "number"], NUMBER),
     **dict.fromkeys([*LEVELS, "figure"], rf"({NUMBER}|\d+,\d+)%?|\.|N/?A|-?[Nn]a[Nn]|"),
     "strand": r"[-+FR.*?]",
     "base": "[CG]",
-    "context": "C[ACGTHNXp]+x?|--",
+    "context": "(?i:C[ACGTHNXp]+x?)|--",
     "preceded_context": "[ACGTN]C[ACGTN]+",
     "code": CODE_PATTERN,
     "genotype": "[A-Z.]+",
@@ -26,7 +26,7 @@ PATTERNS = {
     "sequence": "[ACGTN]+|split-group",
     "strand_calls": r"C:\S+",
     "chrom": r"\S+",
-    "text": r"\S*",
+    **dict.fromkeys(["name", "text"], r"\S*"),
 }
 """What a layout's columns may be called. Those that are in none of the lists are not read."""
 FAMILIES = {"fraction": "level", "percent": "level", "start": "position"}

@@ -12,11 +12,14 @@ from methloom.inputs.sites import keys_of
 if TYPE_CHECKING:
     from methloom.inputs.scanner import Block
 
-METHYL = ("m", "27551", "5mC")
-HYDROXYMETHYL = ("h", "76792", "5hmC")
+METHYL = ("m", "27551", "5mC", "5mCG", "mC", "mCG", "m5C")
+HYDROXYMETHYL = ("h", "76792", "5hmC", "5hmCG", "hmC", "hmCG", "hm5C")
 SUMMED = ("C", "modC")
 OTHERS_OF_CYTOSINE = ("f", "76794", "5fC", "c", "76793", "5caC", "21839", "4mC")
-CODE_PATTERN = r"([a-zACGTU]|\d{5}|\d(m|hm|f|ca|oxo)[ACGUacgu]|mod[ACGTUN])(,\S+)?"
+NAME_PATTERN = r"(?i:\d(m|hm|f|ca|oxo)[ACGU]G?|h?m(\d[ACG]|CG?)|mod[ACGTUN])"
+CODE_PATTERN = rf"([a-zACGTU]|\d{{5}}|{NAME_PATTERN})(,\S+)?"
+FOREIGN_NAMES = ("5hmC", "hmC", "5fC", "5caC", "4mC", "6mA", "m6A", "CHG", "CHH", "GpC", "GCH")
+"""What a column of free names may yet say of a row that holds no CpG's methylation."""
 ONLY_SUMMED = "code C sums 5mC and 5hmC, so 5mC alone cannot be read"
 
 
@@ -29,18 +32,19 @@ def methylated_rows(rows: Cytosines, block: "Block", source: Source) -> Cytosine
 
     def has(*codes: str) -> NDArray[np.bool_]:
         # With several motifs, modkit adds each row's motif and offset.
-        spellings = {*codes, *(code.lower() for code in codes if len(code) > 1)}
-        return block.is_any("code", *spellings, *(f"{code},CG,0"[:8] for code in codes))
+        letters = [f"{code},CG,0"[:8] for code in codes if len(code) == 1 or code.isdecimal()]
+        first = block.is_any("code", *(code[0] for code in letters), prefix=True)
+        return block.is_any("code", *codes) | (first & block.is_any("code", *letters))
 
-    methyl, summed = has(*METHYL), has(*SUMMED)
+    methyl, hydroxymethyl, summed = has(*METHYL), has(*HYDROXYMETHYL), has(*SUMMED)
     source.notes.add(meaning_note(source))
     if source.reading.modification == "5mC":
         block.require(~summed, ONLY_SUMMED)
     else:
-        rows = _with_hydroxymethyl(
-            rows, methyl, has(*HYDROXYMETHYL), has(*OTHERS_OF_CYTOSINE), block
-        )
-    return source.keep(rows, methyl | summed, "row of another modification or motif")
+        rows = _with_hydroxymethyl(rows, methyl, hydroxymethyl, has(*OTHERS_OF_CYTOSINE), block)
+    rows = source.keep(rows, ~hydroxymethyl, "row of 5hmC, not of 5mC")
+    others = "row of another modification or motif"
+    return source.keep(rows, (methyl | summed)[~hydroxymethyl], others)
 
 
 def _with_hydroxymethyl(

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from methloom.core.readers import Head
-from methloom.inputs.cells import REMARK, delimiter_of, is_number, split
-from methloom.inputs.titles import role_of
+from methloom.inputs.cells import REMARK, column_key, delimiter_of, is_number, split
+from methloom.inputs.titles import name_several_samples, role_of
+
+SAMPLE_TITLES = ("sample", "sample_id", "sample_name", "cell", "cell_id", "barcode")
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,13 @@ class Preview:
     @property
     def first_row(self) -> list[str]:
         return self.rows[0] if self.rows else []
+
+    def has_several_samples(self) -> bool:
+        """Side by side, or one below another."""
+        return name_several_samples(self.titles) or any(
+            column_key(title) in SAMPLE_TITLES and len({row[at] for row in self.rows}) > 1
+            for at, title in enumerate(self.titles)
+        )
 
     def numbers(self, column: int) -> list[float]:
         return [float(row[column]) for row in self.rows if is_number(row[column])]

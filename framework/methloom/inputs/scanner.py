@@ -21,6 +21,7 @@ TEXT, SPACE, DELIMITER, QUOTE, LINE_END = range(5)
 QUOTED = 256
 """Where a second table of the bytes' classes starts, which holds between quotes."""
 HASH_MARK, ZERO, POINT, COMMA, PERCENT, PLUS, MINUS, LETTER_E = b"#0.,%+-e"
+LOWER_CASE = b"\x20"
 FNV_PRIME = 0x100000001B3
 POWERS = 10.0 ** np.arange(23)
 HELD_BYTES = 2000
@@ -61,12 +62,16 @@ class Block:
     def is_any(
         self, title: str, *words: str, prefix: bool = False, skip: int = 0
     ) -> NDArray[np.bool_]:
-        """Whether a word, less its first `skip` letters, is or starts with any of `words`."""
+        """Whether a word, less its first `skip` letters, is or starts with any of `words`.
+
+        Case matters only in a word of one letter, as in the modification codes c and C.
+        """
         cells, found = self._cells[title], np.zeros(len(self), bool)
         cells = cells >> 8 * skip if skip else cells
         for word in words:
             compared = cells & (256 ** len(word) - 1) if prefix else cells
-            found |= compared == int.from_bytes(word.encode(), "little")
+            lower = int.from_bytes(LOWER_CASE * len(word)) * (len(word) > 1)
+            found |= compared | lower == int.from_bytes(word.encode(), "little") | lower
         return found
 
     def names(self, title: str) -> tuple[list[str], NDArray[np.int64]]:

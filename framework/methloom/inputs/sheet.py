@@ -32,6 +32,8 @@ class Row:
     sheet: Path
     line: int
     cells: Mapping[str, str]
+    has_decimal_commas: bool = False
+    """Whether some number of the sheet, such as 0,9, shows what 1,500 means."""
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -54,8 +56,9 @@ class Row:
         text = self[column]
         if text.upper() in ("", "NA", "N/A"):
             return None
+        is_decimal = self.has_decimal_commas or DECIMAL_COMMA.fullmatch(text)
         try:
-            number = float(text.replace(",", ".") if DECIMAL_COMMA.fullmatch(text) else text)
+            number = float(text.replace(",", ".") if is_decimal else text)
         except ValueError:
             number = math.nan
         if not math.isfinite(number):
@@ -101,11 +104,13 @@ def read_sheet(
     if unused := [title for title in titles if title and column_key(title) not in known]:
         job.note(f"Columns of {path.name} that are not used: {', '.join(unused)}.")
 
+    body = list(records)
+    has_decimal_commas = any(DECIMAL_COMMA.fullmatch(cell) for _, cells in body for cell in cells)
     rows: dict[tuple[str, int], Row] = {}
-    for line, cells in records:
+    for line, cells in body:
         if not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
             continue
-        row = Row(path, line, dict(zip(columns, cells, strict=False)))
+        row = Row(path, line, dict(zip(columns, cells, strict=False)), has_decimal_commas)
         if any(cells[len(columns) :]):
             raise row.error("more cells than the header. Put quotes around text with a comma.")
         for column in known:

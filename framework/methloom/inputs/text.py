@@ -18,8 +18,10 @@ GZIP_MAGIC = b"\x1f\x8b"
 # The empty block that closes every bgzip file (SAM specification, section 4.1.2).
 BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 WORKBOOK_MAGICS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
+BIGWIG_MAGIC, BIGBED_MAGIC = b"\x26\xfc\x8f\x88", b"\xeb\xf2\x89\x87"
 ALIGNMENT_MAGICS = (b"BAM\1", b"CRAM", b"@HD\t", b"@SQ\t", b"@RG\t", b"@PG\t", b"@CO\t")
 TRUNCATED = "is cut short or damaged. Copy or create it again."
+BIGBED = "is bigBed. Convert it with bigBedToBed."
 
 NOT_TEXT = (
     "is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8'); "

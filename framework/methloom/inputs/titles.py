@@ -1,6 +1,8 @@
 """What the titles in the header of a per-cytosine table say that its columns hold."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 
 from methloom.inputs.regions import CHROM_TITLES
@@ -32,8 +34,7 @@ BASES = {"c": "methylated", "t": "unmethylated"}
 @lru_cache
 def role_of(title: str) -> str:
     """The name of a column in a `CallTable`'s layouts, or "" for a title that says none."""
-    spaced = re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", title).replace("%", " percent ")
-    words = re.findall(r"[a-z]+|\d+", spaced.casefold())
+    words = _words(title)
     if any(map(SHARE.match, words)):
         return "unmethylated_level" if {"unmethylated"} & set(map(_role, words)) else "level"
     core = "".join(word for word in words if word not in FILLERS)
@@ -43,6 +44,24 @@ def role_of(title: str) -> str:
         return BASES[core] if len(words) > 1 else ""
     # As in nmeth and methcount.
     return ROLES.get(core) or ROLES.get(re.sub(r"^n(um)?|(counts?|reads)$", "", core), "")
+
+
+def name_several_samples(titles: Iterable[str]) -> bool:
+    """Whether the titles of counts come again with another first or last word, as N.1 and X.1."""
+    roles = defaultdict(set)
+    for title in titles:
+        if role := role_of(title):
+            roles[""].add(role)
+        elif len(words := _words(title)) > 1:
+            roles[words[0]].add(role_of(" ".join(words[1:])))
+            roles[words[-1]].add(role_of(" ".join(words[:-1])))
+    counted = [each for each in roles.values() if each & {"unmethylated", "depth"}]
+    return sum("methylated" in each for each in counted) > 1
+
+
+def _words(title: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", title).replace("%", " percent ")
+    return re.findall(r"[a-z]+|\d+", spaced.casefold())
 
 
 def _role(word: str) -> str | None:

@@ -13,6 +13,7 @@ from methloom.core.data import Islands, Locus
 from methloom.core.errors import InputError
 from methloom.core.readers import Cytosines, Source
 from methloom.inputs.contigs import Contigs, contig_key, contig_order
+from methloom.inputs.losses import LARGE_SHARE
 from methloom.inputs.regions import Region, region_names
 from methloom.inputs.sites import POSITION_BITS, Keys, keys_of
 
@@ -93,6 +94,8 @@ class Windows:
         sizes = np.searchsorted(sites, self._ends) - np.searchsorted(sites, self._starts)
         empty = int(np.count_nonzero((sizes == 0) & self._wanted))
         self._job.dropped[self.path.name]["region with no covered CpG"] += empty
+        if (share := empty / np.count_nonzero(self._wanted)) >= LARGE_SHARE:
+            self._job.warn(f"Regions left out, as no sample covers a CpG in them: {share:.0%}.")
         kept = np.flatnonzero(sizes)
         return Islands(
             names=tuple(self._names[i] for i in kept),

@@ -2,11 +2,18 @@
 
 from methloom.core.errors import InputError
 from methloom.core.readers import Source
-from methloom.inputs.conversion import FEWEST_CALLS, UNCONVERTED, Contexts, Share
+from methloom.inputs.conversion import (
+    FEWEST_CALLS,
+    POORLY_CONVERTED,
+    READ_ANYWAY,
+    UNCONVERTED,
+    Contexts,
+    Share,
+)
 from methloom_formats.reads.context import OTHER_ASSAY
 from methloom_formats.reads.letters import Caller, XmTags
 
-POORLY_CONVERTED, ENOUGH_FOR_POOR = 0.4, 200
+ENOUGH_FOR_POOR = 200
 
 
 def is_inverted(contexts: Contexts, outside: Share, caller: Caller, source: Source) -> bool:
@@ -27,8 +34,6 @@ def is_inverted(contexts: Contexts, outside: Share, caller: Caller, source: Sour
         )
     if stated == "auto" and outside.calls >= ENOUGH_FOR_POOR and outside.value > POORLY_CONVERTED:
         raise InputError(
-            f"the reads are only partly converted: {share}. To read them anyway, set "
-            "reading.chemistry=bisulfite.",
-            source.path,
+            f"the library is only partly converted: {share}. {READ_ANYWAY}", source.path
         )
     return False

@@ -51,7 +51,7 @@ NO_ROWS = Cytosines((), NOTHING, NOTHING, NOTHING.astype("i1"), NOTHING, NOTHING
 
 def pile_up(source: Source) -> Iterator[Cytosines]:
     with open_alignments(source.path, source.reference) as file, _older_objects_frozen():
-        chroms, first = file.references, first_reads(file, source.path)
+        chroms, first = file.references, first_reads(file)
         pileup = Pileup(first, file, source)
         for number, batch in enumerate(pileup.batches(chain(first, file), source)):
             pileup.add(batch, sampled=number < FIRST_SAMPLED or not number % SAMPLED_EVERY)
