@@ -82,6 +82,7 @@ def test_a_bedgraph_that_joins_equal_neighbours(tmp_path):
     [
         ([(*row, row[3] + 1, 2) for row in BINS], "3 columns of numbers.*--counts"),
         ([(*row[:3], "w", row[3], 2) for row in BINS], "2 columns of numbers"),
+        ([("chr1", "NA", 100, 3), *BINS[1:]], "line 1: expected BED"),
         ([row[:3] for row in BINS], "no column of counts"),
         ([(c, s // 2, s // 2 + 100, "w", n) for c, s, _, n in BINS], "overlaps the next"),
         ([(c, 9 * s + n, 9 * s + 300 + s // 50, n) for c, s, _, n in BINS], "regions of your own"),
@@ -129,6 +130,7 @@ def test_fragments_as_bed_and_bedpe_keep_to_their_mapping_quality(tmp_path, layo
         ("Geneid Chr Start End Strand Length runs/a.bam", "w chr1 {one} {end} + 100 {count}"),
         ("b a", "chr1.{one}.{end} 1 {count}"),
         (" a b", "chr1:{one}-{end} {count} 1"),
+        ("Run 1\nDate 2024-01-15\nbin a", "chr1_{start}_{end} {count}"),
         ("bin a", "chr1_{start}_{end} {count}"),
     ],
 )

@@ -192,6 +192,7 @@ def test_the_last_row_is_checked_like_the_first(tmp_path, last, cause):
         ("chr pos N X N.1 X.1\nchr1 5 4 2 4 1\n", "several samples"),
         ("chr pos A_meth A_cov B_meth B_cov\nchr1 5 2 4 1 4\n", "several samples"),
         ("sample chr pos meth cov\nA chr1 5 2 4\nB chr1 9 2 4\n", "several samples"),
+        ("chr1 10,001 10,001 75 3 1\n", "thousands separators"),
         ("chr pos rate\n1 5 1\n1 9 0\n", "levels without read counts"),
         ("chr1 5 5 1 4 2 0.5 AAAAAGCATTT\n", "CpG model"),
         ("chr1 5 6 m6A 4 + 5 6 0 4 25\n", "another modification"),

@@ -75,6 +75,13 @@ def test_an_ambiguous_number(tmp_path):
         row.number("time")
     rows = sheet_of(tmp_path, "sample;group;time\na;b;1,125\nc;b;0,9").rows
     assert [row.number("time") for row in rows] == [1.125, 0.9]
+    with pytest.raises(InputError, match=r"'1\.500' has a point"):
+        sheet_of(tmp_path, "sample;group;time\na;b;1.500\nc;b;0,9").rows[0].number("time")
+
+
+def test_a_damaged_first_region_is_no_title(tmp_path):
+    with pytest.raises(InputError, match="line 2"):
+        read_regions(write(tmp_path / "r", "chrom,start,end\nchr1,?,?\nchr1,5,9"), Job(None))
 
 
 @reuses_files

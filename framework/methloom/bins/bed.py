@@ -37,7 +37,7 @@ STRANDS = ("+", "-", ".", "*")
 
 def read_bed(path: Path, rules: CountingRules) -> BinCounts:
     """The first rows say which columns there are, and all rows what they hold."""
-    first_rows = islice(rows(path), FIRST_LINES)
+    first_rows = list(islice(rows(path), FIRST_LINES))
     head = list(dropwhile(lambda row: not (_span(row[1]) or is_bedpe(row[1])), first_rows))
     spans = [span for _, cells in head if (span := _span(cells))]
     if not head:
@@ -49,6 +49,9 @@ def read_bed(path: Path, rules: CountingRules) -> BinCounts:
     if spans and all(end - start <= WIDEST_CPG for start, end in spans):
         raise InputError(WRONG_ASSAY, path)
     line, cells = head[0]
+    for above, titles in first_rows[: -len(head)]:
+        if titles[0] == cells[0]:
+            raise InputError("expected BED: a chromosome, a start and an end", path, above)
     if is_bedpe(cells):
         pairs = Pairs(path, line, len(cells))
         return _counted(pairs.batches(), BedSurvey(pairs.batches()), rules, path)

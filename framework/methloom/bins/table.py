@@ -15,7 +15,7 @@ from methloom.bins.packed import BLOCK_BINS, PackedCounts, pack_block
 from methloom.bins.tiling import Tiling
 from methloom.core.analysis import Job
 from methloom.core.errors import InputError, suggestion
-from methloom.inputs.cells import column_key, delimiter_of, split
+from methloom.inputs.cells import column_key, delimiter_of, is_number, split
 from methloom.inputs.losses import listed
 from methloom.inputs.regions import named_columns
 from methloom.inputs.sheet import MAX_TITLE_LINES, name_key
@@ -58,7 +58,8 @@ def _header(path: Path) -> tuple[int, list[str], list[int]]:
         if columns := named_columns(titles):
             return line, titles, [place for place in columns[:3] if place is not None]
         for place, cell in enumerate(row[:2]):
-            if re.fullmatch(LOCUS, cell) and len(row) == len(titles):
+            has_counts = any(map(is_number, row[place + 1 :]))  # a date looks like a bin's name
+            if re.fullmatch(LOCUS, cell) and len(row) == len(titles) and has_counts:
                 return line, titles, [place] * 3
     raise InputError(
         "needs a header of chrom, start, end and the samples' names, over MBD-seq or "

@@ -35,6 +35,7 @@ BY_TEXT = {
     r"\bconvertedBaseCount\b": "is HISAT-3N's conversion table, which gives no context. Use the "
     "BAM, with --reference.",
     r"\A\S+\t\d+\t\d+(\t[CG]\t\S+\t\S+\t\S+)?(\t([01]\.\d+|\.)\t\d+){2,}$": SEVERAL,
+    r'[\t;"][1-9]\d{0,2}([, ]\d{3})+[\t;"]': "has thousands separators. Save plain numbers.",
     r"^\W?cg\d{8}\b": f"is from an array: it holds levels without read counts. {STATES_INSTEAD}",
 }
 

@@ -15,7 +15,7 @@ LEVELS = ("level", "fraction", "percent", "unmethylated_level")
 WORDS = ("strand", "base", "context", "code", "preceded_context", "name")
 PATTERNS = {
     **dict.fromkeys([*PLACES, *COUNTS, *FURTHER_NUMBERS, "number"], NUMBER),
-    **dict.fromkeys([*LEVELS, "figure"], rf"({NUMBER}|\d+,\d+)%?|\.|N/?A|-?[Nn]a[Nn]|"),
+    **dict.fromkeys([*LEVELS, "figure"], rf"({NUMBER}|\d+,\d+)%?|\.|[Nn]/?[Aa]|-?[Nn]a[Nn]|"),
     "strand": r"[-+FR.*?]",
     "base": "[CG]",
     "context": "(?i:C[ACGTHNXp]+x?)|--",

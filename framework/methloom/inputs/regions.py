@@ -1,5 +1,6 @@
 """Regions: BED, UCSC's cpgIslandExt, a GRanges table, or any table that names its columns."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -36,10 +37,14 @@ def read_regions(path: Path, job: Job) -> list[Region]:
     titles: list[str] = []
     for line, cells in rows(path):
         if not regions:
-            if not any(whole_number(cell) is not None for cell in cells[1:4]):
-                titles = cells if named_columns(cells) else titles
-                continue
-            if len(cells) == len(titles) + 1 and whole_number(cells[1]) is None:
+            if all(whole_number(cell) is None for cell in cells[1:4]):
+                if named_columns(cells):
+                    titles = cells
+                    continue
+                # Below a header, only a row of units has no digit.
+                if not (titles and re.search(r"\d", "".join(cells))):
+                    continue
+            if len(cells) == len(titles) + 1 and whole_number("".join(cells[1:2])) is None:
                 titles = ["", *titles]  # R gives its column of row names no title
             columns = named_columns(titles) or _usual_columns(cells)
             origin = origin_of(titles, cells)

@@ -23,6 +23,7 @@ MAX_TITLE_LINES = 50
 DELIMITERS = "\t,;|"
 # 1,500 is one and a half to some people and fifteen hundred to others.
 DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d+,\d+")
+GROUPED_BY_POINTS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,11 @@ class Row:
         text = self[column]
         if text.upper() in ("", "NA", "N/A"):
             return None
+        if self.has_decimal_commas and GROUPED_BY_POINTS.fullmatch(text):
+            raise self.error(
+                f"{column} '{text}' has a point, where other numbers have a decimal comma. Write "
+                "it without a thousands separator, or with a comma."
+            )
         is_decimal = self.has_decimal_commas or DECIMAL_COMMA.fullmatch(text)
         try:
             number = float(text.replace(",", ".") if is_decimal else text)
