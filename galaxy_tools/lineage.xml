@@ -25,10 +25,10 @@
         </expand>
         <expand macro="result" name="fitted_tree" file="tree.nwk" format="newick" label="tree"/>
         <expand macro="result" name="parameters" file="parameters.tsv" label="parameters"/>
-        <expand macro="result" name="events_bed" file="events.bed" format="bed" label="island-wide events (BED)">
+        <expand macro="result" name="events_bed" file="events.bed" format="bed" label="switches (BED)">
             <expand macro="if_events"/>
         </expand>
-        <expand macro="result" name="events" file="events.tsv" label="island-wide events">
+        <expand macro="result" name="events" file="events.tsv" label="switches">
             <expand macro="if_events"/>
         </expand>
         <expand macro="result" name="branches" file="branches.tsv" label="branches"/>
@@ -106,7 +106,7 @@
             </assert_stdout>
         </test>
         <!-- A model that brings its own sampler. -->
-        <test expect_num_outputs="6">
+        <test expect_num_outputs="8">
             <expand macro="test_states"/>
             <conditional name="method">
                 <param name="preset" value="_automatic"/>
@@ -148,10 +148,10 @@ This tool is for bisulfite and long-read data. For MBD-seq or MeDIP-seq, use **m
 
 - **Report.** Start here: the answer, whether to trust it, the figures and a methods paragraph.
 - **Branches.** One row for each branch, named by the cell type that it leads to: its ``length`` with
-  a 95% interval, and ``iwe_count``, the expected number of island-wide events.
-- **Island-wide events.** Islands that probably switched, with the branch, the ``probability``, and
-  methylation before and after. Keep the rows with a ``q_value`` up to 0.05 for a list of which about
-  5% are wrong. The BED version is for genome browsers. The lyne model has no events.
+  a 95% interval, whether its change ``exceeds_noise``, and any ``global_change`` of the genome.
+- **Switches.** Islands whose level probably moved by 0.1 or more, with the branch, the ``change``,
+  and the levels in the reads before and after. Keep the rows with a ``q_value`` up to 0.05 for a
+  list of which about 5% are wrong. The BED version is for genome browsers.
 - **Parameters** of the model, the **tree** with its estimated lengths, and a **record of the run**.
 
 **If the chains did not converge**

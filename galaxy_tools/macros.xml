@@ -131,7 +131,7 @@ exit \$status
         <filter>extras and '@NAME@' in extras</filter>
     </xml>
     <xml name="if_events">
-        <filter>method['advanced']['model']['name'] != 'lyne'</filter>
+        <filter>method['advanced']['model']['name'] != 'lyne' or method['advanced'].get('calls') != 'iwe'</filter>
     </xml>
     <!-- Last, so that the report heads the history. -->
     <xml name="common_results">

@@ -137,6 +137,14 @@
                     <param name="exclude_chromosomes" type="text" optional="true" label="Exclude chromosomes" help="Chromosomes to leave out, such as chrX,chrY,chrM.">
                         <expand macro="verbatim"/>
                     </param>
+                    <param name="contaminant" type="text" optional="true" label="Contaminant" help="The node whose cells are mixed into samples of purity below 1; by default, the root.">
+                        <expand macro="verbatim"/>
+                    </param>
+                    <param name="suspect_samples" type="select" label="Suspect samples" help="What to do about a sample that looks unconverted, inverted or empty, or that shares almost no CpG with the others.">
+                        <option value="stop" selected="true">stop</option>
+                        <option value="drop">drop</option>
+                        <option value="keep">keep</option>
+                    </param>
                     <conditional name="state_caller">
                         <param name="name" type="select" label="State caller" help="How reads become evidence about a CpG's state.">
                             <option value="read-counts" selected="true">read-counts: Weigh each CpG's reads under one beta-binomial per state, fitted to each sample</option>
@@ -167,7 +175,7 @@
                     <conditional name="sampler">
                         <param name="name" type="select" label="Sampler" help="How the model is fitted.">
                             <option value="_automatic" selected="true">The model's usual one</option>
-                            <option value="maximum-likelihood">maximum-likelihood: The most likely parameters, with standard errors. It makes no use of priors</option>
+                            <option value="maximum-likelihood">maximum-likelihood: The most likely parameters, with standard errors. A slight penalty stands in for priors</option>
                             <option value="rjmcmc">rjmcmc: Reversible-jump MCMC for events, and Hamiltonian steps for the rest; runs until converged</option>
                         </param>
                         <when value="_automatic"/>
@@ -263,8 +271,8 @@
                                 </param>
                             </section>
                             <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
-                                <option value="learned" selected="true">learned</option>
-                                <option value="learned-root">learned-root</option>
+                                <option value="learned">learned</option>
+                                <option value="learned-root" selected="true">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -396,12 +404,24 @@
                                 </param>
                             </section>
                             <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
-                                <option value="learned" selected="true">learned</option>
-                                <option value="learned-root">learned-root</option>
+                                <option value="learned">learned</option>
+                                <option value="learned-root" selected="true">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                         </when>
                     </conditional>
+                    <param name="calls" type="select" label="Calls" help="What events.tsv lists: moves of a region's level in the reads, or the model's island-wide events, however small.">
+                        <option value="levels" selected="true">levels</option>
+                        <option value="iwe">iwe</option>
+                    </param>
+                    <param name="min_change" type="float" value="0.1" label="Minimum change" help="The least move of a region's level to be called.">
+                        <validator type="in_range" min="0.03" max="1" exclude_max="true"/>
+                    </param>
+                    <param name="global_change" type="select" label="Global change" help="Report a change that most regions share once, as genome-wide, and call only moves beyond it. Turn it off for regions chosen because they differ; `auto` does for dmrs.bed.">
+                        <option value="auto" selected="true">auto</option>
+                        <option value="on">on</option>
+                        <option value="off">off</option>
+                    </param>
                     <param name="site_states" type="boolean" checked="false" label="Site states" help="Write every CpG's state probabilities at every node."/>
                     <param name="seed" type="integer" value="1" label="Seed" help="Seed of all random numbers.">
                         <validator type="in_range" min="0"/>
@@ -451,6 +471,14 @@
                     <param name="exclude_chromosomes" type="text" optional="true" label="Exclude chromosomes" help="Chromosomes to leave out, such as chrX,chrY,chrM.">
                         <expand macro="verbatim"/>
                     </param>
+                    <param name="contaminant" type="text" optional="true" label="Contaminant" help="The node whose cells are mixed into samples of purity below 1; by default, the root.">
+                        <expand macro="verbatim"/>
+                    </param>
+                    <param name="suspect_samples" type="select" label="Suspect samples" help="What to do about a sample that looks unconverted, inverted or empty, or that shares almost no CpG with the others.">
+                        <option value="stop" selected="true">stop</option>
+                        <option value="drop">drop</option>
+                        <option value="keep">keep</option>
+                    </param>
                     <conditional name="state_caller">
                         <param name="name" type="select" label="State caller" help="How reads become evidence about a CpG's state.">
                             <option value="read-counts">read-counts: Weigh each CpG's reads under one beta-binomial per state, fitted to each sample</option>
@@ -481,7 +509,7 @@
                     <conditional name="sampler">
                         <param name="name" type="select" label="Sampler" help="How the model is fitted.">
                             <option value="_automatic" selected="true">The model's usual one</option>
-                            <option value="maximum-likelihood">maximum-likelihood: The most likely parameters, with standard errors. It makes no use of priors</option>
+                            <option value="maximum-likelihood">maximum-likelihood: The most likely parameters, with standard errors. A slight penalty stands in for priors</option>
                             <option value="rjmcmc">rjmcmc: Reversible-jump MCMC for events, and Hamiltonian steps for the rest; runs until converged</option>
                         </param>
                         <when value="_automatic"/>
@@ -716,6 +744,18 @@
                             </param>
                         </when>
                     </conditional>
+                    <param name="calls" type="select" label="Calls" help="What events.tsv lists: moves of a region's level in the reads, or the model's island-wide events, however small.">
+                        <option value="levels">levels</option>
+                        <option value="iwe" selected="true">iwe</option>
+                    </param>
+                    <param name="min_change" type="float" value="0.1" label="Minimum change" help="The least move of a region's level to be called.">
+                        <validator type="in_range" min="0.03" max="1" exclude_max="true"/>
+                    </param>
+                    <param name="global_change" type="select" label="Global change" help="Report a change that most regions share once, as genome-wide, and call only moves beyond it. Turn it off for regions chosen because they differ; `auto` does for dmrs.bed.">
+                        <option value="auto" selected="true">auto</option>
+                        <option value="on">on</option>
+                        <option value="off">off</option>
+                    </param>
                     <param name="site_states" type="boolean" checked="false" label="Site states" help="Write every CpG's state probabilities at every node."/>
                     <param name="seed" type="integer" value="1" label="Seed" help="Seed of all random numbers.">
                         <validator type="in_range" min="0"/>
@@ -777,6 +817,14 @@
                     <param name="exclude_chromosomes" type="text" optional="true" label="Exclude chromosomes" help="Chromosomes to leave out, such as chrX,chrY,chrM.">
                         <expand macro="verbatim"/>
                     </param>
+                    <param name="contaminant" type="text" optional="true" label="Contaminant" help="The node whose cells are mixed into samples of purity below 1; by default, the root.">
+                        <expand macro="verbatim"/>
+                    </param>
+                    <param name="suspect_samples" type="select" label="Suspect samples" help="What to do about a sample that looks unconverted, inverted or empty, or that shares almost no CpG with the others.">
+                        <option value="stop" selected="true">stop</option>
+                        <option value="drop">drop</option>
+                        <option value="keep">keep</option>
+                    </param>
                     <conditional name="state_caller">
                         <param name="name" type="select" label="State caller" help="How reads become evidence about a CpG's state.">
                             <option value="read-counts" selected="true">read-counts: Weigh each CpG's reads under one beta-binomial per state, fitted to each sample</option>
@@ -807,7 +855,7 @@
                     <conditional name="sampler">
                         <param name="name" type="select" label="Sampler" help="How the model is fitted.">
                             <option value="_automatic" selected="true">The model's usual one</option>
-                            <option value="maximum-likelihood">maximum-likelihood: The most likely parameters, with standard errors. It makes no use of priors</option>
+                            <option value="maximum-likelihood">maximum-likelihood: The most likely parameters, with standard errors. A slight penalty stands in for priors</option>
                             <option value="rjmcmc">rjmcmc: Reversible-jump MCMC for events, and Hamiltonian steps for the rest; runs until converged</option>
                         </param>
                         <when value="_automatic"/>
@@ -903,8 +951,8 @@
                                 </param>
                             </section>
                             <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
-                                <option value="learned" selected="true">learned</option>
-                                <option value="learned-root">learned-root</option>
+                                <option value="learned">learned</option>
+                                <option value="learned-root" selected="true">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -1036,8 +1084,8 @@
                                 </param>
                             </section>
                             <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
-                                <option value="learned" selected="true">learned</option>
-                                <option value="learned-root">learned-root</option>
+                                <option value="learned">learned</option>
+                                <option value="learned-root" selected="true">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                         </when>
@@ -1121,8 +1169,8 @@
                                 </param>
                             </section>
                             <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
-                                <option value="learned" selected="true">learned</option>
-                                <option value="learned-root">learned-root</option>
+                                <option value="learned">learned</option>
+                                <option value="learned-root" selected="true">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -1254,8 +1302,8 @@
                                 </param>
                             </section>
                             <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
-                                <option value="learned" selected="true">learned</option>
-                                <option value="learned-root">learned-root</option>
+                                <option value="learned">learned</option>
+                                <option value="learned-root" selected="true">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                         </when>
@@ -1339,8 +1387,8 @@
                                 </param>
                             </section>
                             <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
-                                <option value="learned" selected="true">learned</option>
-                                <option value="learned-root">learned-root</option>
+                                <option value="learned">learned</option>
+                                <option value="learned-root" selected="true">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -1472,8 +1520,8 @@
                                 </param>
                             </section>
                             <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
-                                <option value="learned" selected="true">learned</option>
-                                <option value="learned-root">learned-root</option>
+                                <option value="learned">learned</option>
+                                <option value="learned-root" selected="true">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                         </when>
@@ -1532,6 +1580,14 @@
                     <param name="exclude_chromosomes" type="text" optional="true" label="Exclude chromosomes" help="Chromosomes to leave out, such as chrX,chrY,chrM.">
                         <expand macro="verbatim"/>
                     </param>
+                    <param name="contaminant" type="text" optional="true" label="Contaminant" help="The node whose cells are mixed into samples of purity below 1; by default, the root.">
+                        <expand macro="verbatim"/>
+                    </param>
+                    <param name="suspect_samples" type="select" label="Suspect samples" help="What to do about a sample that looks unconverted, inverted or empty, or that shares almost no CpG with the others.">
+                        <option value="stop" selected="true">stop</option>
+                        <option value="drop">drop</option>
+                        <option value="keep">keep</option>
+                    </param>
                     <conditional name="state_caller">
                         <param name="name" type="select" label="State caller" help="How reads become evidence about a CpG's state.">
                             <option value="read-counts">read-counts: Weigh each CpG's reads under one beta-binomial per state, fitted to each sample</option>
@@ -1562,7 +1618,7 @@
                     <conditional name="sampler">
                         <param name="name" type="select" label="Sampler" help="How the model is fitted.">
                             <option value="_automatic" selected="true">The model's usual one</option>
-                            <option value="maximum-likelihood">maximum-likelihood: The most likely parameters, with standard errors. It makes no use of priors</option>
+                            <option value="maximum-likelihood">maximum-likelihood: The most likely parameters, with standard errors. A slight penalty stands in for priors</option>
                             <option value="rjmcmc">rjmcmc: Reversible-jump MCMC for events, and Hamiltonian steps for the rest; runs until converged</option>
                         </param>
                         <when value="_automatic"/>
@@ -2490,8 +2546,8 @@
                                 </param>
                             </section>
                             <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
-                                <option value="learned" selected="true">learned</option>
-                                <option value="learned-root">learned-root</option>
+                                <option value="learned">learned</option>
+                                <option value="learned-root" selected="true">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                             <conditional name="iwe_kernel">
@@ -2623,8 +2679,8 @@
                                 </param>
                             </section>
                             <param name="frequency_prior" type="select" label="Frequency prior" help="The prior of an island's state frequencies: learned from the data for the root and for events, learned for the root alone, or one fixed Dirichlet.">
-                                <option value="learned" selected="true">learned</option>
-                                <option value="learned-root">learned-root</option>
+                                <option value="learned">learned</option>
+                                <option value="learned-root" selected="true">learned-root</option>
                                 <option value="fixed">fixed</option>
                             </param>
                         </when>

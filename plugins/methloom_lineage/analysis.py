@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from methloom.core.analysis import Job, Result
 from methloom.core.configuration import Layer, chosen_name, merged, value_of
@@ -13,7 +14,13 @@ from methloom.core.sampling import Run
 from methloom.core.settings import setting
 from methloom.storage.checkpoints import CheckpointFile, checkpoints_in, started_with
 from methloom.storage.outputs import result_folder
+from methloom.storage.provenance import repeats
 from methloom_lineage.settings import TreeAnalysis
+
+if TYPE_CHECKING:
+    from methloom_lineage.levels.changes import Changes
+
+DEFAULT_MODEL = "iwe-sse"
 
 
 class Lineage(TreeAnalysis):
@@ -21,10 +28,24 @@ class Lineage(TreeAnalysis):
 
     name = "lineage"
     report_module = "methloom_lineage.report.contents"
+    paper_preset = {**TreeAnalysis.paper_preset, "calls": "iwe"}  # noqa: RUF012 (a ClassVar)
 
-    model: Model = setting(default="iwe-sse", help="The model of change.")
+    model: Model = setting(default=DEFAULT_MODEL, help="The model of change.")
     genes: Path | None = setting(
         default=None, help="GTF, GFF3, BED or refGene, to give each event's nearest gene."
+    )
+    calls: Literal["levels", "iwe"] = setting(
+        default="levels",
+        help="What events.tsv lists: moves of a region's level in the reads, or the model's "
+        "island-wide events, however small.",
+    )
+    min_change: float = setting(
+        default=0.1, minimum=0.03, below=1, help="The least move of a region's level to be called."
+    )
+    global_change: Literal["auto", "on", "off"] = setting(
+        default="auto",
+        help="Report a change that most regions share once, as genome-wide, and call only moves "
+        "beyond it. Turn it off for regions chosen because they differ; `auto` does for dmrs.bed.",
     )
     site_states: bool = setting(
         default=False, help="Write every CpG's state probabilities at every node."
@@ -48,7 +69,11 @@ class Lineage(TreeAnalysis):
         if value_of("resume", values, bool) is True:
             earlier.insert(0, value_of("out", values, Path))
         folders = [Path(each) for each in earlier if isinstance(each, str)]
-        values = merged([started_with(folders), {k: v for k, v in values.items() if v is not None}])
+        begun = dict(started_with(folders))
+        name = chosen_name(values.get("model")) or DEFAULT_MODEL
+        if values.get("preset") or chosen_name(begun.get("model")) != name:
+            begun.pop("model", None)
+        values = merged([begun, {key: each for key, each in values.items() if each is not None}])
         model = registry.all(Model).get(chosen_name(values.get("model")))
         if model is None or chosen_name(values.get("sampler")):
             return values
@@ -65,40 +90,72 @@ class Lineage(TreeAnalysis):
     def run(self, job: Job) -> Result:
         from methloom.inputs.genes import matched_genes, read_genes
         from methloom_lineage.ancestors import write_ancestors
-        from methloom_lineage.outputs import write_outputs
-        from methloom_lineage.report.fit_data import write_fit_data
+        from methloom_lineage.outputs import iwe_table, write_events, write_outputs
+        from methloom_lineage.report import event_data, words
         from methloom_lineage.report.input_data import write_input_data
+        from methloom_lineage.report.predictive import write_predictive_check
         from methloom_lineage.summary import cautions, summary
 
-        resuming = self.resume and bool(checkpoints_in(self.out))
-        with result_folder(self, job, continuing=resuming) as folder:
+        has_checkpoint = self.resume and bool(checkpoints_in(self.out))
+        with result_folder(self, job, continuing=has_checkpoint or self._is_repeated()) as folder:
             genes = read_genes(self.genes, job) if self.genes else None
             inputs = self.prepare(job, self.model.needs_islands)
             if self.genes and genes and (loci := inputs.study.islands.loci):
                 genes = matched_genes(genes, Counter(each.chrom for each in loci), self.genes, job)
-            checkpoint = self._checkpoint(inputs.study, resuming)
+            checkpoint = self._checkpoint(inputs.study, has_checkpoint)
             run = Run(self.seed, job, checkpoint, needs_states=True)
             evidence, calls, support = inputs.evidence(), inputs.calls, inputs.support
-            if self.report and not self.chain:
-                write_input_data(inputs.study, calls, folder, self.seed)
-            del inputs  # the counts are as large as the evidence
-
             if self.chain:
+                del inputs
                 self.sampler.run_chain(self.model.process(), evidence, run, self.chain)
                 checkpoint.keep(folder)
                 return Result(self.out, f"Chain {self.chain} is in {self.out}, ready to combine.")
+
+            write_input_data(inputs.study, calls, folder, self.seed)
+            if changes := self._level_changes(inputs.study, job):
+                write_events(folder, changes.events, genes)
+                event_data.write_read_levels(inputs.study, folder)
+            del inputs  # the counts are as large as the evidence
             posterior = self.sampler.fit(self.model.process(), evidence, run)
             checkpoint.keep(folder)
 
-            write_outputs(folder, evidence, calls, posterior, support, genes)
-            write_ancestors(folder, evidence, posterior, self.site_states)
+            if posterior.events and not changes:
+                write_events(folder, iwe_table(evidence, posterior.events), genes)
+                event_data.write_states(evidence, folder)
+            write_outputs(folder, evidence, calls, posterior, support, changes)
+            levels = changes.levels if changes else None
+            write_ancestors(folder, evidence, posterior, levels, self.site_states)
+            write_predictive_check(evidence, posterior, folder, self.seed)
             for caution in cautions(evidence, posterior):
                 job.note(caution)
             job.facts.update(converged=not posterior.shortfall, shortfall=posterior.shortfall)
+            tables = self.opened(folder, job)
+            verdict = self.record_verdict(words.verdict(tables), job)
+            findings = summary(evidence, posterior, list(words.of_calls(tables)))
             if self.report:
-                write_fit_data(evidence, posterior, folder, self.seed)
                 self.write_report(folder, job)
-        return Result(self.out, summary(evidence, posterior, self.out), not posterior.shortfall)
+        lines = [*findings, *verdict.lines(job), f"Results are in {self.out}"]
+        return Result(self.out, "\n".join(lines), not posterior.shortfall)
+
+    def _level_changes(self, study: Study, job: Job) -> "Changes | None":
+        from methloom.inputs.regions import read_regions
+        from methloom_lineage.levels.changes import level_changes
+
+        # A plain table of states has no regions, and is held as one.
+        if self.calls == "iwe" or (len(study.islands.names) == 1 and not study.islands.loci):
+            return None
+        is_global = self.global_change != "off"
+        if self.global_change == "auto" and self.regions:
+            is_global = any(
+                x.name not in ("hyper", "hypo") for x in read_regions(self.regions, job)
+            )
+            if not is_global:
+                job.note("The regions are DMRs, so no change of theirs is taken as genome-wide.")
+        return level_changes(study, self.outgroup, self.min_change, is_global, self.seed, job)
+
+    def _is_repeated(self) -> bool:
+        """Whether `out` holds this very run, finished by a sampler that leaves no checkpoint."""
+        return self.resume and repeats(self, self.out)
 
     def _checkpoint(self, study: Study, resuming: bool) -> CheckpointFile:
         identity = {**self.identity(study), "model": self.model.resolved()}

@@ -15,31 +15,39 @@ from methloom.storage.tables import table_text, write_table
 from methloom_lineage.outputs import island_places
 
 ROWS_AT_ONCE = 500_000
+CLASS_BOUNDS = 0.25, 0.75
 
 
-def write_ancestors(folder: Path, evidence: Evidence, posterior: Posterior, by_site: bool) -> None:
+def write_ancestors(
+    folder: Path, evidence: Evidence, posterior: Posterior, levels: Singles | None, by_site: bool
+) -> None:
+    """`levels` is (nodes, islands). Without it, an island's methylation is that of its states."""
     if posterior.states is None:
         return
-    islands = island_table(evidence, posterior.states)
+    islands = island_table(evidence, posterior.states, levels)
     write_table(islands, folder / "island_methylation.tsv")
     write_table(class_flows(evidence, islands), folder / "class_flows.tsv")
     if by_site:
         _write_site_states(folder / "site_states.tsv.gz", evidence, posterior.states)
 
 
-def island_table(evidence: Evidence, states: Singles) -> pl.DataFrame:
-    """An island is in a class if over half of its CpGs are in that state, and otherwise partial."""
+def island_table(evidence: Evidence, states: Singles, levels: Singles | None) -> pl.DataFrame:
     offsets, nodes = evidence.islands.offsets, evidence.tree.names
     sums = np.add.reduceat(states.transpose(1, 0, 2), offsets[:-1], axis=0)
     shares = (sums / sums.sum(axis=2, keepdims=True)).reshape(-1, len(STATES))
     island, node = np.divmod(np.arange(len(shares)), len(nodes))
-    classes = np.where(shares.max(axis=1) > 0.5, shares.argmax(axis=1), STATES.index("partial"))
+    if levels is None:
+        methylation = shares[:, 1] / 2 + shares[:, 2]
+        classes = np.where(shares.max(axis=1) > 0.5, shares.argmax(axis=1), STATES.index("partial"))
+    else:
+        methylation = levels.T.ravel().astype(float)
+        classes = np.digitize(methylation, CLASS_BOUNDS)
     return pl.DataFrame(
         {
             "island": pl.Series(evidence.islands.names)[island],
             "node": pl.Series(nodes)[node],
             **dict(zip(STATES, shares.T.round(4), strict=True)),
-            "methylation": (shares[:, 1] / 2 + shares[:, 2]).round(4),
+            "methylation": methylation.round(4),
             "class": pl.Series(STATES)[classes],
         }
     )

@@ -39,6 +39,15 @@ def interval(posterior: Posterior, draws: Floats) -> tuple[Any, Any, Any]:
     return estimate, low, high
 
 
+def total_interval(posterior: Posterior, draws: Floats) -> tuple[Any, Any, Any]:
+    """Of the sum over branches. No draw around a point estimate is negative, so with many short
+    branches their sum lies above the estimate's, and is scaled back to it."""
+    totals = draws.sum(axis=1)
+    if posterior.is_point_estimate:
+        totals[1:] *= totals[0] / np.median(totals[1:])
+    return interval(posterior, totals)
+
+
 def _estimate(name: str, prior: Prior | float | None, posterior: Posterior) -> dict[str, Any]:
     if name not in posterior.draws:
         return {"mean": prior, "low": prior, "high": prior, "set_by": "fixed"}

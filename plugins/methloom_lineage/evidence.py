@@ -10,6 +10,8 @@ from methloom.core.configuration import build
 from methloom.core.data import CalledStates, ReadCounts, Study
 from methloom.core.errors import InputError
 from methloom.core.lineage import Calls, Evidence, Floats, Model, StateCaller, is_observed
+from methloom.report.wording import listed
+from methloom_lineage.purity import purified
 
 
 class Prepared(NamedTuple):
@@ -26,8 +28,6 @@ def prepared(
     study: Study, caller: StateCaller, outgroup: Sequence[str], seed: int, job: Job
 ) -> Prepared:
     if study.tree_is_known:
-        if outgroup:
-            raise InputError("--outgroup roots an inferred tree, but a rooted tree was given")
         return Prepared(study, calls_of(study, caller, job), None)
 
     from methloom.topology.inference import check_tips, infer_tree
@@ -41,13 +41,13 @@ def prepared(
     place = {name: node for node, name in enumerate(tree.names)}
     samples = tuple(replace(each, node=place[names[each.node]]) for each in study.samples)
     calls = replace(calls, likelihoods={place[name]: each for name, each in tips.items()})
-    return Prepared(Study(tree, study.islands, samples), calls, support)
+    return Prepared(replace(study, tree=tree, samples=samples, tree_is_known=True), calls, support)
 
 
 def calls_of(study: Study, caller: StateCaller, job: Job) -> Calls:
     """Reads go through the caller. States that were called elsewhere are evidence as they are."""
     reads: dict[int, dict[str, ReadCounts]] = {}
-    for sample in study.samples:
+    for sample in purified(study):
         if isinstance(sample.calls, ReadCounts):
             reads.setdefault(sample.node, {})[sample.name] = sample.calls
     calls = caller.call(reads, job) if reads else Calls({})
@@ -61,13 +61,15 @@ def calls_of(study: Study, caller: StateCaller, job: Job) -> Calls:
         if contradicted.any():
             each[contradicted] = 1
             job.dropped[study.tree.names[node]]["replicates disagree"] = int(contradicted.sum())
-    informative = [node for node, each in likelihoods.items() if is_observed(each).any()]
+    informative = {node: each for node, each in likelihoods.items() if is_observed(each).any()}
     if len(informative) < 2:
         raise InputError(
             f"only {len(informative)} of the nodes have any called CpG, and change needs two. "
             "Check the sheet's `node` column, and any minimum depth of the state caller."
         )
-    return replace(calls, likelihoods=likelihoods)
+    if uncalled := [study.tree.names[node] for node in likelihoods if node not in informative]:
+        job.warn(f"No CpG's state could be called at {listed(uncalled)}.")
+    return replace(calls, likelihoods=informative if study.tree_is_known else likelihoods)
 
 
 def digest(study: Study) -> str:
@@ -77,4 +79,6 @@ def digest(study: Study) -> str:
         running.update(repr((sample.name, sample.node)).encode())
         for array in vars(sample.calls).values():
             running.update(array.tobytes())
+    if study.contaminant:
+        running.update(repr((study.contaminant, [each.purity for each in study.samples])).encode())
     return running.hexdigest()

@@ -1,6 +1,7 @@
 """The tables, trees and traces of a lineage run."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -14,8 +15,19 @@ from methloom.phylo.newick import newick, nexus
 from methloom.storage.tables import write_bed, write_table
 from methloom_lineage.estimates import branch_table, parameter_table
 
+if TYPE_CHECKING:
+    from methloom_lineage.levels.changes import Changes
+
 NOTABLE_PROBABILITY = 0.05
-ANNOTATIONS = "changes", "iwe_count", "share_switched", "support"
+CALL_Q = 0.05
+IS_CALL = pl.col("q_value") <= CALL_Q
+ANNOTATIONS = "changes", "iwe_count", "share_switched", "global_change", "support"
+
+
+def write_events(folder: Path, events: pl.DataFrame, genes: list[Gene] | None) -> None:
+    events = with_nearest_gene(events, genes) if genes else events
+    write_table(events, folder / "events.tsv")
+    write_bed(_as_bed(events), folder / "events.bed")
 
 
 def write_outputs(
@@ -24,17 +36,16 @@ def write_outputs(
     calls: Calls,
     posterior: Posterior,
     support: Floats | None,
-    genes: list[Gene] | None,
+    changes: "Changes | None",
 ) -> None:
     branches = branch_table(evidence, posterior, support)
+    if changes:
+        branches = branches.with_columns(changes.branches)
     write_table(branches, folder / "branches.tsv")
     write_table(parameter_table(posterior), folder / "parameters.tsv")
-    if posterior.events:
-        events = event_table(evidence, posterior.events)
-        if genes:
-            events = with_nearest_gene(events, genes)
-        write_table(events, folder / "events.tsv")
-        write_bed(_as_bed(events), folder / "events.bed")
+    if changes and posterior.events and posterior.by_branch["iwe_count"].any():
+        iwes = iwe_table(evidence, posterior.events).drop("^methylation_.*$")
+        write_table(iwes, folder / "iwe.tsv")
     if calls.fitted:
         write_table(pl.DataFrame(calls.fitted), folder / "states.tsv")
     if isinstance(posterior.process, IslandProcess):
@@ -55,14 +66,23 @@ def island_places(islands: Islands) -> pl.DataFrame:
     return places.insert_column(0, pl.Series("island", islands.names))
 
 
-def event_table(evidence: Evidence, events: EventSummary) -> pl.DataFrame:
+def with_q_values(events: pl.DataFrame) -> pl.DataFrame:
     """Most probable first. A row's q-value is the expected false share of all rows as probable."""
+    false_share = (1 - pl.col("probability")).cum_sum() / pl.int_range(1, pl.len() + 1)
+    return (
+        events.sort("probability", descending=True, maintain_order=True)
+        .with_columns(q_value=false_share)
+        .with_columns(pl.col("q_value").max().over("probability"))
+    )
+
+
+def iwe_table(evidence: Evidence, events: EventSummary) -> pl.DataFrame:
+    """The model's own island-wide events, however small."""
     # Where the data are silent, an event has its branch's mean probability, which is no finding.
     least = (3 * events.probability.mean(axis=0)).clip(NOTABLE_PROBABILITY, 0.5)
     island, node = notable = np.nonzero(events.probability >= least)
     gained = pl.col("methylation_after") > pl.col("methylation_before")
-    false_share = (1 - pl.col("probability")).cum_sum() / pl.int_range(1, pl.len() + 1)
-    return (
+    return with_q_values(
         island_places(evidence.islands)[island]
         .with_columns(
             node=pl.Series(evidence.tree.names)[node],
@@ -70,12 +90,7 @@ def event_table(evidence: Evidence, events: EventSummary) -> pl.DataFrame:
             methylation_before=events.methylation_before[notable],
             methylation_after=events.methylation_after[notable],
         )
-        .sort("probability", descending=True, maintain_order=True)
-        .with_columns(
-            direction=pl.when(gained).then(pl.lit("hyper")).otherwise(pl.lit("hypo")),
-            q_value=false_share,
-        )
-        .with_columns(pl.col("q_value").max().over("probability"))
+        .with_columns(direction=pl.when(gained).then(pl.lit("hyper")).otherwise(pl.lit("hypo")))
     )
 
 

@@ -1,6 +1,6 @@
 """What `lineage` and `compare` have in common."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from methloom.core.analysis import Job
 from methloom.core.data import Study
@@ -9,26 +9,43 @@ from methloom.core.sampling import Sampler
 from methloom.core.settings import setting
 from methloom.inputs.lineage import LineageInputs
 from methloom.report.reporting import Reporting
-from methloom_lineage.evidence import Prepared, digest, prepared
+
+if TYPE_CHECKING:
+    from methloom_lineage.evidence import Prepared
 
 
 class TreeAnalysis(Reporting, LineageInputs):
     paper_preset = {"state_caller": "thresholds"}  # noqa: RUF012 (a ClassVar of the interface)
 
-    outgroup: tuple[str, ...] = setting(
-        default=(), help="Tips on which to root an inferred tree; by default, its midpoint."
+    contaminant: str | None = setting(
+        default=None,
+        help="The node whose cells are mixed into samples of purity below 1; by default, the root.",
+    )
+    suspect_samples: Literal["stop", "drop", "keep"] = setting(
+        default="stop",
+        help="What to do about a sample that looks unconverted, inverted or empty, or that shares "
+        "almost no CpG with the others.",
     )
     state_caller: StateCaller = setting(
         default="read-counts", help="How reads become evidence about a CpG's state."
     )
     sampler: Sampler = setting(default="rjmcmc", help="How the model is fitted.")
 
-    def prepare(self, job: Job, need_islands: bool = True) -> Prepared:
-        study = self.load(job, need_islands=need_islands)
+    def prepare(self, job: Job, need_islands: bool = True) -> "Prepared":
+        from methloom_lineage.evidence import prepared
+        from methloom_lineage.purity import with_contaminant
+        from methloom_lineage.screening import screened
+        from methloom_lineage.sexes import without_sex_differences
+
+        study = screened(self.load(job, need_islands=need_islands), self.suspect_samples, job)
+        study = without_sex_differences(study, job)
+        study = with_contaminant(study, self.contaminant, self.outgroup, job)
         return prepared(study, self.state_caller, self.outgroup, self.seed, job)
 
     def identity(self, study: Study) -> dict[str, Any]:
         """What must agree between runs whose work is put together, apart from their models."""
+        from methloom_lineage.evidence import digest
+
         sampler = self.sampler.resolved()
         return {
             "tree": [list(study.tree.names), list(study.tree.parents)],

@@ -1,21 +1,18 @@
-"""The answer in plain words, and how far to trust it."""
+"""What the terminal says of the fit."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 from methloom.core.lineage import Evidence, Floats
 from methloom.core.sampling import Posterior
 from methloom.report.wording import listed, number
-from methloom_lineage.estimates import PROBABLE, interval, is_still_prior, length_draws
-
-REMEDY = "Raise sampler.max_sweeps. On the command line, --resume then carries on from here."
+from methloom_lineage.estimates import is_still_prior, length_draws, total_interval
 
 
-def summary(evidence: Evidence, posterior: Posterior, out: Path) -> str:
+def summary(evidence: Evidence, posterior: Posterior, of_calls: list[str]) -> list[str]:
     def total(draws: Floats) -> str:
-        mean, low, high = map(number, interval(posterior, draws.sum(axis=1)))
+        mean, low, high = map(number, total_interval(posterior, draws))
         return f"{mean} (95% interval {low} to {high})"
 
     islands, nodes = evidence.islands, len(evidence.tree.names)
@@ -24,28 +21,14 @@ def summary(evidence: Evidence, posterior: Posterior, out: Path) -> str:
         f"Tree length: {total(length_draws(evidence, posterior))}.",
         f"Single-site changes of state per CpG: {total(posterior.by_branch['changes'])}.",
     ]
-    if posterior.events and posterior.by_branch["iwe_count"].any():
-        placed = np.count_nonzero(posterior.events.probability >= PROBABLE)
-        lines.append(
-            f"Island-wide events: {total(posterior.by_branch['iwe_count'])}; "
-            f"{placed:,} placed with probability {PROBABLE} or more."
-        )
-    return "\n".join([*lines, _verdict(posterior), f"Results are in {out}"])
+    return [*lines, *of_calls, *_of_convergence(posterior)]
 
 
-def _verdict(posterior: Posterior) -> str:
-    if not posterior.chains:
-        fault = f"THE FIT DID NOT CONVERGE: {posterior.shortfall}. Do not rely on these results."
-        return fault if posterior.shortfall else "The fit converged."
+def _of_convergence(posterior: Posterior) -> Iterator[str]:
     if posterior.shortfall:
-        return (
-            f"THE CHAINS DID NOT CONVERGE: {posterior.shortfall}. Do not rely on these results. "
-            + REMEDY
-        )
-    return (
-        f"The chains converged: lowest ESS {min(posterior.ess.values()):,.0f}, "
-        f"highest R-hat {max(posterior.rhat.values()):.3f}."
-    )
+        yield f"THE {'CHAINS' if posterior.chains else 'FIT'} DID NOT CONVERGE."
+    elif posterior.chains:
+        yield "The chains converged."
 
 
 def cautions(evidence: Evidence, posterior: Posterior) -> Iterator[str]:

@@ -30,7 +30,7 @@ class Lyne(SiteModel):
 
 
 class MaximumLikelihood(Sampler):
-    """The most likely parameters, with standard errors. It makes no use of priors."""
+    """The most likely parameters, with standard errors. A slight penalty stands in for priors."""
 
     name = "maximum-likelihood"
     fits = (SiteProcess,)

@@ -3,22 +3,26 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import expm
 
 from methloom.core.data import STATES, Islands
 from methloom.core.lineage import Evidence, Floats, SiteProcess
 from methloom.core.priors import Beta, LogNormal
 from methloom.core.sampling import Posterior, Run
 from methloom.phylo.dynamics import Values
-from methloom.phylo.kernels import change_rate
+from methloom.phylo.kernels import change_rate, rates_at
 from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.maximum import as_positive, as_values, maximised, polished, positive_slopes
 from methloom.phylo.paths import paths
+from methloom.phylo.rate_classes import class_rates
 from methloom.phylo.threads import Helpers, workers
 
 SITES_TOGETHER = 1024  # that share one filling of the matrices
-DRAWS = 2000
+DRAWS, STEP = 2000, 1e-5
 # (gamma shape, invariant share). Either can explain sites that never change, which makes two peaks.
 STARTING_RATES = (5.0, 0.5), (0.3, 0.1)
+FREE_LENGTH, RATIO_LOG_SD, SHAPE_PENALTY = 1.5, 3.0, 0.5
+LEAST_VISIBLE = 1 / 3  # of the fitted changes
 CLOSE_ENOUGH = 0.5  # in log-likelihood: one standard error along one direction
 
 
@@ -41,9 +45,12 @@ class Objective:
         self._free = np.array([True] * (self._nodes - 1) + is_free + [not process.frequencies] * 2)
         # The data fix only the sum of a path's lengths, so those share one parameter.
         leaders = np.arange(self._free.sum())
-        for path in paths(evidence):
+        for path in paths(evidence.tree, evidence.likelihoods):
             leaders[path.nodes - 1] = path.nodes[0] - 1
         distinct, self._source = np.unique(leaders, return_inverse=True)
+        kinds = np.array([""] * (self._nodes - 1) + names + [""] * 2)[self._free]
+        self._is_ratio = np.isin(kinds[distinct], names[:-2])
+        self._is_variance = kinds[distinct] == "gamma_shape"
 
         seen = sum(each.T @ (1 / each.sum(axis=1)) for each in evidence.likelihoods.values())
         u, p, m = process.frequencies or np.ones(3) + seen
@@ -65,6 +72,22 @@ class Objective:
         return self.likelihood.eventless(np.tile(frequencies, (self._islands, 1)))
 
     def __call__(self, free: Floats) -> tuple[float, Floats]:
+        """With a slight penalty, which keeps what the data do not bound from running away.
+
+        Without it, a few CpGs that flip freely are fitted by a tiny gamma shape and vast lengths.
+        """
+        values, _ = self.unpacked(free)
+        overlong = np.log(values.lengths[1:].clip(FREE_LENGTH) / FREE_LENGTH)
+        by_odds = values.invariant_share * (overlong.sum() + 1)
+        by_lengths = np.r_[overlong, 0 * values.kernel, 0, by_odds, 0, 0][self._free]
+        logs, of_shape = np.log(free) * self._is_ratio / RATIO_LOG_SD, self._is_variance * free
+        penalty = (overlong @ overlong + logs @ logs) / 2 + SHAPE_PENALTY * of_shape.sum()
+        penalty -= np.log1p(-values.invariant_share)
+        slopes = np.bincount(self._source, by_lengths) + logs / RATIO_LOG_SD
+        total, gradient = self.log_likelihood(free)
+        return total - penalty, gradient - slopes - SHAPE_PENALTY * of_shape
+
+    def log_likelihood(self, free: Floats) -> tuple[float, Floats]:
         values, frequencies = self.unpacked(free)
         total, slopes = self.likelihood.with_slopes(values, self.histories(frequencies))
         at_root = slopes.root_states - frequencies * slopes.root_states.sum()
@@ -78,39 +101,66 @@ def fit(process: SiteProcess, evidence: Evidence, run: Run) -> Posterior:
         peaks = [maximised(objective, start, 2000, 1e-4) for start in objective.starts]
         best, curvature = polished(objective, max(peaks, key=lambda peak: objective(peak)[0]))
         values, frequencies = objective.unpacked(best)
-        run.job.facts["log_likelihood"] = objective(best)[0]
+        run.job.facts["log_likelihood"] = objective.log_likelihood(best)[0]
         draw = values, objective.histories(frequencies)
         states = objective.likelihood.mean_states(iter([draw])) if run.needs_states else None
         # Errors are normal in the square roots. Drawing them carries them over to any quantity.
         roots = np.random.default_rng(run.seed).multivariate_normal(
             np.sqrt(best), curvature.root_covariance, DRAWS, method="cholesky"
         )
-    rows = [_reported(process, evidence, objective, free) for free in np.vstack([best, roots**2])]
-    draws = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    lengths = np.array([draws[f"length.{name}"] for name in evidence.tree.names[1:]])
-    changes = np.pad(lengths * (1 - draws["invariant_share"]), ((1, 0), (0, 0))).T
+    rows = [_reported(process, objective, free) for free in np.vstack([best, roots**2])]
+    lengths, changes = _length_draws(objective, np.sqrt(best), roots)
+    draws = {
+        **{f"length.{name}": lengths[:, n] for n, name in enumerate(evidence.tree.names) if n},
+        **{name: np.array([row[name] for row in rows]) for name in rows[0]},
+    }
     fixed = {name for name, each in process.parameters.items() if isinstance(each, float)}
-    gain = curvature.remaining_gain
-    shortfall = f"the log-likelihood may still rise by {gain:.1f}"
     return Posterior(
         process,
         draws={name: each for name, each in draws.items() if name not in fixed},
         by_branch={"changes": changes},
         states=states,
         is_point_estimate=True,
-        shortfall=None if gain < CLOSE_ENOUGH else shortfall,
+        shortfall=_shortfall(curvature.remaining_gain, _visible_share(objective, best)),
     )
 
 
-def _reported(
-    process: SiteProcess, evidence: Evidence, objective: Objective, free: Floats
-) -> dict[str, float]:
+def _visible_share(objective: Objective, free: Floats) -> float:
+    """The differences that the fit expects between the ends of branches, over the changes."""
     values, frequencies = objective.unpacked(free)
-    lengths = values.lengths * change_rate(objective.likelihood.kernels, frequencies, values.kernel)
-    branches = zip(evidence.tree.names[1:], lengths[1:], strict=True)
+    rates = rates_at(objective.likelihood.kernels, frequencies, values.kernel)
+    times = np.outer(values.lengths, class_rates(values.gamma_shape)).ravel()
+    kept = expm(times[:, None, None] * rates).diagonal(axis1=1, axis2=2)
+    changes = -times.sum() * rates.diagonal() @ frequencies
+    return float((1 - kept).sum(axis=0) @ frequencies / changes)
+
+
+def _shortfall(gain: float, visible_share: float) -> str | None:
+    if visible_share < LEAST_VISIBLE:
+        return "most of the fitted changes undo each other, so the lengths are not identified"
+    return None if gain < CLOSE_ENOUGH else f"the log-likelihood may still rise by {gain:.1f}"
+
+
+def _length_draws(objective: Objective, best: Floats, roots: Floats) -> Floats:
+    """Lengths and changes, (2, draws, nodes), taken as linear in the square roots.
+
+    The kernel's unit may be unknown where their product with it is not, and only a linear
+    approximation keeps to that ridge.
+    """
+
+    def at(point: Floats) -> Floats:
+        values, frequencies = objective.unpacked(point**2)
+        rate = change_rate(objective.likelihood.kernels, frequencies, values.kernel)
+        return np.sqrt(np.outer([1, 1 - values.invariant_share], values.lengths * rate))
+
+    centre, nearby = at(best), np.array([at(best + STEP * (each - best)) for each in roots])
+    return np.stack([centre, *(centre + (nearby - centre) / STEP)], axis=1) ** 2
+
+
+def _reported(process: SiteProcess, objective: Objective, free: Floats) -> dict[str, float]:
+    values, frequencies = objective.unpacked(free)
     fitted_frequencies = [] if process.frequencies else zip(STATES, frequencies, strict=True)
     return {
-        **{f"length.{name}": length for name, length in branches},
         "gamma_shape": values.gamma_shape,
         "invariant_share": values.invariant_share,
         **dict(zip(process.substitution.parameters(), values.kernel, strict=True)),

@@ -63,7 +63,7 @@ class Coordinates:
         self._shear[: self._nodes - 1] = -1
         share = priors["invariant_share"]
         self._share_prior = share if isinstance(share, Beta) else None
-        self.paths = paths(evidence)
+        self.paths = paths(evidence.tree, evidence.likelihoods)
         on_paths = [node for path in self.paths for node in path.nodes]
         self.lone_lengths = np.setdiff1d(np.arange(1, self._nodes), on_paths) - 1
         self._is_split = "gamma_shape" in free and "invariant_share" in free

@@ -107,4 +107,4 @@ class Hamiltonian:
 
 def _whitener(curvature: Floats, least: float, most: float) -> Floats:
     eigenvalues, eigenvectors = np.linalg.eigh((curvature + curvature.T) / 2)
-    return eigenvectors / np.sqrt(np.abs(eigenvalues).clip(least, most))  # type: ignore[no-any-return]
+    return eigenvectors / np.sqrt(np.abs(eigenvalues).clip(least, most))

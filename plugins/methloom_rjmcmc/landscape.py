@@ -10,6 +10,9 @@ from methloom.phylo.guides import suggested_frequencies
 from methloom.phylo.layout import Indices, Nodes
 from methloom_rjmcmc.proposals import mixture_table
 
+LEAST_SHARE_BELOW, MOST_UPWARD_SHARE = 0.25, 0.8
+LEAST_ODDITY = 0.1
+
 
 class Landscape(NamedTuple):
     nodes: Nodes
@@ -21,6 +24,10 @@ class Landscape(NamedTuple):
     """The branches to which an event can slide. The relation is symmetric."""
     slides: float
     """Tries for each event in a round."""
+    upward_shares: Floats
+    """(nodes,): of a branch's births and deaths, those that change the frequencies above it."""
+    odd_nodes: Indices
+    """(islands,): the inner node that differs most from all its neighbours, or 0 for none."""
     root_prior: Floats
     event_prior: Floats
     """See `mixture_table`."""
@@ -33,13 +40,41 @@ def landscape(process: IslandProcess, evidence: Evidence, nodes: Nodes) -> Lands
     unobserved_share = len(inner - set(evidence.likelihoods)) / len(inner)
     return Landscape(
         nodes,
-        suggested_frequencies(evidence),
+        (guides := suggested_frequencies(evidence)),
         first_neighbour=np.array(list(accumulate(map(len, neighbours), initial=0))),
         neighbours=np.array([node for each in neighbours for node in each], np.int64),
         slides=0.2 + 2.8 * unobserved_share,
+        upward_shares=_upward_shares(evidence),
+        odd_nodes=_odd_nodes(evidence, guides),
         root_prior=mixture_table(process.root_prior),
         event_prior=mixture_table(process.event_prior),
     )
+
+
+def _upward_shares(evidence: Evidence) -> Floats:
+    """They grow with the share of the data that lies below the branch."""
+    parents = evidence.tree.parents
+    below = np.array([node in evidence.likelihoods for node in range(len(parents))], float)
+    for node in range(len(parents) - 1, 0, -1):
+        below[parents[node]] += below[node]
+    shares = below / max(below[0], 1)
+    return np.where(shares < LEAST_SHARE_BELOW, 0, shares.clip(max=MOST_UPWARD_SHARE))
+
+
+def _odd_nodes(evidence: Evidence, guides: Floats) -> Indices:
+    """A node's oddity is the share of sites that a way through it moves, beyond the direct way."""
+
+    def gap(first: int, second: int) -> Floats:
+        return np.abs(guides[:, first, :3] - guides[:, second, :3]).sum(axis=1) / 2  # type: ignore[no-any-return]
+
+    oddity, parents = np.zeros(guides.shape[:2]), evidence.tree.parents
+    oddity[:, 0] = LEAST_ODDITY
+    for node, children in enumerate(evidence.tree.children()):
+        if node and children and node in evidence.likelihoods:
+            above = parents[node]
+            extra = [gap(above, node) + gap(node, each) - gap(above, each) for each in children]
+            oddity[:, node] = np.min(extra, axis=0) / 2
+    return oddity.argmax(axis=1)
 
 
 def _neighbours(evidence: Evidence) -> list[list[int]]:

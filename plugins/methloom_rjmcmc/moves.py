@@ -26,6 +26,7 @@ from methloom.phylo.histories import (
     row_count,
     set_frequencies,
 )
+from methloom.phylo.kernels import Row
 from methloom_rjmcmc.landscape import Landscape
 from methloom_rjmcmc.proposals import (
     Proposal,
@@ -62,23 +63,56 @@ class Edit(NamedTuple):
 
 @inline
 def birth(island: Island, node: int) -> Edit:
-    position, prior = island.rng.random(), island.land.event_prior
-    mixture, odds = _birth_at(island, island.history, node, position)
-    values = draw(mixture, prior, island.rng)
     copy_history(island.history, island.trial)
-    insert_event(island.trial, node, position, values)
-    return Edit(node, node, odds * prior_over_proposal(mixture, prior, values))
+    return Edit(node, node, _add_event(island, node))
 
 
 @inline
 def death(island: Island, row: int) -> Edit:
     """The reverse of `birth`."""
-    node, values = int(island.history[row, NODE]), frequencies(island.history, row)
+    node = int(island.history[row, NODE])
     copy_history(island.history, island.trial)
-    remove_event(island.trial, row)
-    mixture, odds = _birth_at(island, island.trial, node, island.history[row, POSITION])
-    ratio = odds * prior_over_proposal(mixture, island.land.event_prior, values)
-    return Edit(node, node, 1 / ratio)
+    return Edit(node, node, _drop_event(island, row))
+
+
+@inline
+def detour(island: Island, node: int) -> Edit:
+    """Add an event on the branch to a node and on each branch from it, or take those away.
+
+    If that node alone differs from its neighbours, any one of these events alone fits badly.
+    """
+    nodes, history, ratio = island.land.nodes, island.history, 1.0
+    count, end = len(events_on(history, node)), int(nodes[node].subtree_end)
+    for child in range(node + 1, end):
+        if nodes[child].parent == node and len(events_on(history, child)) != count:
+            return Edit(node, node, REFUSED)
+    if count > 1:
+        return Edit(node, node, REFUSED)
+    copy_history(history, island.trial)
+    for step in range(end - node):
+        branch = end - 1 - step if count else node + step
+        if branch == node or nodes[branch].parent == node:
+            row = events_on(island.trial, branch).start
+            ratio *= _drop_event(island, row) if count else _add_event(island, branch)
+    return Edit(EVERY_BRANCH, EVERY_BRANCH, ratio)
+
+
+@inline
+def _add_event(island: Island, node: int) -> float:
+    position, prior = island.rng.random(), island.land.event_prior
+    mixture, odds = _birth_at(island, island.trial, node, position)
+    values = draw(mixture, prior, island.rng)
+    insert_event(island.trial, node, position, values)
+    return odds * prior_over_proposal(mixture, prior, values)
+
+
+@inline
+def _drop_event(island: Island, row: int) -> float:
+    trial = island.trial
+    node, position, values = int(trial[row, NODE]), trial[row, POSITION], frequencies(trial, row)
+    remove_event(trial, row)
+    mixture, odds = _birth_at(island, trial, node, position)
+    return 1 / (odds * prior_over_proposal(mixture, island.land.event_prior, values))
 
 
 @inline
@@ -93,6 +127,50 @@ def _birth_at(
         before, guides[nodes[node].parent], guides[node], island.land.event_prior, others == 0
     )
     return mixture, island.expected_events[node] / (others + 1)
+
+
+@inline
+def birth_upwards(island: Island, node: int) -> Edit:
+    """The new event takes the frequencies that held there, and the row above it gets new ones.
+
+    Near the root, most of the data lie below the event, and it is the rest that would differ.
+    """
+    position, history = island.rng.random(), island.history
+    above = row_before(island.land.nodes, history, node, position)
+    kept = frequencies(history, above)
+    mixture, prior, odds = _birth_upwards_at(island, history, node, above, kept)
+    values = draw(mixture, prior, island.rng)
+    copy_history(history, island.trial)
+    set_frequencies(island.trial, above, values)
+    insert_event(island.trial, node, position, kept)
+    return Edit(int(history[above, NODE]), node, odds * prior_over_proposal(mixture, prior, values))
+
+
+@inline
+def death_upwards(island: Island, row: int) -> Edit:
+    """The reverse of `birth_upwards`."""
+    history, trial = island.history, island.trial
+    node, kept = int(history[row, NODE]), frequencies(history, row)
+    copy_history(history, trial)
+    remove_event(trial, row)
+    above = row_before(island.land.nodes, trial, node, history[row, POSITION])
+    values = frequencies(trial, above)
+    set_frequencies(trial, above, kept)
+    mixture, prior, odds = _birth_upwards_at(island, trial, node, above, kept)
+    ratio = odds * prior_over_proposal(mixture, prior, values)
+    return Edit(int(trial[above, NODE]), node, 1 / ratio)
+
+
+@inline
+def _birth_upwards_at(
+    island: Island, history: Floats, node: int, above: int, kept: Row
+) -> tuple[Proposal, Floats, float]:
+    """The proposal and prior of the row above, and the prior odds of an event that has `kept`."""
+    land, others = island.land, len(events_on(history, node))
+    guides, prior = land.guides[island.index], land.event_prior if above else land.root_prior
+    mixture = proposal(kept, guides[node], guides[land.nodes[node].parent], prior, others == 0)
+    gain = log_density(land.event_prior, kept) - log_density(prior, kept)
+    return mixture, prior, island.expected_events[node] / (others + 1) * math.exp(gain)
 
 
 @inline

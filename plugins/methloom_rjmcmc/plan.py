@@ -14,6 +14,8 @@ from methloom.phylo.layout import Indices, Singles
 # Tries in a sweep. Some scale with the events that the prior expects on a branch.
 FEWEST_BIRTHS, FEWEST_DEATHS, BIRTHS_IN_DOUBT = 0.002, 0.1, 1.5
 BIRTHS_PER_EXPECTED, BIRTHS_PER_HIDDEN, FURTHER_BIRTHS_PER_EXPECTED = 0.25, 4, 4
+# Where doubtful events are few: further rounds on average and at most, and births on any branch.
+SPARE_ROUNDS, MOST_REPEATS, SEARCHING_BIRTHS, FEW_EVENTS = 3, 24, 0.2, 10
 
 
 class Plan(NamedTuple):
@@ -41,10 +43,20 @@ def learned_plan(plan: Plan, occupancy: Floats, expected: Floats) -> Plan:
     )
     per_expected = BIRTHS_PER_EXPECTED + BIRTHS_PER_HIDDEN * (hidden + hidden.mean()) / 2
     births = FEWEST_BIRTHS + per_expected * expected.clip(max=1) + doubt + occupancy / 2
+    # The rate of events can move only as fast as the doubtful events come and go. The fewer the
+    # islands that hold them, the cheaper it is to go through those several times.
+    memory = np.sum(occupancy * vacancy) / max(occupancy.sum(), 1)
+    island_doubt = np.maximum(4 * occupancy, plan.promise) * vacancy
+    island_doubt = island_doubt.max(axis=1, keepdims=True) ** 0.5
+    repeats = 1 + np.floor(SPARE_ROUNDS * memory * island_doubt / max(island_doubt.mean(), 1e-9))
+    repeats = repeats.clip(max=MOST_REPEATS)
+    births += SEARCHING_BIRTHS * memory * min(1, FEW_EVENTS / max(occupancy.sum(), 1))
     rounds = np.ceil(births.max(axis=1) - 0.25).clip(1)
     chances = (each / rounds[:, None] for each in (births, FEWEST_DEATHS + vacancy))
     births, deaths = (each.clip(max=1).astype(np.float32) for each in chances)
-    return Plan(rounds.astype(np.int64), births, deaths, plan.promise * np.float32(0.5))
+    return Plan(
+        (rounds * repeats[:, 0]).astype(np.int64), births, deaths, plan.promise * np.float32(0.5)
+    )
 
 
 class Chances(NamedTuple):

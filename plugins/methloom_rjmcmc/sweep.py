@@ -11,9 +11,22 @@ from methloom.phylo.histories import copy_history, events_on, row_count
 from methloom.phylo.pruning import evaluate
 from methloom.phylo.workspace import Context
 from methloom_rjmcmc.landscape import Landscape
-from methloom_rjmcmc.moves import REFUSED, Edit, Island, birth, death, nudge, slide
+from methloom_rjmcmc.moves import (
+    REFUSED,
+    Edit,
+    Island,
+    birth,
+    birth_upwards,
+    death,
+    death_upwards,
+    detour,
+    nudge,
+    slide,
+)
 from methloom_rjmcmc.plan import Plan, birth_chance, chances_on, death_chance
 from methloom_rjmcmc.tallies import Tallies, tally
+
+DETOUR_SHARE = 0.25  # of the rounds of an island that has an odd node
 
 
 @kernel
@@ -45,9 +58,12 @@ def sweep(
 
 @inline
 def _move_island(context: Context, plan: Plan, island: Island) -> None:
-    history, rng = island.history, island.rng
+    history, rng, odd_node = island.history, island.rng, island.land.odd_nodes[island.index]
     current, _ = evaluate(context, island.index, history, EVERY_BRANCH, EVERY_BRANCH)
     for _ in range(plan.rounds[island.index]):
+        if odd_node and rng.random() < DETOUR_SHARE:
+            current, _ = _decide(context, island, detour(island, odd_node), current)
+            continue
         for node in range(1, len(context.data.nodes)):
             current = _birth_or_death(context, plan, island, node, current)
         rows = row_count(history)  # the moves below do not change it
@@ -67,15 +83,19 @@ def _birth_or_death(
     events, expected = events_on(island.history, node), island.expected_events[node]
     chances, count = chances_on(plan, island.index, node, expected), len(events)
     choice = island.rng.random()
-    if choice < birth_chance(chances, count):
-        edit = birth(island, node)
-        tries = death_chance(chances, count + 1) / birth_chance(chances, count)
-    elif choice >= 1 - death_chance(chances, count):
-        edit = death(island, events.start + int(count * island.rng.random()))
-        tries = birth_chance(chances, count - 1) / death_chance(chances, count)
-    else:
+    is_birth = choice < birth_chance(chances, count)
+    if not is_birth and choice < 1 - death_chance(chances, count):
         return current
-    current, ratio = _decide(context, island, Edit(node, node, edit.ratio * tries), current)
+    share = island.land.upward_shares[node]
+    upwards = share > 0 and island.rng.random() < share
+    if is_birth:
+        edit = birth_upwards(island, node) if upwards else birth(island, node)
+        tries = death_chance(chances, count + 1) / birth_chance(chances, count)
+    else:
+        row = events.start + int(count * island.rng.random())
+        edit = death_upwards(island, row) if upwards else death(island, row)
+        tries = birth_chance(chances, count - 1) / death_chance(chances, count)
+    current, ratio = _decide(context, island, Edit(edit.first, node, edit.ratio * tries), current)
     if count == 0:
         promise = plan.promise[island.index]
         promise[node] = max(promise[node], min(ratio / tries, 1))

@@ -1,7 +1,6 @@
 """`lineage` and `simulate lineage`, as users call them."""
 
 import json
-import os
 import shutil
 
 import dendropy
@@ -11,8 +10,10 @@ import pytest
 
 import methloom
 from lineage_tools import KERNEL_PAIRS, as_flags, methloom_command, study_files, table
+from methloom.compiled.cache import _cache_root
 
 QUICK = {"chains": 2, "target_ess": 100}
+
 NODES = ["NA", "A_1", "B cell", "CD4+", "Müller's", "001"]
 
 
@@ -147,7 +148,8 @@ def test_every_kernel_pair_recovers_its_own_simulation(substitution, iwe_kernel,
 def test_the_null_model_explains_events_by_longer_branches(study, results, tmp_path):
     methloom.lineage(**study, model="sse-only", sampler=QUICK, out=tmp_path)
     null, full = table(tmp_path / "branches.tsv"), table(results / "branches.tsv")
-    assert null["iwe_count"].sum() == len(table(tmp_path / "events.tsv")) == 0
+    assert null["iwe_count"].sum() == 0
+    assert table(tmp_path / "events.tsv").equals(table(results / "events.tsv"))
     assert null["changes"].sum() > full["changes"].sum()
     assert table(tmp_path / "parameters.tsv").filter(parameter="iwe_rate").select(
         "mean", "set_by"
@@ -200,8 +202,9 @@ def test_bad_input_names_file_line_and_cause(study, tmp_path):
 
 
 def test_a_second_run_compiles_nothing(study, results, tmp_path):
-    run = methloom_command(
-        "lineage", *as_flags(study), "--out", tmp_path, env=os.environ | {"NUMBA_DEBUG_CACHE": "1"}
-    )
-    assert "data loaded from" in run.stdout
-    assert "data saved to" not in run.stdout
+    def compiled():
+        return {path: path.stat().st_mtime_ns for path in _cache_root().rglob("*.nbc")}
+
+    before = compiled()
+    assert methloom_command("lineage", *as_flags(study), "--out", tmp_path).returncode == 0
+    assert compiled() == before != {}

@@ -72,7 +72,9 @@ def test_an_unobserved_ancestor_is_reconstructed(tmp_path):
 
     islands = table(out / "island_methylation.tsv").filter(node="hidden")
     true_levels = [np.mean(list(map(int, line))) / 2 for line in lines]
-    assert np.abs(islands["methylation"].to_numpy() - true_levels).mean() < 0.015
+    assert (
+        islands["partial"] / 2 + islands["methylated"] - pl.Series(true_levels)
+    ).abs().mean() < 0.015
     flows = (
         table(out / "class_flows.tsv")
         .filter(node="hidden")

@@ -1,12 +1,14 @@
 """The independent-sites model and its fit by maximum likelihood."""
 
 import json
+import re
 
 import numpy as np
 import polars as pl
 import pytest
 
 import methloom
+from bulk_tools import quick_fit, write_study
 from lineage_tools import (
     evidence_of,
     fit,
@@ -59,7 +61,7 @@ def test_it_recovers_its_own_simulation_within_its_standard_errors(tmp_path):
     assert len(errors) == 19
     assert np.abs(errors).max() < 3.5
     assert np.std(errors) > 0.4
-    assert not (result.out / "events.tsv").exists()
+    assert not (result.out / "iwe.tsv").exists()
 
 
 def test_identical_samples_are_no_distance_apart():
@@ -71,6 +73,50 @@ def test_identical_samples_are_no_distance_apart():
     posterior = fit(process_of("lyne"), evidence, sampler="maximum-likelihood")
     assert posterior.shortfall is None
     assert posterior.draws["length.n1"][0] < 1e-4 < 0.05 < posterior.draws["length.n2"][0]
+
+
+def two_states(rng, flipped):
+    """Levels of four samples, each of which differs from their ancestor at some CpGs."""
+    ancestor = rng.random((20, 12)) < 0.3
+    return {name: 0.02 + 0.96 * (ancestor ^ (rng.random((20, 12)) < flipped)) for name in "ABCD"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shallow_sample_does_not_send_the_lengths_away(seed, tmp_path):
+    levels = two_states(np.random.default_rng(seed), 0.04)
+    fit = quick_fit(write_study(tmp_path, levels, "((A,B),(C,D));", depths={"A": 0.5}), calls="iwe")
+    assert fit.converged
+    assert 0.05 < fit.branches["changes"].sum() < 0.5  # 0.16 are expected
+
+
+def test_lengths_that_leave_no_trace_are_not_called_converged():
+    rng = np.random.default_rng(1)
+    tips = {n: CalledStates(rng.integers(3, size=300, dtype=np.int8)) for n in range(6)}
+    likelihoods = {node: each.likelihoods() for node, each in tips.items()}
+    process = process_of("lyne", fixed={"invariant_share": 0, "gamma_shape": 0.3})
+    posterior = fit(
+        process, evidence_of([-1, *[0] * 5], [300], likelihoods), 1, "maximum-likelihood"
+    )
+    assert "not identified" in posterior.shortfall
+
+
+def test_the_interval_of_many_short_branches_is_around_their_sum(tmp_path):
+    data = methloom.simulate_lineage(
+        model="lyne", tips=40, islands=2, max_sites=40, out=tmp_path / "data"
+    )
+    result = quick_fit(study_files(data.out), calls="iwe", out=tmp_path / "out")
+    found = re.search(r"Tree length: (\S+) \(95% interval (\S+) to (\S+)\)", result.summary)
+    estimate, low, high = map(float, found.groups())
+    truth = sum(json.loads((data.out / "truth.json").read_text())["branch_lengths"].values())
+    assert low < min(estimate, truth) <= max(estimate, truth) < high
+
+
+def test_a_finished_fit_can_be_resumed_but_not_replaced_by_another(tmp_path):
+    files = write_study(tmp_path, two_states(np.random.default_rng(1), 0.04), "((A,B),(C,D));")
+    first, second = (quick_fit(files, resume=True).branches for _ in range(2))
+    assert first.equals(second)
+    with pytest.raises(methloom.InputError, match="overwrite"):
+        quick_fit(files, resume=True, state_caller="thresholds")
 
 
 def test_a_sampler_that_cannot_fit_the_model_says_which_can(study, tmp_path):

@@ -35,6 +35,9 @@ def test_many_islands_keep_their_prior(monkeypatch):
     likelihoods = {node: random_likelihoods(8 * islands, rng) for node in range(nodes)}
     guides = suggested_frequencies(evidence_of(PARENTS, [8] * islands, likelihoods))
     monkeypatch.setattr("methloom_rjmcmc.landscape.suggested_frequencies", lambda _: guides)
+    monkeypatch.setattr("methloom_rjmcmc.landscape._upward_shares", lambda _: np.full(nodes, 0.5))
+    odd_nodes = rng.choice([0, 1, 2, 8], islands)
+    monkeypatch.setattr("methloom_rjmcmc.landscape._odd_nodes", lambda *_: odd_nodes)
     process = replace(
         process_of(fixed={"iwe_rate": 2}),
         root_prior=FrequencyPrior.dirichlet([1, 2, 4]),
@@ -62,7 +65,7 @@ def test_many_islands_keep_their_prior(monkeypatch):
 
 
 def test_paths_are_the_runs_that_the_data_see_as_one():
-    found = paths(evidence_of(PARENTS, [1], {tip: np.ones((1, 3)) for tip in TIPS}))
+    found = paths(evidence_of(PARENTS, [1], {}).tree, TIPS)
     assert [(path.nodes.tolist(), path.rising) for path in found] == [([8, 9], 0), ([2, 1, 5], 2)]
 
 
@@ -76,7 +79,7 @@ def test_sliding_a_joint_changes_no_likelihood_and_can_be_undone(substitution, i
     old = np.r_[0, rng.lognormal(-1, 1, nodes - 1)]
     values = Values(old, rng.lognormal(size=len(process.substitution.parameters())), 2.0, 0.2)
     before = closed(*(random_history(nodes, 9, rng) for _ in range(2)))
-    for path in paths(evidence):
+    for path in paths(evidence.tree, evidence.likelihoods):
         new, _ = redrawn(path, old, process.length, rng)
         after = recut(path, before, old, new)
         assert likelihood.with_slopes(values._replace(lengths=new), [after])[0] == pytest.approx(

@@ -157,5 +157,5 @@ def test_the_smallest_trees(cells, count, tmp_path):
 def test_a_wrong_outgroup_is_named(cells, study, tmp_path):
     with pytest.raises(methloom.InputError, match="Did you mean 'out'"):
         methloom.lineage(**cells, outgroup="Out", out=tmp_path)
-    with pytest.raises(methloom.InputError, match="a rooted tree was given"):
-        methloom.lineage(**study, outgroup="NA", out=tmp_path)
+    with pytest.raises(methloom.InputError, match="Did you mean 'B cell'"):
+        methloom.lineage(**study, outgroup="Bcell", out=tmp_path)

@@ -5,16 +5,16 @@ import pytest
 import methloom
 from methloom.inputs.genes import Gene
 from methloom.inputs.nearest_gene import with_nearest_gene
-from methloom_lineage.report.event_data import top_events
+from methloom_lineage.report.event_data import LETTER_LEVELS, top_events
 from report_tools import AWKWARD, QUICK, Page, labels_in, lineage_study, write_genes
 
 
 def test_the_answer_agrees_with_the_tables(lineage):
     text = Page(lineage.out).text
-    probable = lineage.events.filter(pl.col("probability") >= 0.5)
-    gains = len(probable.filter(direction="hyper"))
-    assert f"{len(probable)} island-wide events are placed" in text
-    assert f"{gains} gained methylation and {len(probable) - gains} lost" in text
+    calls = lineage.events.filter(pl.col("q_value") <= 0.05)
+    gains = len(calls.filter(direction="hyper"))
+    assert f"{len(calls)} switches are called" in text
+    assert f"{gains} gains and {len(calls) - gains} losses" in text
     assert "no check gives cause for doubt" in text
 
 
@@ -39,7 +39,8 @@ def test_the_heat_maps_show_the_simulated_states(lineage, awkward_study):
     for island, node, calls, _ in lineage.table("event_sites").rows():
         (file,) = states.glob(f"*_node{AWKWARD.index(node)}.txt")
         truth = file.read_text().split()[int(island.removeprefix("island"))]
-        agree += ["upm"[int(state)] == call for state, call in zip(truth, calls, strict=True)]
+        shown = np.digitize([LETTER_LEVELS[letter] for letter in calls], [0.25, 0.75])
+        agree += list(shown == list(map(int, truth)))
     assert np.mean(agree) > 0.9
 
 
@@ -56,7 +57,9 @@ def test_the_predictive_check_passes_the_true_model(lineage):
 def test_the_predictive_check_catches_a_wrong_model(tmp_path):
     study = lineage_study(tmp_path, "abcdef", islands=80, iwe_rate=3)
     model = {"name": "sse-only", "fixed": {"invariant_share": 0}}
-    results = methloom.lineage(**study, model=model, sampler=QUICK, out=tmp_path / "out")
+    results = methloom.lineage(
+        **study, model=model, sampler=QUICK, out=tmp_path / "out", calls="iwe"
+    )
     text = Page(results.out).text
     assert "lie far from what the fitted model simulates" in text
     assert "This fit has no island-wide events" in text
@@ -93,7 +96,7 @@ def test_one_seed_gives_one_report_and_the_switch_changes_no_result(
     again = methloom.lineage(**same, out=tmp_path / "again", threads=1)
     assert (again.out / "report.html").read_bytes() == (lineage.out / "report.html").read_bytes()
     bare = methloom.lineage(**same, out=tmp_path / "bare", report=False)
-    assert not list(bare.out.glob("report*")) + list(bare.out.glob("figure*"))
+    assert not list(bare.out.glob("report*")) + list(bare.out.glob("figures"))
     assert bare.branches.equals(lineage.branches)
     assert bare.figure("tree").axes
 
@@ -131,7 +134,8 @@ def test_an_inferred_tree_shows_its_support_root_and_branch_rates(tmp_path):
 
 def test_a_point_estimate_has_no_traces_and_no_draws(awkward_study, tmp_path):
     results = methloom.lineage(**awkward_study, model="lyne", out=tmp_path / "out")
-    assert results.figures == ["tree", "class_flows", "states", "predictive"]
+    assert {"tree", "top_events", "states", "predictive"} <= set(results.figures)
+    assert not {"traces", "intensity"} & set(results.figures)
     assert "Estimates are by maximum likelihood" in Page(results.out).text
     with pytest.raises(methloom.InputError, match="point estimate"):
         results.draws()

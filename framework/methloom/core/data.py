@@ -3,7 +3,9 @@
 All samples of a study share one list of CpGs, the *sites*, ordered by island and then position.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -32,6 +34,23 @@ class Tree:
             children[parent].append(node)
         return children
 
+    def neighbours(self) -> list[list[int]]:
+        """Each node's children, and then its parent."""
+        pairs = zip(self.children(), self.parents, strict=True)
+        return [[*children, *[parent] * (parent >= 0)] for children, parent in pairs]
+
+    @cached_property
+    def _neighbours(self) -> list[list[int]]:
+        return self.neighbours()
+
+    def nearest(self, start: int, wanted: Collection[int], avoided: int = -1) -> list[int]:
+        """Those of the wanted nodes that are fewest branches away, not going by `avoided`."""
+        ring, seen = [start], {start, avoided}
+        while ring and not any(node in wanted for node in ring):
+            ring = [other for node in ring for other in self._neighbours[node] if other not in seen]
+            seen.update(ring)
+        return [node for node in ring if node in wanted]
+
 
 @dataclass(frozen=True)
 class Locus:
@@ -57,8 +76,10 @@ class Islands:
     def subset(self, kept: NDArray[np.bool_]) -> tuple["Islands", NDArray[np.bool_]]:
         """Some of the islands, and which sites those hold."""
         sizes = np.diff(self.offsets)
-        names = tuple(compress(self.names, kept))
-        return Islands(names, np.append(0, sizes[kept].cumsum())), np.repeat(kept, sizes)
+        names, sites = tuple(compress(self.names, kept)), np.repeat(kept, sizes)
+        loci = self.loci and tuple(compress(self.loci, kept))
+        positions = None if self.positions is None else self.positions[sites]
+        return Islands(names, np.append(0, sizes[kept].cumsum()), loci, positions), sites
 
 
 @dataclass(frozen=True)
@@ -88,6 +109,9 @@ class Sample:
     node: int
     calls: ReadCounts | CalledStates
     time: float | None = None
+    purity: float = 1.0
+    """The share of its cells that are its node's. The rest are the study's contaminant."""
+    sex: str | None = None
 
 
 @dataclass(frozen=True)
@@ -99,3 +123,14 @@ class Study:
     samples: tuple[Sample, ...]
     tree_is_known: bool = True
     """If not, `tree` is a star whose tips are the sampled nodes."""
+    contaminant: tuple[str, ...] = ()
+    """The pure samples that show what the impure ones are mixed with."""
+
+    def subset(self, kept: NDArray[np.bool_]) -> "Study":
+        """With only some of the islands."""
+        islands, sites = self.islands.subset(kept)
+        samples = []
+        for each in self.samples:
+            arrays = {name: array[sites] for name, array in vars(each.calls).items()}
+            samples.append(replace(each, calls=replace(each.calls, **arrays)))
+        return replace(self, islands=islands, samples=tuple(samples))

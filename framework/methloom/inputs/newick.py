@@ -17,6 +17,7 @@ TOKEN = re.compile(
     | (?P<word>[^\s()\[\],:;'"][^\s()\[\],:;]*+) | (?P<other>.) )""",
     re.VERBOSE,
 )
+ROOTING = re.compile(r"\[&([RU])\]", re.IGNORECASE)
 BRACKET = re.compile(r"[\[\]]")
 LENGTH = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 
@@ -34,7 +35,8 @@ class Parsed(NamedTuple):
     labels: list[str]
     parents: list[int]
     lengths: list[float | None]
-    unrooted: bool
+    is_rooted: bool | None
+    """As a mark [&R] or [&U] says."""
 
 
 def parse_tree(path: Path) -> Parsed:
@@ -64,7 +66,8 @@ def parse_tree(path: Path) -> Parsed:
     for node, label in enumerate(labels):
         if node not in inner or label not in tips:
             labels[node] = names.get(label, label)
-    return Parsed(labels, parents, lengths, "[&U]" in text.upper())
+    mark = ROOTING.search(text)
+    return Parsed(labels, parents, lengths, mark[1] in "Rr" if mark else None)
 
 
 def _text(path: Path) -> str:

@@ -16,8 +16,10 @@ from methloom.core.errors import InputError
 from methloom.inputs.cells import column_key, delimited
 from methloom.inputs.text import lines, workbook_lines
 
-LINEAGE_COLUMNS = ("file", "node", "parent", "time", "format")
+LINEAGE_COLUMNS = ("file", "node", "parent", "time", "format", "purity")
 DMR_COLUMNS = ("group", "file", "block", "input", "size_factor")
+SEX_COLUMNS = ("sex", "gender")
+SEXES = {"FEMALE": "F", "XX": "F", "MALE": "M", "XY": "M"}
 MAX_LINES = 100_000
 MAX_TITLE_LINES = 50
 DELIMITERS = "\t,;|"
@@ -70,6 +72,11 @@ class Row:
         if not math.isfinite(number):
             raise self.error(f"{column} '{text}' is not a plain number such as 1500 or 1.5")
         return number
+
+    def sex(self) -> str | None:
+        """One spelling for each sex, or None if it is not stated."""
+        text = next(filter(None, map(self.cells.get, SEX_COLUMNS)), "").upper()
+        return None if text in ("", "NA", "N/A", "UNKNOWN") else SEXES.get(text, text)
 
 
 @dataclass(frozen=True)

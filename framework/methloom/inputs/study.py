@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from methloom.core.analysis import Job
@@ -15,10 +16,13 @@ from methloom.inputs.lineage import LineageInputs
 from methloom.inputs.recognition import choose_reader, read_head
 from methloom.inputs.reference import references_shared
 from methloom.inputs.regions import read_regions
-from methloom.inputs.sheet import LINEAGE_COLUMNS, Row, Sheet, name_key, read_sheet
+from methloom.inputs.rerooting import rerooted
+from methloom.inputs.sheet import LINEAGE_COLUMNS, SEX_COLUMNS, Row, Sheet, name_key, read_sheet
 from methloom.inputs.states import states_by_island, states_in_windows
 from methloom.inputs.trees import all_named, node_of, read_tree, stated_parents, tree_from_parents
 from methloom.inputs.windows import Windows
+
+LEAST_PURITY = 0.05
 
 Opened = Mapping[str, tuple[Source, Reader]]
 """By sample."""
@@ -26,17 +30,17 @@ Opened = Mapping[str, tuple[Source, Reader]]
 
 def load_study(inputs: LineageInputs, job: Job, need_islands: bool) -> Study:
     """The small files come first, so that a slip in one is reported before the long read."""
-    sheet = read_sheet(inputs.samples, job, optional=LINEAGE_COLUMNS)
+    sheet = read_sheet(inputs.samples, job, optional=LINEAGE_COLUMNS, covariates=SEX_COLUMNS)
     # With a parent column, a row without a file places an unobserved node.
     rows = [row for row in sheet.rows if row["file"] or "parent" not in sheet.columns]
     if "file" not in sheet.columns or not rows:
         raise InputError("needs a column 'file' with each sample's calls or reads", sheet.path)
     is_known = inputs.tree is not None or "parent" in sheet.columns
-    tree = _tree(inputs.tree, sheet, job) if is_known else _star(rows)
+    tree = _tree(inputs.tree, inputs.outgroup, sheet, job) if is_known else _star(rows)
     nodes = _nodes(rows, tree)
     if is_known:
         _note_unobserved(tree, set(nodes), job)
-    times = [row.number("time") for row in rows]
+    facts = [(row.number("time"), _purity(row), row.sex()) for row in rows]
     job.inputs += filter(None, [inputs.reference])
     calls: Sequence[ReadCounts | CalledStates]
     with references_shared():
@@ -45,14 +49,30 @@ def load_study(inputs: LineageInputs, job: Job, need_islands: bool) -> Study:
             islands, calls = _states(opened, inputs, job, need_islands)
         else:
             islands, calls = _counts(opened, inputs, job)
-    _report(opened, calls, job)
-    return Study(tree, islands, tuple(map(Sample, opened, nodes, calls, times)), is_known)
+    _report(opened, job)
+    samples = map(Sample, opened, nodes, calls, *zip(*facts, strict=True))
+    return Study(tree, islands, tuple(samples), is_known)
 
 
-def _tree(path: Path | None, sheet: Sheet, job: Job) -> Tree:
+def _purity(row: Row) -> float:
+    text = row["purity"]
+    purity = replace(row, cells={"purity": text.removesuffix("%").strip()}).number("purity")
+    if purity is None:
+        return 1.0
+    purity /= 100 if text.endswith("%") else 1
+    if not LEAST_PURITY <= purity <= 1:
+        raise row.error(
+            f"purity '{text}' is not a share from {LEAST_PURITY} to 1, as 0.4 or 40% is"
+        )
+    return purity
+
+
+def _tree(path: Path | None, outgroup: Sequence[str], sheet: Sheet, job: Job) -> Tree:
     if path is None:
-        return tree_from_parents(sheet)
-    tree = read_tree(path, [node_of(row) for row in sheet.rows], job)
+        tree = tree_from_parents(sheet)
+        tree = rerooted(tree, outgroup) if outgroup else tree
+        return replace(tree, names=all_named(tree.names, tree.parents))
+    tree = read_tree(path, [node_of(row) for row in sheet.rows], job, outgroup)
     branches = {(tree.names[parent], tree.names[node]) for node, parent in enumerate(tree.parents)}
     branches.discard((tree.names[-1], tree.names[0]))
     for node, (parent, row) in stated_parents(sheet).items():
@@ -156,18 +176,11 @@ def _windows(inputs: LineageInputs, job: Job) -> Windows:
     return Windows(regions, path, inputs.exclude_chromosomes, job)
 
 
-def _report(opened: Opened, calls: Sequence[ReadCounts | CalledStates], job: Job) -> None:
+def _report(opened: Opened, job: Job) -> None:
     job.facts["formats"] = {sample: reader.name for sample, (_, reader) in opened.items()}
     formats = Counter(job.facts["formats"].values())
     job.note(f"Samples read: {', '.join(f'{n} as {name}' for name, n in formats.items())}.")
     account_for({sample: source for sample, (source, _) in opened.items()}, job)
-    empty = [
-        sample
-        for sample, each in zip(opened, calls, strict=True)
-        if not (each.depth.any() if isinstance(each, ReadCounts) else (each.states >= 0).any())
-    ]
-    if empty:
-        job.note(f"Samples that cover no CpG of the regions: {_listed(empty)}.")
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -3,37 +3,71 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from methloom.core.analysis import Job
 from methloom.core.data import Tree
 from methloom.core.errors import InputError
 from methloom.inputs.newick import MAX_NODES, parse_tree
+from methloom.inputs.rerooting import rerooted
 from methloom.inputs.sheet import Row, Sheet, has_control_character, name_key
 
 MAX_DEPTH = 2_000
-SUPPORT = re.compile(r"[\d.]+(e-\d+)?(/[\d.]+)*")
+# One or more of 0.93, 100, 95% and NA, between slashes; or ASTRAL's list in brackets.
+SUPPORT = re.compile(r"((?:-?[\d.]+(?:e[+-]?\d+)?%?|na|nan|n/a|[-*?])?+(?:/|$))++|\[.*\]", re.I)
 
 
-def read_tree(path: Path, sampled: Collection[str], job: Job) -> Tree:
-    """A number on an inner node is a support value, unless it is among the `sampled` names."""
+def read_tree(
+    path: Path, sampled: Collection[str], job: Job, outgroup: Sequence[str] | None = None
+) -> Tree:
+    """A number on an inner node is a support value, unless it names a `sampled` node and no tip.
+
+    With an `outgroup`, even an empty one, the root matters, and an unrooted tree is refused.
+    """
     job.inputs.append(path)
-    labels, parents, lengths, unrooted = parse_tree(path)
+    labels, parents, lengths, is_rooted = parse_tree(path)
     _check_size(parents, path)
-    if unrooted:
-        job.note(f"{path.name} is marked as unrooted; it was rooted where it is written.")
     spelling, inner = {name_key(name): name for name in sampled}, set(parents)
+    tips = {name_key(label) for node, label in enumerate(labels) if node not in inner}
     for node, label in enumerate(labels):
         if node not in inner and not label:
             raise InputError("a tip has no name. Is there a comma too many?", path)
         if has_control_character(label):
             raise InputError(f"the name {label!r} holds a tab or control character", path)
-        support = node in inner and SUPPORT.fullmatch(label)
-        labels[node] = spelling.get(name_key(label), "" if support else label)
+    keys = list(map(name_key, labels))
+    supports = [
+        node
+        for node in inner - {-1}
+        if labels[node] and SUPPORT.fullmatch(labels[node])
+        if keys[node] in tips or keys[node] not in spelling
+    ]
+    if [labels[node] for node in supports] != ["NA"]:  # alone, that is a name
+        for node in supports:
+            keys[node] = labels[node] = ""
+    labels = list(map(spelling.get, keys, labels))
     for label, count in Counter(filter(None, labels)).items():
         if count > 1:
             raise InputError(f"{count} nodes are called '{label}'. Names must differ.", path)
-    return Tree(all_named(labels, parents), tuple(parents), tuple(lengths))
+    tree = Tree(tuple(labels), tuple(parents), tuple(lengths))
+    if outgroup:
+        tree = rerooted(tree, outgroup)
+    elif outgroup is not None:
+        _check_rooted(tree, is_rooted, path, job)
+    return replace(tree, names=all_named(tree.names, tree.parents))
+
+
+def _check_rooted(tree: Tree, is_rooted: bool | None, path: Path, job: Job) -> None:
+    if is_rooted is False and tree.names[0]:
+        job.note(f"{path.name} is marked as unrooted; it was rooted at {tree.names[0]}.")
+    elif not tree.names[0] and not is_rooted and (is_rooted is False or tree.parents.count(0) == 3):
+        sign = "has three branches at its top, as IQ-TREE and RAxML write an unrooted tree"
+        raise InputError(
+            f"{'is marked as unrooted' if is_rooted is False else sign}. The root decides what is "
+            "a gain and what a loss. Give --outgroup, or begin the tree with [&R] if its top is "
+            "the root.",
+            path,
+        )
 
 
 def all_named(labels: Sequence[str], parents: Sequence[int]) -> tuple[str, ...]:

@@ -101,7 +101,7 @@ class Likelihood:
         return float(total), Slopes(
             lengths=by_time.sum(axis=1),
             kernel=by_parameter[: len(values.kernel)],
-            gamma_shape=by_time[:, 1:].sum(axis=0) @ log_rate_slopes(values.gamma_shape),
+            gamma_shape=float(by_time[:, 1:].sum(axis=0) @ log_rate_slopes(values.gamma_shape)),
             invariant_share=roots[:, 0].sum() - values.invariant_share * roots.sum(),
             tilts=by_parameter[len(values.kernel) :],
             root_states=roots.sum(axis=1),

@@ -46,7 +46,7 @@ class IslandModel(SiteModel):
     paper_preset = {"frequency_prior": "fixed"}  # noqa: RUF012 (a ClassVar of the interface)
 
     frequency_prior: Literal["learned", "learned-root", "fixed"] = setting(
-        default="learned",
+        default="learned-root",
         help="The prior of an island's state frequencies: learned from the data for the root and "
         "for events, learned for the root alone, or one fixed Dirichlet.",
     )

@@ -3,11 +3,12 @@
 The root of a tree of tips is one. The data fix only the total length of such a path.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
-from methloom.core.lineage import Evidence
+from methloom.core.data import Tree
 from methloom.phylo.layout import Indices
 
 
@@ -18,11 +19,11 @@ class Path(NamedTuple):
     rising: int
 
 
-def paths(evidence: Evidence) -> list[Path]:
-    children = evidence.tree.children()
+def paths(tree: Tree, observed: Collection[int]) -> list[Path]:
+    children = tree.children()
 
     def is_joint(node: int) -> bool:
-        return node not in evidence.likelihoods and len(children[node]) + (node > 0) == 2
+        return node not in observed and len(children[node]) + (node > 0) == 2
 
     def run_from(node: int) -> list[int]:
         run = [node]
@@ -32,7 +33,7 @@ def paths(evidence: Evidence) -> list[Path]:
 
     found = [
         Path(np.array(run_from(node)), 0)
-        for node, parent in enumerate(evidence.tree.parents[1:], start=1)
+        for node, parent in enumerate(tree.parents[1:], start=1)
         if is_joint(node) and not is_joint(parent)
     ]
     if is_joint(0):

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import polars as pl
-from matplotlib.figure import Figure
+
+from methloom.core.analysis import Job
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Plot(NamedTuple):
@@ -13,7 +17,7 @@ class Plot(NamedTuple):
     """Of its file in figures/, and in the Python API."""
     title: str
     caption: str
-    draw: Callable[[], Figure]
+    draw: Callable[[], "Figure"]
 
 
 class Table(NamedTuple):
@@ -35,6 +39,11 @@ class Verdict(NamedTuple):
         if warnings and self.level == "sound":
             return Verdict("caution", "Read these results with care.", reasons)
         return self._replace(reasons=reasons)
+
+    def lines(self, job: Job) -> list[str]:
+        """For the terminal, which has shown the plain notes already."""
+        shown = set(job.notes) - set(job.warnings)
+        return [self.headline, *(f"- {each}" for each in self.reasons if each not in shown)]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from methloom.core.analysis import Analysis, Job
 from methloom.core.settings import setting
 
 if TYPE_CHECKING:
-    from methloom.report.contents import Report
+    from methloom.report.contents import Report, Verdict
     from methloom.report.folder import RunFolder
 
 
@@ -27,14 +27,26 @@ class Reporting(Analysis):
         report: Report = import_module(cls.report_module).describe(run)
         return replace(report, verdict=report.verdict.with_warnings(run.record.get("warnings", [])))
 
-    def write_report(self, folder: Path, job: Job) -> None:
-        """Call this last, when `folder` holds the tables and `job` all its notes."""
+    def opened(self, folder: Path, job: Job) -> "RunFolder":
+        """The draft of a result, as a report would read it now."""
         from methloom.report.folder import RunFolder
-        from methloom.report.multiqc import write_multiqc
-        from methloom.report.page import write_page
         from methloom.storage.provenance import run_record
 
-        run = RunFolder(folder, run_record(self, job))
+        return RunFolder(folder, run_record(self, job))
+
+    @staticmethod
+    def record_verdict(verdict: "Verdict", job: Job) -> "Verdict":
+        """Put the verdict into run.json as the report will give it."""
+        verdict = verdict.with_warnings(job.warnings)
+        job.facts["verdict"] = verdict._asdict()
+        return verdict
+
+    def write_report(self, folder: Path, job: Job) -> None:
+        """Call this last, when `folder` holds the tables and `job` all its notes."""
+        from methloom.report.multiqc import write_multiqc
+        from methloom.report.page import write_page
+
+        run = self.opened(folder, job)
         report = self.describe(run)
         write_page(report, run)
         write_multiqc(report, run)

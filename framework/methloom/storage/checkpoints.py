@@ -34,10 +34,12 @@ def checkpoints_in(folder: Path) -> list[Path]:
 
 
 def started_with(folders: Sequence[Path]) -> Layer:
-    """The values of `EARLIER_DEFAULTS`' settings in the first checkpoint of these folders."""
+    """The model, and `EARLIER_DEFAULTS`' settings, of the first checkpoint in these folders."""
     for path in (path for folder in folders for path in checkpoints_in(folder)):
         with suppress(InputError):
-            return merged([EARLIER_DEFAULTS, _header_of(path).get("settings", {})])
+            header = _header_of(path)
+            model = {"model": header["identity"]["model"]}
+            return merged([EARLIER_DEFAULTS, header.get("settings", {}), model])
     return {}
 
 

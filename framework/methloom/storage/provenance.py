@@ -14,6 +14,7 @@ from methloom.threads import in_threads
 
 RUN_FILE = "run.json"
 FORMAT_VERSION = 1
+INCIDENTAL = {"out", "overwrite", "resume", "threads", "report", "checkpoint_seconds"}
 NUMERICAL_PACKAGES = ("methloom", "numba", "numpy", "scipy")
 
 
@@ -67,3 +68,16 @@ def recorded_outputs(run_file: Path) -> list[str] | None:
         return list(map(str, record["outputs"])) if "methloom" in record["versions"] else None
     except (FileNotFoundError, IsADirectoryError, ValueError, LookupError, TypeError):
         return None
+
+
+def repeats(analysis: Analysis, folder: Path) -> bool:
+    """Whether the folder holds a result of these settings, from files that have not changed."""
+    if recorded_outputs(folder / RUN_FILE) is None:
+        return False
+    record, settings = json.loads((folder / RUN_FILE).read_bytes()), analysis.resolved()
+    settings["analysis"] = settings.pop("name")
+    earlier = record["configuration"]
+    return all(settings.get(key) == earlier[key] for key in earlier.keys() - INCIDENTAL) and all(
+        Path(path).is_file() and sha256(Path(path)) == digest
+        for path, digest in record["inputs"].items()
+    )

@@ -12,6 +12,7 @@ TEXT_COLUMNS = frozenset(
         *("node", "parent", "island", "sample", "other", "group", "chrom"),
         *("gene", "genes", "nearest_gene", "parameter", "model", "method", "direction"),
         "name",
+        *("from_node", "other_branch", "global_call"),
     }
 )
 GUARDED = "^'" + FORMULA_START.removeprefix("^")

@@ -128,4 +128,4 @@ def _support(gains: Singles, rng: np.random.Generator) -> Floats:
     weights = rng.multinomial(islands, np.full(islands, 1 / islands), RESAMPLES).astype(np.float32)
     relative = (gains - gains[:, :, :1, :1]).reshape(islands, -1)
     scores = (weights @ relative).reshape(RESAMPLES, *gains.shape[1:]).max(axis=3)
-    return np.mean(scores[:, :, 0] > scores[:, :, 1:].max(axis=2) + LEAST_GAIN, axis=0)  # type: ignore[no-any-return]
+    return np.mean(scores[:, :, 0] > scores[:, :, 1:].max(axis=2) + LEAST_GAIN, axis=0)

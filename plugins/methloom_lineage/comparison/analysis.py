@@ -1,6 +1,7 @@
 """`compare`: three models and two distances on one study, and the test for events."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from methloom.core.analysis import Job, Result
 from methloom.core.configuration import build
@@ -9,8 +10,10 @@ from methloom.core.lineage import Evidence, Model
 from methloom.core.sampling import Posterior, Run, Sampler
 from methloom.core.settings import setting
 from methloom.storage.outputs import result_folder
-from methloom_lineage.evidence import Prepared
 from methloom_lineage.settings import TreeAnalysis
+
+if TYPE_CHECKING:
+    from methloom_lineage.evidence import Prepared
 
 
 class Compare(TreeAnalysis):
@@ -56,7 +59,7 @@ class Compare(TreeAnalysis):
         from methloom.storage.tables import write_table
         from methloom_lineage.comparison.heldout import held_out, island_scores, ranking
         from methloom_lineage.comparison.lengths import length_table, node_times, time_fit
-        from methloom_lineage.comparison.summary import summary
+        from methloom_lineage.comparison.summary import findings
         from methloom_lineage.report.input_data import write_input_data, write_times
 
         with result_folder(self, job) as folder:
@@ -84,11 +87,13 @@ class Compare(TreeAnalysis):
             for name, table in tables.items():
                 write_table(table, folder / f"{name}.tsv")
             job.facts.update(converged=not shortfalls, shortfall="; ".join(shortfalls) or None)
+            write_input_data(inputs.study, inputs.calls, folder, self.seed)
+            write_times(times, folder)
+            verdict = self.record_verdict(self.describe(self.opened(folder, job)).verdict, job)
             if self.report:
-                write_input_data(inputs.study, inputs.calls, folder, self.seed)
-                write_times(times, folder)
                 self.write_report(folder, job)
-        return Result(self.out, summary(tables, job.facts, self.out), not shortfalls)
+        lines = [*findings(tables["models"], job.facts), *verdict.lines(job)]
+        return Result(self.out, "\n".join([*lines, f"Results are in {self.out}"]), not shortfalls)
 
     def _models(self) -> dict[str, Model]:
         """By name, which is numbered where one model is given with two settings."""
@@ -114,7 +119,7 @@ class Compare(TreeAnalysis):
         run = Run(self.seed, aside, needs_states=needs_states, description=description)
         return self._sampler(model, job).fit(model.process(), evidence, run)
 
-    def _test(self, inputs: Prepared, folder: Path, job: Job) -> None:
+    def _test(self, inputs: "Prepared", folder: Path, job: Job) -> None:
         from methloom_lineage.comparison.event_test import EventTest, earlier_counts, record
 
         identity = {

@@ -12,10 +12,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from methloom.core.analysis import Job
-from methloom.core.data import MISSING_STATE, CalledStates, ReadCounts, Sample, Study
+from methloom.core.data import MISSING_STATE, CalledStates, ReadCounts
 from methloom.core.errors import InputError
 from methloom.core.lineage import Evidence, Model, StateCaller, is_observed
 from methloom.core.sampling import Posterior, Run, Sampler
@@ -25,13 +24,9 @@ from methloom.storage.provenance import RUN_FILE
 from methloom.storage.tables import write_table
 from methloom.threads import in_threads
 from methloom_lineage.evidence import Prepared, calls_of
+from methloom_lineage.purity import purified
 
 FACT = "iwe_test"
-
-
-def _at_sites(sample: Sample, sites: NDArray[np.bool_]) -> Sample:
-    arrays = {name: array[sites] for name, array in vars(sample.calls).items()}
-    return replace(sample, calls=replace(sample.calls, **arrays))
 
 
 class EventTest:
@@ -40,12 +35,12 @@ class EventTest:
     ) -> None:
         study = inputs.study
         chosen = np.random.default_rng(seed).permutation(len(study.islands.names)) < most_islands
-        islands, sites = study.islands.subset(chosen)
-        samples = tuple(_at_sites(sample, sites) for sample in study.samples)
-        self._study = Study(study.tree, islands, samples)
+        # The simulated reads are of pure samples, so those that they are compared with are too.
+        samples = tuple(replace(each, purity=1.0) for each in purified(study))
+        self._study = replace(study, samples=samples, contaminant=()).subset(chosen)
         self._caller, self._seed, self._job = caller, seed, job
         self._calls = calls_of(self._study, caller, Job(job.registry))
-        self.evidence = Evidence(study.tree, islands, self._calls.likelihoods)
+        self.evidence = Evidence(study.tree, self._study.islands, self._calls.likelihoods)
 
     def event_counts(
         self, replicates: Sequence[int], null: Posterior, model: Model, sampler: Sampler

@@ -1,17 +1,9 @@
 """The comparison in plain words."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import polars as pl
-
-
-def summary(tables: Mapping[str, pl.DataFrame], facts: Mapping[str, Any], out: Path) -> str:
-    lines = findings(tables["models"], facts)
-    if facts["shortfall"]:
-        lines.append(f"SOME FITS DID NOT CONVERGE ({facts['shortfall']}). Do not rely on them.")
-    return "\n".join([*lines, f"Results are in {out}"])
 
 
 def is_clearly_worse(row: Mapping[str, Any]) -> bool:

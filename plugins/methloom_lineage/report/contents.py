@@ -8,12 +8,13 @@ import polars as pl
 from methloom.core.data import STATES
 from methloom.report.contents import Plot, Report, Table, headed
 from methloom.report.folder import RunFolder
-from methloom_lineage.report import check_figures, methods, study, tree_figures, words
+from methloom_lineage.report import call_words, check_figures, methods, study, tree_figures, words
 from methloom_lineage.report.event_data import MOST_SITES, shown_events, top_events
 from methloom_lineage.report.event_figure import event_maps
 from methloom_lineage.report.predictive import REPLICATES
 
 TOP_ROWS = 20
+PLACE = pl.format("{}:{}-{}", "chrom", pl.col("start").cast(pl.Int64) + 1, "end")
 
 BRANCH_HEADINGS = {
     "node": "Branch to",
@@ -22,7 +23,11 @@ BRANCH_HEADINGS = {
     "length_low": "Low",
     "length_high": "High",
     "changes": "Changes per CpG",
-    "iwe_count": "Island-wide events",
+    "gains": "Gains",
+    "losses": "Losses",
+    "global_change": "Mean change of level",
+    "exceeds_noise": "Exceeds noise",
+    "iwe_count": "Model's events",
     "support": "Support",
     "ess": "ESS",
     "set_by": "Set by",
@@ -39,9 +44,14 @@ PARAMETER_HEADINGS = {
 EVENT_HEADINGS = {
     "island": "Island",
     "node": "Branch to",
+    "other_branch": "Or to",
+    "place": "Place",
     "probability": "Probability",
-    "methylation_before": "Methylation before",
+    "methylation_before": "Level before",
     "methylation_after": "After",
+    "observed_before": "Reads before",
+    "observed_after": "Reads after",
+    "cpgs": "CpGs at both",
     "nearest_gene": "Nearest gene",
     "tss_distance": "From its TSS (bp)",
 }
@@ -70,9 +80,21 @@ def _branches(run: RunFolder) -> Iterator[Plot]:
         "The tree",
         "Branches are to scale, each with its 95% interval as a band. An open dot is a node that "
         f"was not sampled. {support}The panels beside it describe the branch in the same row. "
-        "An island counts as switched if it had an event, however small.",
+        + (
+            "A hollow estimate is of a branch whose change is not shown to exceed noise."
+            if call_words.has_calls(run)
+            else "An island counts as switched if it had an event, however small."
+        ),
         partial(tree_figures.tree, branches, words.has_events(run)),
     )
+    if "global_change" in branches and branches["global_change"].count():
+        yield Plot(
+            "global_change",
+            "Genome-wide change",
+            "The mean change of all regions' levels on each branch, with its 95% interval. A "
+            "branch has none if the same samples stand for both of its ends.",
+            partial(tree_figures.global_change, branches),
+        )
     if "class_flows" in run:
         yield Plot(
             "class_flows",
@@ -90,26 +112,25 @@ def _events(run: RunFolder) -> Iterator[Plot | Table]:
     if "event_sites" in run:
         yield Plot(
             "top_events",
-            "The clearest island-wide events",
+            "The clearest switches",
             "Each map is an island: a row for each sampled node, a column for each CpG (at most "
-            f"{MOST_SITES}), coloured by the state that its own reads favour. The frame holds the "
-            "nodes after the event.",
+            f"{MOST_SITES}), coloured by its own data. The frame holds the nodes after the switch.",
             partial(event_maps, shown_events(events), run["event_sites"], branches),
         )
     if len(top := top_events(events).head(TOP_ROWS)):
         yield Table(
-            "Top events",
+            "Top switches",
             "The most certain and largest first. events.tsv has all."
             + " Give --genes for each island's nearest gene." * ("nearest_gene" not in top),
-            headed(top, EVENT_HEADINGS),
+            headed(top.with_columns(place=PLACE), EVENT_HEADINGS),
         )
     if "iwe_intensity" in branches:
         rate = dict(run["parameters"]["parameter", "mean"].rows())["iwe_rate"]
         yield Plot(
             "intensity",
             "Intensity of island-wide events",
-            "Events relative to each branch's length, with 95% intervals that allow for the "
-            "number of branches. The dashed line is the rate of the whole tree."
+            "The model's events, seen or not, relative to each branch's length. The 95% intervals "
+            "allow for the number of branches. The dashed line is the rate of the whole tree."
             + (
                 " On the right is each branch's own rate, relative to that."
                 if "iwe_rate_factor" in branches

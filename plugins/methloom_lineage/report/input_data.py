@@ -21,6 +21,8 @@ def write_input_data(study: Study, calls: Calls, folder: Path, seed: int) -> Non
         for each in study.samples
     ]
     samples = pl.DataFrame(rows, infer_schema_length=None)
+    if study.contaminant:
+        samples = samples.with_columns(purity=pl.Series([each.purity for each in study.samples]))
     share = pl.col("cpgs") / int(study.islands.offsets[-1])
     write_table(samples.insert_column(3, share.alias("share_covered")), folder / "samples.tsv")
     reads = {each.name: each.calls for each in study.samples if isinstance(each.calls, ReadCounts)}

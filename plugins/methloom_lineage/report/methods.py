@@ -5,6 +5,7 @@ from typing import Any
 
 from methloom.report.folder import RunFolder
 from methloom.report.wording import CAPRA_2014, GROSSER_2020, counted, listed
+from methloom_lineage.outputs import CALL_Q
 
 Model = Mapping[str, Any]
 
@@ -48,7 +49,24 @@ def of_study(run: RunFolder, nodes: int) -> Iterator[str]:
 
 
 def of_lineage(run: RunFolder) -> str:
-    return " ".join([*of_study(run, len(run["branches"]) + 1), *_of_model(run), _of_sampler(run)])
+    of_fit = *of_study(run, len(run["branches"]) + 1), *_of_model(run), _of_sampler(run)
+    return " ".join([*of_fit, *_of_levels(run)])
+
+
+def _of_levels(run: RunFolder) -> Iterator[str]:
+    if "exceeds_noise" in run["branches"]:
+        yield (
+            "Each region's methylation level was reconstructed along the tree by an empirical "
+            "Bayes model of small steps and rare large ones, with noise from reads and replicates."
+        )
+        is_global = "global_change" in run["branches"]
+        yield (
+            f"A switch was called where a level moved by {run.settings['min_change']:g} or more"
+            f"{', and as far beyond the genome-wide shift of its branch' * is_global}, at a false "
+            f"discovery rate of {CALL_Q}."
+        )
+    if "samples" in run and "purity" in run["samples"]:
+        yield "Samples were corrected for their stated purities."
 
 
 def _of_model(run: RunFolder) -> Iterator[str]:

@@ -5,6 +5,7 @@ states then get the data's own gaps and miscalls, so that real and simulated cal
 """
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,11 +15,18 @@ from methloom.core.data import MISSING_STATE, STATES, Tree
 from methloom.core.lineage import Evidence, Floats, is_observed
 from methloom.core.sampling import Posterior
 from methloom.phylo.simulation import States, simulate_from_fit
+from methloom.report.folder import write_figure_data
 
 REPLICATES = 39  # a 40th falls outside their range one time in 20
 MOST_ISLANDS, MOST_SITES = 150, 4500
 SHIFT = 0.2
 EM_STEPS = 10
+
+
+def write_predictive_check(
+    evidence: Evidence, posterior: Posterior, folder: Path, seed: int
+) -> None:
+    write_figure_data(folder, "predictive", predictive_check(evidence, posterior, seed))
 
 
 def predictive_check(evidence: Evidence, posterior: Posterior, seed: int) -> pl.DataFrame:

@@ -8,7 +8,6 @@ import polars as pl
 from methloom.report.contents import Plot, Table, by_first_column, headed
 from methloom.report.folder import RunFolder
 from methloom.report.wording import listed
-from methloom_lineage.report import check_figures
 
 LOW_COVERAGE = 0.2  # times the median
 SAMPLE_HEADINGS = {
@@ -18,6 +17,7 @@ SAMPLE_HEADINGS = {
     "share_covered": "Share of all CpGs",
     "mean_depth": "Mean depth",
     "methylation": "Mean methylation",
+    "purity": "Purity",
 }
 
 
@@ -32,6 +32,8 @@ def sample_rows(run: RunFolder) -> dict[str, dict[str, object]]:
 
 
 def state_plots(run: RunFolder) -> Iterator[Plot]:
+    from methloom_lineage.report import check_figures  # a verdict alone needs no matplotlib
+
     if "levels" in run:
         caller = run.settings["state_caller"]
         cuts = [caller[key] for key in ("unmethylated_below", "methylated_above") if key in caller]

@@ -13,6 +13,12 @@ from methloom.report.figures import bars, estimates, label, legend, name_rows, r
 
 CLASS_COLOURS = dict(zip(STATES, (figures.PALE, "#999999", figures.INK), strict=True))
 TREE_INCHES = 5.0  # at least; what is left of the page beside the other panels
+GLOBAL_CALLS = {
+    "loss": ("loss", figures.BLUE),
+    "gain": ("gain", figures.VERMILION),
+    "conversion": ("conversion could explain it", figures.ORANGE),
+    "none": ("no clear genome-wide change", figures.GREY),
+}
 FLOWS = {
     ("methylated", "unmethylated"): "#0B4A8F",
     ("methylated", "partial"): "#3D96D1",
@@ -41,12 +47,16 @@ def tree(branches: pl.DataFrame, has_events: bool) -> Figure:
     _draw_tree(main, branches)
     estimates(changes, rows, *branches["changes", "changes_low", "changes_high"])
     changes.set_xlabel("Changes per CpG")
-    for switched in rest:
-        bars(switched, rows, 0, 100 * branches["share_switched"], figures.VERMILION, 0.55)
-        switched.set_xlabel("Islands switched (%)")
+    changes.set_xlim(0, None)
+    if "exceeds_noise" in branches:
+        quiet = ~branches["exceeds_noise"].cast(pl.Boolean).fill_null(False).to_numpy()
+        changes.plot(branches["changes"].filter(quiet), rows[quiet], "o", color="white", ms=2.4)
+        _draw_calls(rest[0], branches)
+    elif rest:
+        bars(rest[0], rows, 0, 100 * branches["share_switched"], figures.VERMILION, 0.55)
+        rest[0].set(xlim=(0, None), xlabel="Islands switched (%)")
     for axes in changes, *rest:
-        axes.set_xlim(0, None)
-        axes.locator_params("x", nbins=3)
+        axes.locator_params("x", nbins=3, integer=axes is not changes)
     for axes in figure.axes:
         axes.hlines(
             np.arange(1, len(rows) + 1, 2),
@@ -57,6 +67,31 @@ def tree(branches: pl.DataFrame, has_events: bool) -> Figure:
             linewidth=11,
             zorder=0,
         )
+    return figure
+
+
+def _draw_calls(axes: Axes, branches: pl.DataFrame) -> None:
+    rows = np.arange(1, len(branches) + 1)
+    bars(axes, rows, -branches["losses"], 0, figures.BLUE, 0.55)
+    bars(axes, rows, 0, branches["gains"], figures.VERMILION, 0.55)
+    reach = 1.1 * max(branches["gains", "losses"].to_numpy().max(), 1)
+    axes.axvline(0, color=figures.INK, linewidth=0.8)
+    axes.set(xlim=(-reach, reach), xlabel="Losses | gains")
+    axes.xaxis.set_major_formatter(lambda value, _: f"{abs(value):,.0f}")
+
+
+def global_change(branches: pl.DataFrame) -> Figure:
+    figure, (axes,) = row_panels(len(branches))
+    for call, (name, colour) in GLOBAL_CALLS.items():
+        if len(rows := branches.with_row_index().filter(global_call=call)):
+            bounds = rows["global_change", "global_change_low", "global_change_high"]
+            mean, low, high = bounds
+            estimates(axes, rows["index"], mean, low, high, colour)
+            axes.lines[-1].set_label(name)
+    axes.axvline(0, color=figures.INK, linewidth=0.8)
+    axes.set_xlabel("Mean change of level")
+    name_rows(axes, branches["node"].to_list())
+    legend(figure, axes)
     return figure
 
 

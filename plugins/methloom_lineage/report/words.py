@@ -9,31 +9,37 @@ from methloom.report.contents import Verdict
 from methloom.report.folder import RunFolder
 from methloom.report.wording import counted, listed, number, percent
 from methloom_lineage.estimates import PROBABLE
-from methloom_lineage.report import study
+from methloom_lineage.report import call_words, study
 from methloom_lineage.report.event_data import SIZE, top_events
 from methloom_lineage.report.methods import ROOTS
 from methloom_lineage.report.predictive import SHIFT
-from methloom_lineage.summary import REMEDY
 
 MISFIT_SHARE, FEWEST_MISFITS = 0.15, 2
 WELL_SUPPORTED = 0.95
+REMEDY = "Raise sampler.max_sweeps. On the command line, --resume then carries on from here."
 
 
 def has_events(run: RunFolder) -> bool:
-    return "events" in run and bool(run["branches"]["iwe_count"].sum())
+    return call_words.has_calls(run) or ("events" in run and run["branches"]["iwe_count"].sum() > 0)
 
 
 def answer(run: RunFolder) -> Iterator[str]:
     branches = run["branches"]
     if rooting := run.record.get("rooting"):
         yield _of_topology(branches["support"].drop_nulls(), rooting)
+    yield from of_calls(run)
     yield _of_changes(branches)
-    if has_events(run):
+    if "iwe_rate_factor" in branches:
+        yield _of_rates(branches)
+
+
+def of_calls(run: RunFolder) -> Iterator[str]:
+    if call_words.has_calls(run):
+        yield from call_words.findings(run)
+    elif has_events(run):
         yield _of_events(top_events(run["events"]))
     else:
         yield "This fit has no island-wide events."
-    if "iwe_rate_factor" in branches:
-        yield _of_rates(branches)
 
 
 def _of_topology(support: pl.Series, rooting: str) -> str:
@@ -88,10 +94,11 @@ def _of_rates(branches: pl.DataFrame) -> str:
 def verdict(run: RunFolder) -> Verdict:
     doubts, notes = list(_doubts(run)), run.record["notes"]
     if shortfall := run.record.get("shortfall"):
-        advice = [f"{shortfall[0].upper()}{shortfall[1:]}.", *[REMEDY] * bool(run.chains())]
+        advice = [f"Cause: {shortfall}.", *[REMEDY] * bool(run.chains())]
         headline = "The fit did not converge. Do not rely on these results."
         return Verdict("unreliable", headline, [*advice, *doubts, *notes])
-    reasons = [*_diagnostics(run), *notes]
+    checks = call_words.checks(run) if call_words.has_calls(run) else ()
+    reasons = [*checks, *_diagnostics(run), *notes]
     if doubts:
         return Verdict("caution", "The fit converged, but read it with care.", doubts + reasons)
     return Verdict("sound", "The fit converged, and no check gives cause for doubt.", reasons)
@@ -107,6 +114,8 @@ def _diagnostics(run: RunFolder) -> Iterator[str]:
 
 
 def _doubts(run: RunFolder) -> Iterator[str]:
+    if call_words.has_calls(run):
+        yield from call_words.doubts(run)
     yield from study.doubts(run)
     if run.record.get("rooting") == "midpoint":
         yield "The root is a guess, and so is whether an event near it is a gain or a loss."
@@ -118,7 +127,7 @@ def _doubts(run: RunFolder) -> Iterator[str]:
         if misfits >= max(MISFIT_SHARE * len(check), FEWEST_MISFITS):
             yield (
                 f"The data lie far from what the fitted model simulates in {misfits} of "
-                f"{len(check)} checks. The estimates and their intervals assume that model."
+                f"{len(check)} checks. The lengths, rates and their intervals assume that model."
             )
     unsettled = len(run["branches"].filter(set_by="prior")) / len(run["branches"])
     if unsettled > 0.5:

@@ -12,7 +12,7 @@ input:
         description: "Holds `id`, which names the output, as in `[id: 'test']`."
     - samples:
         type: file
-        description: "Sample sheet (CSV or TSV): sample, file; optionally node, parent, time, format."
+        description: "Sample sheet (CSV or TSV): sample, file; optionally node, parent, purity, sex, time, format."
     - sample_files:
         type: file
         description: "The files that it names."

@@ -1,0 +1,1 @@
+"""Regions' levels along the tree, on the scale of the reads, and the calls from them."""

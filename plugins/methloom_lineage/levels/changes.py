@@ -1,0 +1,72 @@
+"""All that the reads' levels say about a study."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from methloom.core.analysis import Job
+from methloom.core.data import Study
+from methloom.phylo.layout import Singles
+from methloom_lineage.levels.events import event_table
+from methloom_lineage.levels.global_change import global_changes
+from methloom_lineage.levels.observations import observed
+from methloom_lineage.levels.posterior import DRAWS, inferred_levels
+from methloom_lineage.levels.replication import noise_tests
+from methloom_lineage.levels.shifts import stand_ins
+from methloom_lineage.levels.spans import spans_of
+from methloom_lineage.outputs import IS_CALL
+
+SURE, FAR_FROM_ZERO = 1e-4, 0.2
+
+
+class Changes(NamedTuple):
+    levels: Singles
+    """(nodes, regions)"""
+    events: pl.DataFrame
+    branches: pl.DataFrame
+    """Columns for branches.tsv."""
+
+
+def level_changes(
+    study: Study,
+    outgroup: Collection[str],
+    min_change: float,
+    has_global_change: bool,
+    seed: int,
+    job: Job,
+) -> Changes:
+    tree, observations = study.tree, observed(study, job)
+    spans = spans_of(tree, set(observations.nodes.tolist()), outgroup)
+    seen_in = stand_ins(observations, tree, outgroup) if has_global_change else None
+    levels, moves = inferred_levels(observations, tree, spans, min_change, seen_in, seed, job)
+    events = event_table(study, observations, moves)
+    branches = _call_counts(events.filter(IS_CALL), study).hstack(noise_tests(study, spans))
+    if seen_in is not None:
+        branches = branches.hstack(global_changes(observations, tree, seen_in, moves))
+    is_clear = pl.Series(_have_sure_calls(events, tree.names[1:]))
+    if seen_in is not None:
+        is_clear |= branches["global_call"].is_in(["gain", "loss"]).fill_null(False)
+    branches = branches.with_columns(pl.col("exceeds_noise") | is_clear)
+    return Changes(levels, events, branches)
+
+
+def _have_sure_calls(events: pl.DataFrame, branches: Sequence[str]) -> list[bool]:
+    """A few regions can change beyond doubt, and yet add next to nothing to the mean of all."""
+    is_near_zero = pl.max_horizontal("change_low", -pl.col("change_high")) < FAR_FROM_ZERO
+    all_false = ((1 - pl.col("probability")).clip(1 / DRAWS) * is_near_zero).product()
+    doubts = dict(events.filter(IS_CALL).group_by("node").agg(all_false).rows())
+    return [doubts.get(name, 1) < SURE for name in branches]
+
+
+def _call_counts(calls: pl.DataFrame, study: Study) -> pl.DataFrame:
+    names = study.tree.names
+
+    def count(direction: str) -> np.ndarray:
+        nodes = calls.filter(direction=direction)["node"].cast(pl.Enum(names)).to_physical()
+        return np.bincount(nodes.to_numpy(), minlength=len(names))[1:]
+
+    gains, losses = count("hyper"), count("hypo")
+    share = (gains + losses) / len(study.islands.names)
+    return pl.DataFrame({"share_switched": share, "gains": gains, "losses": losses})

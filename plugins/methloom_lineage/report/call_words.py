@@ -1,0 +1,114 @@
+"""What the levels say, in words: the calls, genome-wide changes, and branches within noise."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import polars as pl
+
+from methloom.report.folder import RunFolder
+from methloom.report.wording import MOST_LISTED, counted, listed, percent
+from methloom_lineage.outputs import CALL_Q, IS_CALL
+
+LEAST_SHARE_IN_READS = 0.9
+LARGE_CONVERSION_GAP = 0.03
+
+
+def has_calls(run: RunFolder) -> bool:
+    return "exceeds_noise" in run["branches"]
+
+
+def findings(run: RunFolder) -> Iterator[str]:
+    yield _of_calls(run["events"].filter(IS_CALL), run.settings["min_change"])
+    branches = run["branches"]
+    if "global_call" in branches:
+        yield from _of_global_changes(branches)
+    if quiet := _nodes(branches, ~_exceeds_noise()):
+        yield f"Change does not exceed noise on the way to {listed(quiet)}."
+
+
+def _of_calls(calls: pl.DataFrame, least: float) -> str:
+    moved = f"by {least:g} or more (q <= {CALL_Q})"
+    if not len(calls):
+        return f"No region is called as switched {moved}."
+    gains, by_branch = len(calls.filter(direction="hyper")), Counter(calls["node"])
+    text = (
+        f"{counted(len(calls), 'switch is', 'switches are')} called, where a region's level moved "
+        f"{moved}: {counted(gains, 'gain')} and {counted(len(calls) - gains, 'loss', 'losses')}."
+    )
+    if len(by_branch) > 1:
+        ((node, count),) = by_branch.most_common(1)
+        text += f" No branch has more than the one to {node}, with {count:,}."
+    if unplaced := calls["other_branch"].count():
+        text += f" For {unplaced:,}, the data cannot tell the branch from the `other_branch` named."
+    return text
+
+
+def _of_global_changes(branches: pl.DataFrame) -> Iterator[str]:
+    branches = branches.sort(pl.col("global_change").abs(), descending=True, maintain_order=True)
+    for call in ("loss", "gain"):
+        rows = branches.filter(global_call=call).to_dicts()
+        sizes = [
+            f"{row['node']} ({row['global_change']:+.3f}; 95% interval "
+            f"{row['global_change_low']:+.3f} to {row['global_change_high']:+.3f})"
+            for row in rows[:MOST_LISTED]
+        ]
+        if rows:
+            named = listed([*sizes, *(row["node"] for row in rows[MOST_LISTED:])])
+            yield f"There is a genome-wide {call} of methylation on the way to {named}."
+    if unclear := _nodes(branches, pl.col("global_call") == "conversion"):
+        yield (
+            f"The mean level shifts on the way to {listed(unclear)}, but no more than a difference "
+            "of conversion rate would explain."
+        )
+
+
+def checks(run: RunFolder) -> Iterator[str]:
+    shown, calls = _in_reads(run)
+    if calls and shown >= LEAST_SHARE_IN_READS * calls:
+        yield f"The raw reads show the move in {shown:,} of the {counted(calls, 'call')}."
+
+
+def doubts(run: RunFolder) -> Iterator[str]:
+    branches, (shown, calls) = run["branches"], _in_reads(run)
+    if shown < LEAST_SHARE_IN_READS * calls:
+        yield (
+            f"The raw reads show the move in only {percent(shown / calls)} of the calls. Check "
+            "`observed_before` and `observed_after` in events.tsv."
+        )
+    if unknown := _nodes(branches, _exceeds_noise().is_null()):
+        yield (
+            f"Too few replicates or reads to tell noise from change leading to {listed(unknown)}."
+        )
+    elif not branches.select(_exceeds_noise().any()).item():
+        yield "No branch changes by more than noise, so the lengths measure noise."
+    if "global_call" in branches:
+        yield from _of_global_doubts(branches)
+
+
+def _of_global_doubts(branches: pl.DataFrame) -> Iterator[str]:
+    is_large = pl.col("global_change").cast(pl.Float64).abs() > LARGE_CONVERSION_GAP
+    if lifted := _nodes(branches, is_large & (pl.col("global_call") == "conversion")):
+        yield f"Even unmethylated regions shift on the way to {listed(lifted)}: check conversion."
+    at_root = branches.filter(parent=branches["parent"][0])
+    shifted = _nodes(at_root, pl.col("global_call").is_in(["gain", "loss"]))
+    if shifted and len(at_root) == 2 and at_root["global_call"].null_count():
+        yield (
+            f"The root was not sampled, so the genome-wide change on the way to {shifted[0]} may "
+            "be the opposite change on the root's other branch."
+        )
+
+
+def _exceeds_noise() -> pl.Expr:
+    return pl.col("exceeds_noise").cast(pl.Boolean)
+
+
+def _nodes(branches: pl.DataFrame, condition: pl.Expr) -> list[str]:
+    return branches.filter(condition)["node"].to_list()
+
+
+def _in_reads(run: RunFolder) -> tuple[int, int]:
+    """The calls whose move the raw reads show, and all calls. Impure reads show less of a move."""
+    calls, least = run["events"].filter(IS_CALL), run.settings["min_change"]
+    purity = run["samples"].get_column("purity", default=pl.Series([1])).min()
+    move = (pl.col("observed_after") - pl.col("observed_before")) * pl.col("change").sign()
+    return len(calls.filter(move >= least * purity)), len(calls)
