@@ -1,9 +1,6 @@
 """The default DMR caller's error rates and power. Run with -s to see the figures."""
 
 import runpy
-import shutil
-import subprocess
-import sys
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +8,7 @@ import polars as pl
 import pytest
 
 from dmr.studies import Study, call, read, simulate
+from dmr.workloads import edger, generated, mean
 
 SEEDS = (201, 202, 203)
 MOST_FALSE, MOST_NULL_CALLS = 0.075, 3
@@ -18,25 +16,8 @@ BALANCED = [np.isin(range(6), (0, *others)) for others in combinations(range(1, 
 """Every labelling of the real study, 3 against 3, but the true one."""
 
 
-def generated(workloads, folder, *options):
-    command = [sys.executable, workloads / "make_capture.py", folder, *map(str, options)]
-    subprocess.run(command, check=True)
-    return {"samples": folder / "samples.csv", "counts": folder / "counts.tsv.gz"}
-
-
-def edger(workloads, files):
-    if not shutil.which("Rscript"):
-        pytest.skip("the baseline needs R and edgeR")
-    out = files["counts"].with_name("edger.tsv")
-    script = workloads / "edger_windows.R"
-    subprocess.run(
-        ["Rscript", script, files["counts"], files["samples"], "control", out], check=True
-    )
-    return out
-
-
-def mean(scores, key):
-    return np.mean([score[key] for score in scores])
+def capture(workloads, folder, *options):
+    return generated(workloads / "make_capture.py", folder, *options)
 
 
 def shown(scores):
@@ -58,7 +39,7 @@ def test_calibrated_and_at_least_as_powerful_as_edger(workloads, tmp_path, sizes
     score, ours, theirs = runpy.run_path(workloads / "score_dmrs.py")["score"], [], []
     for seed in SEEDS:
         options = "--seed", seed, "--replicates", *sizes, "--variation", variation
-        files = generated(workloads, tmp_path, *options)
+        files = capture(workloads, tmp_path, *options)
         call(tmp_path / "out", **files)
         ours.append(score(tmp_path / "truth.bed", tmp_path / "out" / "dmrs.tsv"))
         theirs.append(score(tmp_path / "truth.bed", edger(workloads, files)))
@@ -100,7 +81,7 @@ def test_null_studies(workloads, tmp_path, sizes):
     calls = []
     for seed, variation in zip(SEEDS, (0.3, 0.5, 0.5), strict=True):
         options = "--seed", seed, "--replicates", *sizes, "--variation", variation, "--dmrs", 0
-        calls.append(len(call(tmp_path / "out", **generated(workloads, tmp_path, *options))))
+        calls.append(len(call(tmp_path / "out", **capture(workloads, tmp_path, *options))))
     print(f"\nnull {sizes}: {calls} calls")
     assert max(calls) <= MOST_NULL_CALLS
 

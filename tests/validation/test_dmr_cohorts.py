@@ -1,0 +1,146 @@
+"""The default DMR caller on clinical cohorts, beside edgeR and Welch's test. Run with -s."""
+
+import runpy
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pyBigWig
+import pytest
+
+from dmr.studies import BIN, call
+from dmr.workloads import edger, generated, mean
+
+SEEDS = (301, 302, 303, 304)
+MOST_FALSE, LEAST_PRECISION, SHARE_OF_BASELINE = 0.075, 0.75, 0.95
+LEAST_RECALL = {"--replicates 10 75 --carriers 0.2 0.5 --purity 0.3 0.9": 0.8}
+COHORTS = [
+    "",
+    *LEAST_RECALL,
+    "--copy-number --purity 0.5 0.9",
+    "--lost 0.8 --dmrs 0",
+    "--replicates 40 40 --change 0.2",
+    "--replicates 15 15 --age",
+    "--males 1 5",
+]
+
+
+def cohort(workloads, folder, options, seed):
+    return generated(workloads / "make_cohort.py", folder, "--seed", seed, *options.split())
+
+
+def welch(workloads, files):
+    out = files["counts"].with_name("welch.tsv")
+    script = workloads / "welch_tiles.py"
+    subprocess.run(
+        [sys.executable, script, files["counts"], files["samples"], "control", out], check=True
+    )
+    return out
+
+
+def bins_in(regions, bins):
+    inside = np.zeros(len(bins), bool)
+    first_bin = dict(bins.with_row_index().group_by("chrom").agg(pl.min("index")).rows())
+    for chrom, start, end in regions.select("chrom", "start", "end").rows():
+        inside[first_bin[chrom] + start // BIN : first_bin[chrom] + end // BIN] = True
+    return inside
+
+
+@pytest.mark.parametrize("options", COHORTS)
+def test_calibrated_and_as_powerful_as_the_better_baseline(workloads, tmp_path, options):
+    score = runpy.run_path(workloads / "score_dmrs.py")["score"]
+    scores = {"methloom": [], "edgeR": [], "Welch": []}
+    for seed in SEEDS:
+        files = cohort(workloads, tmp_path, options, seed)
+        call(tmp_path / "out", **files)
+        tables = tmp_path / "out/dmrs.tsv", edger(workloads, files), welch(workloads, files)
+        for own, table in zip(scores.values(), tables, strict=True):
+            own.append(score(tmp_path / "truth.bed", table))
+    print(f"\n{options}")
+    for name, own in scores.items():
+        figures = (
+            f"{key} {mean(own, key):.3f} {[each[key] for each in own]}"
+            for key in ("false_share", "base_precision", "recall")
+        )
+        print(f"  {name}: {', '.join(figures)}")
+    ours, *baselines = scores.values()
+    assert max(each["false_share"] for each in ours) <= MOST_FALSE
+    assert min(each["base_precision"] for each in ours) >= LEAST_PRECISION
+    best = max(mean(each, "recall") for each in baselines)
+    assert mean(ours, "recall") >= max(SHARE_OF_BASELINE * best, LEAST_RECALL.get(options, 0))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_loss_over_most_of_the_genome(workloads, tmp_path, seed):
+    files = cohort(workloads, tmp_path, "--lost 0.8 --dmrs 0", seed)
+    dmrs, bins = call(tmp_path / "out", **files), pl.read_csv(files["counts"], separator="\t")
+    names = ["chrom", "start", "end"]
+    truth = pl.read_csv(tmp_path / "truth.bed", separator="\t", has_header=False, new_columns=names)
+    lost = bins_in(truth, bins)
+    hypo, hyper = (bins_in(dmrs.filter(direction=each), bins) for each in ("hypo", "hyper"))
+    print(
+        f"\nlost bases called hypo {hypo[lost].mean():.3f}, others hyper {hyper[~lost].mean():.4f}"
+    )
+    assert hypo[lost].mean() >= 0.8
+    assert hyper[~lost].mean() < 0.02
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--copy-number --purity 0.5 0.9",
+        "--copy-number",
+        "--copy-number --replicates 10 75 --purity 0.3 0.9",
+        "--males 1 5",
+        "--replicates 15 15 --age",
+    ],
+)
+def test_nuisances_alone_are_not_called(workloads, tmp_path, options):
+    shares = []
+    for seed in SEEDS:
+        files = cohort(workloads, tmp_path, f"{options} --dmrs 0", seed)
+        dmrs = call(tmp_path / "out", **files)
+        shares.append(bins_in(dmrs, pl.read_csv(files["counts"], separator="\t")).mean())
+    print(f"\n{options}: {', '.join(f'{share:.3%}' for share in shares)} of the bases")
+    assert max(shares) < 0.001
+
+
+@pytest.mark.parametrize("sizes", [(20, 4), (4, 20)])
+@pytest.mark.parametrize("spread", [0.3, 0.6])
+def test_noisier_cases_are_not_called(workloads, tmp_path, sizes, spread):
+    """Each case gets a further factor of mean 1 in every kilobase."""
+    shares = []
+    for seed in SEEDS:
+        files = cohort(workloads, tmp_path, f"--replicates {sizes[0]} {sizes[1]} --dmrs 0", seed)
+        bins, rng = pl.read_csv(files["counts"], separator="\t"), np.random.default_rng(seed)
+        for column in bins.select("^case_.*$"):
+            factors = np.repeat(rng.gamma(spread**-2, spread**2, len(bins) // 10), 10)
+            kept = rng.binomial(column.to_numpy(), factors.clip(max=1))
+            more = rng.poisson(column.to_numpy() * (factors - 1).clip(min=0))
+            bins = bins.with_columns(pl.Series(column.name, kept + more))
+        bins.write_csv(tmp_path / "noisy.tsv", separator="\t")
+        dmrs = call(tmp_path / "out", samples=files["samples"], counts=tmp_path / "noisy.tsv")
+        shares.append(bins_in(dmrs, bins).mean())
+    print(f"\n{sizes} {spread}: {', '.join(f'{share:.3%}' for share in shares)} of the bases")
+    assert max(shares) < 0.001
+
+
+@pytest.mark.parametrize("options", COHORTS)
+def test_absolute_levels(workloads, tmp_path, options):
+    errors = {"control": [], "case": []}
+    for seed in SEEDS:
+        files = cohort(workloads, tmp_path, options, seed)
+        call(tmp_path / "out", **files, tracks=True)
+        rich = pl.read_csv(files["counts"], separator="\t")["CpG"].to_numpy() >= 3
+        truth = pl.read_csv(tmp_path / "levels.tsv.gz", separator="\t")
+        for group, own in errors.items():
+            track = pyBigWig.open(str(tmp_path / f"out/level.{group}.bw"))
+            levels = [
+                value
+                for chrom in truth["chrom"].unique(maintain_order=True)
+                for *_, value in track.intervals(chrom)
+            ]
+            own.append(np.sqrt(np.mean((levels - truth[group].to_numpy())[rich] ** 2)))
+    print(f"\n{options}: { {group: np.round(own, 3).tolist() for group, own in errors.items()} }")
+    assert np.max([*errors.values()]) <= 0.15
