@@ -3,13 +3,14 @@
 import runpy
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
 import polars as pl
 import pyBigWig
 import pytest
 
-from dmr.studies import BIN, call
+from dmr.studies import BIN, call, read
 from dmr.workloads import edger, generated, mean
 
 SEEDS = (301, 302, 303, 304)
@@ -30,6 +31,20 @@ def cohort(workloads, folder, options, seed):
     return generated(workloads / "make_cohort.py", folder, "--seed", seed, *options.split())
 
 
+@pytest.fixture(scope="module")
+def analysed(workloads, tmp_path_factory):
+    """A cohort's folder, with the results in `out`, and its files. Several tests share each."""
+
+    @cache
+    def run(options, seed):
+        folder = tmp_path_factory.mktemp("cohort")
+        files = cohort(workloads, folder, options, seed)
+        call(folder / "out", **files, tracks=True)
+        return folder, files
+
+    return run
+
+
 def welch(workloads, files):
     out = files["counts"].with_name("welch.tsv")
     script = workloads / "welch_tiles.py"
@@ -48,15 +63,14 @@ def bins_in(regions, bins):
 
 
 @pytest.mark.parametrize("options", COHORTS)
-def test_calibrated_and_as_powerful_as_the_better_baseline(workloads, tmp_path, options):
+def test_calibrated_and_as_powerful_as_the_better_baseline(workloads, analysed, options):
     score = runpy.run_path(workloads / "score_dmrs.py")["score"]
     scores = {"methloom": [], "edgeR": [], "Welch": []}
     for seed in SEEDS:
-        files = cohort(workloads, tmp_path, options, seed)
-        call(tmp_path / "out", **files)
-        tables = tmp_path / "out/dmrs.tsv", edger(workloads, files), welch(workloads, files)
+        folder, files = analysed(options, seed)
+        tables = folder / "out/dmrs.tsv", edger(workloads, files), welch(workloads, files)
         for own, table in zip(scores.values(), tables, strict=True):
-            own.append(score(tmp_path / "truth.bed", table))
+            own.append(score(folder / "truth.bed", table))
     print(f"\n{options}")
     for name, own in scores.items():
         figures = (
@@ -72,11 +86,11 @@ def test_calibrated_and_as_powerful_as_the_better_baseline(workloads, tmp_path, 
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_loss_over_most_of_the_genome(workloads, tmp_path, seed):
-    files = cohort(workloads, tmp_path, "--lost 0.8 --dmrs 0", seed)
-    dmrs, bins = call(tmp_path / "out", **files), pl.read_csv(files["counts"], separator="\t")
-    names = ["chrom", "start", "end"]
-    truth = pl.read_csv(tmp_path / "truth.bed", separator="\t", has_header=False, new_columns=names)
+def test_a_loss_over_most_of_the_genome(analysed, seed):
+    folder, files = analysed("--lost 0.8 --dmrs 0", seed)
+    dmrs, bins = read(folder / "out/dmrs.tsv"), pl.read_csv(files["counts"], separator="\t")
+    names = ["chrom", "start", "end", "direction", "carriers"]
+    truth = pl.read_csv(folder / "truth.bed", separator="\t", has_header=False, new_columns=names)
     lost = bins_in(truth, bins)
     hypo, hyper = (bins_in(dmrs.filter(direction=each), bins) for each in ("hypo", "hyper"))
     print(
@@ -127,15 +141,14 @@ def test_noisier_cases_are_not_called(workloads, tmp_path, sizes, spread):
 
 
 @pytest.mark.parametrize("options", COHORTS)
-def test_absolute_levels(workloads, tmp_path, options):
+def test_absolute_levels(analysed, options):
     errors = {"control": [], "case": []}
     for seed in SEEDS:
-        files = cohort(workloads, tmp_path, options, seed)
-        call(tmp_path / "out", **files, tracks=True)
+        folder, files = analysed(options, seed)
         rich = pl.read_csv(files["counts"], separator="\t")["CpG"].to_numpy() >= 3
-        truth = pl.read_csv(tmp_path / "levels.tsv.gz", separator="\t")
+        truth = pl.read_csv(folder / "levels.tsv.gz", separator="\t")
         for group, own in errors.items():
-            track = pyBigWig.open(str(tmp_path / f"out/level.{group}.bw"))
+            track = pyBigWig.open(str(folder / f"out/level.{group}.bw"))
             levels = [
                 value
                 for chrom in truth["chrom"].unique(maintain_order=True)
