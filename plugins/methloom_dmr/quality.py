@@ -1,5 +1,7 @@
 """Per-sample quality control."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 from scipy.special import stdtr
@@ -7,7 +9,7 @@ from scipy.special import stdtr
 from methloom.bins.study import Calls, CaptureStudy
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
-from methloom.intervals import tile_sums
+from methloom.intervals import covered, tile_sums
 from methloom_dmr.study.components import WINDOW_BINS
 
 SEPARATIONS = {
@@ -18,21 +20,28 @@ SEPARATIONS = {
 APART_P_VALUE, OVERLAPPING_P_VALUE = 0.05, 0.001
 
 
-def quality_tables(study: CaptureStudy, calls: Calls, job: Job) -> dict[str, pl.DataFrame]:
+def quality_tables(
+    study: CaptureStudy, comparisons: Sequence[Calls], job: Job
+) -> dict[str, pl.DataFrame]:
     """The tables `samples` and `correlations`, the second of log counts in windows."""
+    calls = comparisons[0]
+    called = np.hstack([[each.regions.first, each.regions.stop] for each in comparisons])
 
     def moments(bins: slice) -> tuple[Floats, Floats, Floats]:
         counts = study.counts(bins)
         windows = tile_sums(counts, WINDOW_BINS)
         logs = np.log1p(windows[:, windows.any(axis=0)])
         logs = np.vstack([logs, np.ones(logs.shape[1])])
-        cpgs = np.zeros(len(counts))
+        cpgs = np.zeros((3, len(counts)))
         if study.cpgs is not None:
-            cpgs = np.einsum("st,t", counts, study.cpgs[bins].astype(float))
+            size, density = bins.stop - bins.start, study.cpgs[bins].astype(float)
+            outside = ~covered(*np.clip(called - bins.start, 0, size), size)
+            cpgs = np.einsum("st,kt", counts, np.array([density, density * outside, outside]))
         return windows.sum(axis=1), np.einsum("it,jt", logs, logs), cpgs
 
     parts = study.map_blocks(moments, job, "Comparing samples")
     reads, products, cpgs = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
+    cpgs, cpgs_outside, reads_outside = cpgs
     sums, windows = products[-1, :-1], products[-1, -1]
     covariance = products[:-1, :-1] - np.outer(sums, sums) / windows
     spread = np.sqrt(np.diag(covariance).clip(min=1e-9))
@@ -55,19 +64,28 @@ def quality_tables(study: CaptureStudy, calls: Calls, job: Job) -> dict[str, pl.
     }
     samples = pl.DataFrame(columns)
     if job.facts.get("size_factors") == "estimated":
-        _check_enrichment(study, samples, job)
+        uncalled = samples
+        if study.cpgs is not None:
+            uncalled = samples.with_columns(cpg_enrichment=(cpgs_outside + 1) / (reads_outside + 1))
+        _check_enrichment(study, samples, uncalled, job)
     return {"samples": samples, "correlations": pl.DataFrame(pairs)}
 
 
-def _check_enrichment(study: CaptureStudy, samples: pl.DataFrame, job: Job) -> None:
-    """A library with less of its DNA methylated looks like one that was captured less well."""
+def _check_enrichment(
+    study: CaptureStudy, samples: pl.DataFrame, uncalled: pl.DataFrame, job: Job
+) -> None:
+    """A library with less of its DNA methylated looks like one that was captured less well.
+
+    The regions themselves move the enrichment, so it must differ in the `uncalled` bins too.
+    """
     for index, group in enumerate(study.groups[1:], 1):
         for column in (each for each in SEPARATIONS if each in samples):
             name, least = SEPARATIONS[column]
-            controls, cases = (
-                samples[column].to_numpy()[study.membership == each] for each in (0, index)
-            )
-            if _separate(np.log(controls), np.log(cases), least):
+            (controls, cases), _ = tables = [
+                [table[column].to_numpy()[study.membership == each] for each in (0, index)]
+                for table in (samples, uncalled)
+            ]
+            if all(_separate(np.log(one), np.log(other), least) for one, other in tables):
                 own, usual = (f"{each.min():.2f} to {each.max():.2f}" for each in (cases, controls))
                 job.warn(
                     f"Enrichment separates the groups: {name} is {own} in {group}, and {usual} in "

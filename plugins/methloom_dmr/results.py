@@ -49,7 +49,7 @@ def write_results(
                 table.with_columns(group=pl.lit(group)) if comparisons[1:] else table
             )
     tables = {name: pl.concat(each) for name, each in parts.items()}
-    tables |= quality_tables(study, first, job)
+    tables |= quality_tables(study, comparisons, job)
     if first.copy_number:
         tables["copy_number"] = maker.copy_number(first.copy_number)
     for name, table in tables.items():

@@ -111,21 +111,34 @@ def test_regions_planted_in_real_counts(medip, workloads, tmp_path):
         assert mean(scores, "recall") >= mean(theirs, "recall")
 
 
-def test_a_deletion_planted_in_real_counts(medip, tmp_path):
+@pytest.mark.parametrize("is_case", [BALANCED[3], np.arange(6) > 2], ids=["shuffled", "true"])
+def test_a_deletion_planted_in_real_counts(medip, tmp_path, is_case):
     inputs = medip[2].copy()
-    study, rng = Study(medip[0].copy(), BALANCED[3], []), np.random.default_rng(1)
-    deleted = slice(300_000, 320_000)
+    study, rng = Study(medip[0].copy(), is_case, []), np.random.default_rng(1)
+    deleted = slice(360_000, 380_000)
     study.counts[study.is_case, deleted] = rng.binomial(study.counts[study.is_case, deleted], 0.4)
     inputs[1, deleted] = rng.binomial(inputs[1, deleted], 0.4)
     sheet = study.sheet(input=np.where(study.is_case, "tumour", "normal"))
-    table = study.table(normal=inputs[0], tumour=inputs[1])
-    lost = pl.col("end").clip(30e6, 32e6) - pl.col("start").clip(30e6, 32e6)
-    without, given = study.call(tmp_path), study.call(tmp_path, sheet, table)
-    share = without.filter(direction="hypo").select(lost.sum()).item() / 2e6
-    print(f"\ndeletion of 2 Mb: {share:.0%} called without inputs; {len(given)} calls with them")
-    assert share > 0.5
-    assert given.select(lost.sum()).item() == 0
-    assert len(given) <= MOST_NULL_CALLS
+    table = study.table(normal=inputs[0], tumour=inputs[1], CpG=medip[1])
+    unaware = {"name": "fold-hmm", "copy_number": False}
+    results = {
+        "unaware": study.call(tmp_path, table=table, caller=unaware),
+        "from the capture": study.call(tmp_path, table=table),
+        "from inputs": study.call(tmp_path, sheet, table),
+    }
+    lost = pl.col("end").clip(36e6, 38e6) - pl.col("start").clip(36e6, 38e6)
+    shares = {
+        name: dmrs.filter(direction="hypo").select(lost.sum()).item() / 2e6
+        for name, dmrs in results.items()
+    }
+    calls = [len(each) for each in results.values()]
+    print(f"\nshare of a 2 Mb deletion that is called: {shares}; calls anywhere: {calls}")
+    assert shares.pop("unaware") > 0.5
+    if is_case is BALANCED[3]:
+        assert max(shares.values()) == 0
+        assert max(calls[1:]) <= MOST_NULL_CALLS
+    else:  # the groups truly differ in about 4% of the bases, by loss
+        assert max(shares.values()) < 0.08
 
 
 def test_pairs(tmp_path):

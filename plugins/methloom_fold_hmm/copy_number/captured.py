@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from methloom.bins.segments import LEAST_RATIO, Segments
-from methloom.bins.study import CaptureStudy, Spans, Track
+from methloom.bins.study import CaptureStudy, Mask, Spans, Track
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
 from methloom.intervals import Integers, covered, runs_of, tile_sums
 from methloom.threads import in_threads
 from methloom_fold_hmm.background import POOR_SIGNALS, Background
 from methloom_fold_hmm.copy_number.profile import Profile, is_notable
+from methloom_fold_hmm.copy_number.wander import Wander, neighbour_dispersion
 from methloom_fold_hmm.steps import (
     HEIGHTS,
     SPACING,
@@ -35,7 +36,9 @@ CAUSE_PENALTY = 3.0
 EVEN_ODDS_BASES = 1_000_000
 """A shift this long is as likely to be copy number as methylation; a shorter one, less so."""
 SMALLEST_SHIFT, SIGNIFICANT_Z, MOST_SUPPORT = 0.04, 3.5, 20.0
-NOISE_TILES, WIDEST_MARGIN, MEDIAN_CHI_SQUARE = 4, 4, 0.455
+WANDER_Z = -7.0, 3.5
+"""For a loss and for a gain. Methylation is lost over long stretches, and seldom gained."""
+NOISE_TILES, WIDEST_MARGIN = 4, 4
 SAMPLE_BYTES = 150_000_000
 
 
@@ -56,6 +59,9 @@ class Shifts(NamedTuple):
     fits: Floats
     """(steps, HEIGHTS): the log-likelihood of the poor bins' reads, for each log copy ratio."""
     tile_variance: float
+    wander: Wander
+    poor_information: Floats
+    """(steps,): the inverse variance of the poor bins' log ratio, by counting noise alone."""
 
     @property
     def own(self) -> Integers:
@@ -135,19 +141,18 @@ def _shifts(
     signal = np.array(POOR_SIGNALS)[:, None, None]
     ratios = (1 - signal) * np.exp(HEIGHTS) + signal * np.exp(heights)[:, None]
     fits = binomial_log_odds(reads[:, None], baseline[:, None], odds, ratios).max(axis=0)
-    poor_values = np.log((poor + 0.5) / (odds * usual_poor + 0.5))
-    fits /= max(1, _dispersion(poor_values, odds * usual_poor))
+    wander, information = Wander.of(poor, usual_poor), (odds * baseline + 0.5) / (1 + odds)
     tile_variance = 1 / np.median(precisions[precisions > 0])
-    return Shifts(steps._replace(height=heights), fits, tile_variance)
+    return Shifts(
+        steps._replace(height=heights), fits / wander.far, tile_variance, wander, information
+    )
 
 
 def _dispersion(values: Floats, precisions: Floats) -> float:
-    """The variance of short runs, over what `precisions` say. Differences are blind to steps."""
+    """The variance of short runs, over what `precisions` say."""
     weights = tile_sums(precisions, NOISE_TILES)
     means = tile_sums(values * precisions, NOISE_TILES)[weights > 0] / weights[weights > 0]
-    variances = 1 / weights[weights > 0]
-    squares = np.diff(means) ** 2 / (variances[1:] + variances[:-1])
-    return max(float(np.median(squares)) / MEDIAN_CHI_SQUARE, 0.05) if len(squares) else 1.0
+    return neighbour_dispersion(means, 1 / weights[weights > 0])
 
 
 def _supports(shifts: list[Shifts], tiles: int, controls: int) -> list[Floats]:
@@ -180,7 +185,23 @@ def _log_copies(shifts: Shifts, support: Floats, tiles: Tiles, bin_width: int) -
     costs = 2 * CAUSE_PENALTY * ~only_copies - log_odds[:, None] * mostly_copies - shifts.fits
     bounds = np.searchsorted(first, tiles.bounds)
     path = cheapest_path(costs.astype(np.float32), bounds, CAUSE_PENALTY)
-    return np.where(np.abs(path - shifts.own) <= (path != ZERO), heights, HEIGHTS[path])
+    logs = np.where(np.abs(path - shifts.own) <= (path != ZERO), heights, HEIGHTS[path])
+    return np.asarray(logs * _beyond_wander(logs, shifts, tiles.bounds))
+
+
+def _beyond_wander(logs: Floats, shifts: Shifts, bounds: Integers) -> Mask:
+    """Whether each step's run of gains, or of losses, is more than the background does anyway."""
+    first, stop, heights, _ = shifts.steps
+    runs = np.cumsum((np.diff(np.sign(logs), prepend=0) != 0) | np.isin(first, bounds)) - 1
+    # A loss counts only so far as the rich bins share it.
+    shown = np.where(logs < 0, np.maximum(logs, heights), logs)
+    information, tiles, totals = (
+        np.bincount(runs, each)
+        for each in (shifts.poor_information, stop - first, shifts.poor_information * shown)
+    )
+    deviations = np.sqrt(shifts.wander.variance(tiles, 1 / information))
+    means, (low, high) = (totals / information)[runs], np.outer(WANDER_Z, deviations[runs])
+    return np.asarray(np.where(logs < 0, means < low, means > high) | (high == 0))
 
 
 def _near_edges(shifts: Shifts, logs: Floats, bounds: Integers) -> Integers:

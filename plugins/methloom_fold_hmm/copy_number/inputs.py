@@ -16,6 +16,7 @@ from methloom.core.errors import InputError
 from methloom.hmm.chain import Chain, evidence_from, normalised
 from methloom.intervals import Integers, tile_sums
 from methloom_fold_hmm.copy_number.profile import Profile, is_notable
+from methloom_fold_hmm.copy_number.wander import MEDIAN_CHI_SQUARE
 from methloom_fold_hmm.model import Scored
 from methloom_fold_hmm.normalisation import Stretch
 from methloom_fold_hmm.steps import binomial_log_odds
@@ -29,7 +30,6 @@ TILE_READS, WINDOW_TILES = 4, 16
 EDGE_READS = 60
 """A segment's edge is uncertain by as many bins as hold this many reads of one input."""
 FLANKS, CONVINCING_LOG_ODDS = (0, 25, 100), 3.0
-MEDIAN_CHI_SQUARE = 0.455
 
 
 @dataclass(frozen=True)
