@@ -5,7 +5,7 @@
         <xml name="groups_in_sheet">
             <param name="sheet" type="data" format="tabular,csv,tsv,txt,xlsx" label="Sample sheet" help="Columns sample and group. See the help below."/>
             <expand macro="typed_name" name="control" label="Control group" help="As the sheet spells it."/>
-            <expand macro="typed_name" name="case" optional="true" label="Case group" help="Needed only if the sheet has more than two groups."/>
+            <expand macro="typed_name" name="case" optional="true" label="Case group" help="By default, every other group of the sheet is compared with the control."/>
         </xml>
         <xml name="test_regions">
             <output name="dmrs_bed" ftype="bed">
@@ -51,13 +51,22 @@
         <expand macro="result" name="gene_results" file="genes.tsv" label="genes">
             <filter>genes</filter>
         </expand>
+        <expand macro="result" name="region_results" file="regions.tsv" label="tests of your regions">
+            <filter>regions and method['advanced']['caller']['name'] != 'bimmer'</filter>
+        </expand>
+        <expand macro="result" name="copy_number" file="copy_number.tsv" label="copy number">
+            <filter>method['advanced']['caller']['name'] != 'bimmer'</filter>
+        </expand>
+        <expand macro="result" name="dmr_samples" file="dmr_samples.tsv" label="regions by samples">
+            <filter>method['advanced']['caller']['name'] != 'bimmer'</filter>
+        </expand>
         <expand macro="result" name="dmrs_bed" file="dmrs.bed" format="bed" label="regions (BED)"/>
         <expand macro="result" name="dmrs" file="dmrs.tsv" label="regions"/>
         <expand macro="common_results"/>
     </outputs>
     <tests>
         <!-- Two groups with no sheet, whose names a shell would run. -->
-        <test expect_num_outputs="5">
+        <test expect_num_outputs="7">
             <conditional name="design">
                 <param name="source" value="groups"/>
                 <param name="control_files">
@@ -86,7 +95,7 @@
                 <has_text text="it's &quot;T&quot; $(id) (n = 2) against control (n = 2)"/>
             </assert_stdout>
         </test>
-        <test expect_num_outputs="6">
+        <test expect_num_outputs="9">
             <conditional name="design">
                 <param name="source" value="table"/>
                 <param name="counts" value="counts.tsv" ftype="tabular"/>
@@ -94,7 +103,13 @@
                 <param name="control" value="control"/>
             </conditional>
             <param name="genes" value="genes.bed" ftype="bed"/>
+            <param name="regions" value="genes.bed" ftype="bed"/>
             <expand macro="test_regions"/>
+            <output name="region_results" ftype="tabular">
+                <assert_contents>
+                    <has_line_matching expression="chr1\t\d+\t\d+\tgene1\t.*"/>
+                </assert_contents>
+            </output>
             <output name="gene_results" ftype="tabular">
                 <assert_contents>
                     <has_line_matching expression="gene1\tchr1\t.*"/>
@@ -121,9 +136,10 @@
     <help><![CDATA[
 **What it does**
 
-Finds the regions whose methylation differs between two groups of MBD-seq or MeDIP-seq samples, such
+Finds the regions whose methylation differs between groups of MBD-seq or MeDIP-seq samples, such
 as tumours and normal tissue. Neighbouring bins share their evidence, so the regions' borders come
-from the data. Differences in sequencing depth, and variation between replicates, are allowed for.
+from the data. Sequencing depth, copy number and variation between replicates are allowed for. A
+change need not be in every case.
 
 The published method (BIMMER, Mao et al. 2014) is offered under *Method*. It gives no q-values.
 
@@ -134,8 +150,8 @@ This tool is for reads captured by their methylation. It does not take bisulfite
 For a plain comparison, give one collection of control samples and one of case samples: BAM, CRAM or
 BED reads, or the output of **methloom count**.
 
-For paired samples, batches or input libraries, give all samples in one collection, with a sample
-sheet. Rows are joined to the collection by name, so their order does not matter::
+For more groups, pairs, covariates, lanes or input libraries, give all samples in one collection, with
+a sample sheet. Rows are joined to the collection by name, so their order does not matter::
 
     sample    group     block
     N1        normal    patient1
@@ -149,9 +165,12 @@ Column          Meaning
 ``sample``      The name of an element of the collection, or of a column of the table
 ``group``       Its group
 ``block``       Optional. Samples are compared within a patient or batch.
+``sex``         Optional. Without it, sex is read from chrX and chrY.
+``age``         Optional. Name any further columns under *Covariates*.
 ``input``       Optional. The element or column with its unenriched library.
-``size_factor`` Optional. Your own normalisation.
-``file``        Optional. The element, if that is not named like the sample.
+``size_factor`` Optional. Your own normalisation: a divisor that includes depth.
+``file``        Optional. The element, if that is not named like the sample. Rows
+                with one sample name are lanes, and are summed.
 =============== =====================================================================
 
 **Outputs**
@@ -160,8 +179,12 @@ Column          Meaning
 - **Regions** that pass the false discovery rate. ``hyper`` means more methylated in the cases than
   in the controls, and ``hypo`` less. The BED version is for genome browsers, and for the *Regions*
   of **methloom lineage**.
+- **Regions by samples**: normalised reads, for clustering or a classifier.
+- **Copy number** that was allowed for. It is empty if the data cannot show any.
+- **Tests of your regions**, if you gave some.
 - **Genes**, if you gave gene models.
-- **Tracks** of each group's signal and of the probability of a difference, as bigWig.
+- **Tracks** of each group's signal and of the probability of a difference, as bigWig. With CpG
+  density, also of each group's methylation level.
     ]]></help>
     <expand macro="cite_dmr"/>
 </tool>

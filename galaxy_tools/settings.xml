@@ -2304,10 +2304,10 @@
     </xml>
     <xml name="dmr_settings">
         <param name="blacklist" type="data" format="bed" optional="true" label="Blacklist" help="BED of regions to leave out."/>
-        <param name="segments" type="data" format="data" optional="true" label="Segments" help="Copy number as a SEG table: sample, chrom, start, end and log2 ratio."/>
-        <param name="regions" type="data" format="bed,tabular" optional="true" label="Regions" help="BED of your own regions, to test each."/>
         <param name="genes" type="data" format="gtf,gff3,bed,tabular" optional="true" label="Genes" help="GTF, GFF3, BED12 or refGene, for annotation."/>
         <param name="islands" type="data" format="bed,tabular" optional="true" label="Islands" help="BED of CpG islands, for annotation."/>
+        <param name="segments" type="data" format="tabular,tsv,csv,txt" optional="true" label="Segments" help="Copy number as a SEG table: sample, chrom, start, end and log2 ratio."/>
+        <param name="regions" type="data" format="bed,tabular" optional="true" label="Regions" help="BED of your own regions, to test each."/>
         <param name="fdr" type="float" value="0.05" label="False discovery rate" help="Report regions up to this q-value.">
             <validator type="in_range" min="0" max="1" exclude_min="true"/>
         </param>

@@ -28,12 +28,12 @@ class Comparison(CountingRules):
         default=None, help="Table of chrom, start, end and a column per sample, in place of files."
     )
     blacklist: Path | None = setting(default=None, help="BED of regions to leave out.")
+    genes: Path | None = setting(default=None, help="GTF, GFF3, BED12 or refGene, for annotation.")
+    islands: Path | None = setting(default=None, help="BED of CpG islands, for annotation.")
     segments: Path | None = setting(
         default=None, help="Copy number as a SEG table: sample, chrom, start, end and log2 ratio."
     )
     regions: Path | None = setting(default=None, help="BED of your own regions, to test each.")
-    genes: Path | None = setting(default=None, help="GTF, GFF3, BED12 or refGene, for annotation.")
-    islands: Path | None = setting(default=None, help="BED of CpG islands, for annotation.")
 
 
 class Dmr(Comparison, Reporting):

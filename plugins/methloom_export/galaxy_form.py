@@ -26,6 +26,7 @@ FORMATS = {
     "regions": "bed,tabular",
     "islands": "bed,tabular",
     "blacklist": "bed",
+    "segments": "tabular,tsv,csv,txt",
     "genes": "gtf,gff3,bed,tabular",
 }
 WORDS = {

@@ -78,7 +78,7 @@ class StageGalaxy(Stage):
             return [{"sample": name, "file": file} for name, file in files.items()]
         rows = self.rows_of(self.out / self._link(form["sheet"]), job)
         if form.get("counts"):  # the cells name columns of the table
-            return [{key: row[key] for key in row.cells if key != "file"} for row in rows]
+            return [dict(row.cells) for row in rows]
         return _joined(rows, files, self.file_columns(), job)
 
     def _two_groups(self, form: Form) -> list[dict[str, str]]:

@@ -7,7 +7,7 @@ process METHLOOM_DMR {
     container 'methloom:0.1.0'
 
     input:
-    tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), path(reference, stageAs: 'reference'), path(counts, stageAs: 'counts'), path(blacklist, stageAs: 'blacklist'), path(segments, stageAs: 'segments'), path(regions, stageAs: 'regions'), path(genes, stageAs: 'genes'), path(islands, stageAs: 'islands')
+    tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), path(reference, stageAs: 'reference'), path(counts, stageAs: 'counts'), path(blacklist, stageAs: 'blacklist'), path(genes, stageAs: 'genes'), path(islands, stageAs: 'islands'), path(segments, stageAs: 'segments'), path(regions, stageAs: 'regions')
     path settings, stageAs: 'settings.yaml'
 
     output:
@@ -24,10 +24,10 @@ process METHLOOM_DMR {
         reference ? '--reference reference' : '',
         counts ? '--counts counts' : '',
         blacklist ? '--blacklist blacklist' : '',
-        segments ? '--segments segments' : '',
-        regions ? '--regions regions' : '',
         genes ? '--genes genes' : '',
         islands ? '--islands islands' : '',
+        segments ? '--segments segments' : '',
+        regions ? '--regions regions' : '',
         settings ? '--config settings.yaml' : '',
         task.ext.args ?: '',
     ].findAll().join(' ')

@@ -25,18 +25,18 @@ input:
     - blacklist:
         type: file
         description: "BED of regions to leave out."
-    - segments:
-        type: file
-        description: "Copy number as a SEG table: sample, chrom, start, end and log2 ratio."
-    - regions:
-        type: file
-        description: "BED of your own regions, to test each."
     - genes:
         type: file
         description: "GTF, GFF3, BED12 or refGene, for annotation."
     - islands:
         type: file
         description: "BED of CpG islands, for annotation."
+    - segments:
+        type: file
+        description: "Copy number as a SEG table: sample, chrom, start, end and log2 ratio."
+    - regions:
+        type: file
+        description: "BED of your own regions, to test each."
   - settings:
       type: file
       description: Any other settings, as YAML. Leave out a file with `[]`, and a value with `''`.
