@@ -4,6 +4,7 @@ The counts follow neither caller's model: peaks on a low background, changes wit
 and variation between replicates that is local, heavy-tailed and stronger in some places.
 """
 
+import json
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -86,6 +87,11 @@ def read(path):
     header = path.read_text().partition("\n")[0].split("\t")
     overrides = {name: kind for name, kind in kinds.items() if name in header}
     return pl.read_csv(path, separator="\t", schema_overrides=overrides, infer_schema_length=None)
+
+
+def record(folder):
+    """The run.json of `Study.call`."""
+    return json.loads((folder / "out/run.json").read_text())
 
 
 def wander(rng, shape, memory):
