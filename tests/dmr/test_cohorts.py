@@ -14,9 +14,9 @@ UNAWARE = {"name": "fold-hmm", "copy_number": False}
 
 
 def test_a_change_in_a_quarter_of_the_cases_is_found_with_its_carriers(tmp_path):
-    cohort, planted = Cohort.of((6, 32)), {}
+    cohort, planted = Cohort.of((10, 32)), {}
     for island in cohort.islands[::3]:
-        carriers = 6 + cohort.rng.choice(32, cohort.rng.integers(6, 12), replace=False)
+        carriers = 10 + cohort.rng.choice(32, cohort.rng.integers(6, 12), replace=False)
         cohort.levels[carriers, island] = cohort.rng.uniform(0.4, 0.8, (len(carriers), 1))
         planted[island.start] = len(carriers)
     study = cohort.study([(island, True) for island in cohort.islands[::3]])

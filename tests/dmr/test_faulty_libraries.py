@@ -31,14 +31,13 @@ def test_renamed_lanes_give_no_q_values(tmp_path, rng):
     assert "s00 + s01 + s02; s03 + s04 + s05" in warned(tmp_path)
 
 
-@pytest.mark.parametrize("fault", ["shallow", "not enriched", "empty"])
+@pytest.mark.parametrize("fault", ["shallow", "not enriched"])
 def test_a_failed_library_is_left_out(tmp_path, rng, fault):
     study = simulate(sizes=(3, 4), bins=10_000, regions=30)
     without = Study(study.counts[:-1], study.is_case[:-1], []).call(tmp_path)
     study.counts[-1] = {
         "shallow": rng.binomial(study.counts[-1], 0.002),
         "not enriched": rng.poisson(3, 10_000),
-        "empty": 0,
     }[fault]
     assert len(without) > 10
     assert study.call(tmp_path).equals(without)

@@ -58,7 +58,8 @@ def read_covariates(rows: Sequence[Row], named: Sequence[str]) -> list[Covariate
             continue
         if lacking:
             remedy = "" if name in named else ", or for none"
-            raise lacking[0].error(f"give a {name} for every sample{remedy}")
+            article = "an" if name.startswith(tuple("aeio")) else "a"
+            raise lacking[0].error(f"give {article} {name} for every sample{remedy}")
         covariate = Covariate(name, _values(rows, name))
         # Where each sample has its own patient, the column only names the samples again.
         if name in ("block", *named) or name not in BLOCKS or len({*covariate.values}) < len(rows):

@@ -111,7 +111,8 @@ def _libraries(study: CaptureStudy, counts: Floats) -> Integers:
         return separate
     error = np.sqrt(2 / rich.shape[1])
     roles = np.array([f"{each.is_case * each.case_group} {each.block}" for each in study.samples])
-    alike = (_dispersions(rich) < 1.05 + 3 * error) & (roles == roles[:, None])
+    dispersions = _dispersions(rich)
+    alike = (dispersions < 1.05 + 3 * error) & (roles == roles[:, None])
     libraries = connected_components(alike)[1].astype(np.int64)
     sizes = np.bincount(libraries)
     # One close set beside scattered samples is only a uniform group, such as inbred controls.
@@ -125,7 +126,8 @@ def _libraries(study: CaptureStudy, counts: Floats) -> Integers:
         # A change between groups moves neighbouring windows alike, and leaves some unmoved.
         steps = np.diff(ratios) / np.sqrt(np.convolve(1 / one + 1 / other, [1, 1], "valid"))
         spreads.append(min(np.quantile(np.abs(each), 1 / 3) for each in (z, steps)) / LOWER_THIRD)
-    return libraries if np.median(spreads) > 1.3 + error else separate
+    within = max(1, np.median(dispersions[np.triu(libraries == libraries[:, None], 1)]))
+    return libraries if np.median(spreads) > (1.3 + error) * np.sqrt(within) else separate
 
 
 def _with_lanes_summed(study: CaptureStudy, libraries: Integers, job: Job) -> CaptureStudy:
