@@ -19,6 +19,10 @@ METHYLATED_LEVEL = 0.8
 FEWEST_BINS, STRATUM_BINS, MOST_STRATA, ROUNDS = 300, 40, 40, 4
 BARE_DENSITY = 0.1
 """CpGs per 100 bases. Bins with fewer hold next to nothing but background."""
+ISLAND_DENSITY, UNMETHYLATED_LEVEL = 3.0, 0.25
+"""Only bins with this many CpGs per 100 bases are set aside, if they lie below this level. Among
+poorer ones, few reads mostly mean poor mapping, and choosing the rest would inflate the response.
+"""
 PRIOR_LEVEL, PRIOR_SIGNAL = 0.7, 0.15
 """Each bin's level is drawn to this, with the weight of so much of a typical bin's response."""
 
@@ -31,6 +35,8 @@ class Calibration:
     responses: Floats
     """The reads above the background of a fully methylated bin, at each of the `densities`."""
     typical_response: float
+    scatter: float
+    """Half the interquartile range of the levels of bins that should all be methylated."""
 
     @classmethod
     def of(cls, study: CaptureStudy, controls: Track) -> "Calibration | None":
@@ -51,15 +57,19 @@ class Calibration:
         signal, strata = reads - background, _strata(density)
         methylated, sizes = np.ones(len(reads), bool), np.bincount(strata)
         densities = np.bincount(strata, density) / sizes
+        is_poor = density < ISLAND_DENSITY * study.grid.width / 100
         for _ in range(ROUNDS):
             weights = np.bincount(strata, methylated) + 1e-3
             means = np.bincount(strata, methylated * signal) / weights
             responses = isotonic_regression(means, weights=weights).x.clip(min=0) / METHYLATED_LEVEL
             expected = np.interp(density, densities, responses)
-            methylated = np.asarray(_nearby(signal) > _nearby(expected) * METHYLATED_LEVEL / 2)
+            methylated = is_poor | (_nearby(signal) > _nearby(expected) * UNMETHYLATED_LEVEL)
         if responses[-1] <= max(2 * responses[0], background):
             return None
-        return cls(study, float(background), densities, responses, float(expected.mean()))
+        clear = methylated & (expected >= expected.mean())
+        low, high = np.quantile(_nearby(signal)[clear] / _nearby(expected)[clear], [0.25, 0.75])
+        typical, scatter = float(expected.mean()), float(high - low) / 2
+        return cls(study, float(background), densities, responses, typical, scatter)
 
     def track(self, signal: Track) -> Track:
         """Each bin's level, with its neighbours' help. One without CpGs takes theirs."""

@@ -26,6 +26,7 @@ from methloom_dmr.tables import RegionTables
 
 TOP_BED_SCORE = 1000
 TRACK_BYTES_PER_BIN = 16
+ROUGH_LEVELS = 0.2
 
 
 def write_results(
@@ -40,6 +41,12 @@ def write_results(
     calibration = Calibration.of(study, first.signal[0]) if first.measures else None
     if first.measures and study.cpgs is not None and not calibration:
         job.note("There are no absolute levels: the controls' reads do not rise with CpG density.")
+    if calibration and calibration.scatter > ROUGH_LEVELS:
+        job.note(
+            "Absolute levels are rough: at one CpG density, the controls' methylated bins "
+            f"typically differ by {calibration.scatter:.2f} in level, as where mapping is uneven. "
+            "Fold changes and q-values do not depend on them."
+        )
     if study.targets and not first.target_measures:
         job.warn(f"The caller '{settings.caller.name}' cannot test given regions.")
     maker, parts = RegionTables(study, calibration), defaultdict(list)

@@ -253,8 +253,8 @@ def _found(comparison: Comparison, samples: pl.DataFrame) -> Iterator[Plot | Tab
         yield Plot(
             "heat_map",
             "Regions by samples",
-            f"Normalised reads in up to {sample_figures.HEAT_REGIONS} of the most convincing "
-            "regions, which shows the cases that carry each. dmr_samples.tsv has all.",
+            f"Normalised reads in up to {sample_figures.HEAT_REGIONS} regions of each direction, "
+            "which shows the cases that carry each. dmr_samples.tsv has all.",
             partial(_heat_map, comparison, samples),
         )
     if "top_regions" in run:

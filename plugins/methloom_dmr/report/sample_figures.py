@@ -12,8 +12,9 @@ from methloom.report.figures import bars, label, name_rows, panels, row_panels
 from methloom_dmr.report.region_figures import group_colours, group_legend, longest
 
 MOST_NAMED, MOST_LABELLED = 100, 24
-HEAT_REGIONS, COPY_COLUMNS, LARGEST_LOG2 = 100, 900, 2.0
+HEAT_REGIONS, COPY_COLUMNS = 50, 900
 NARROWEST_SCALE = 0.3  # so that a slight difference does not look like a poor sample
+MARGIN, LETTER_WIDTH, LINE_HEIGHT = 0.1, 0.01, 0.05  # as shares of the axes
 FACTS = {
     "reads": "Reads (millions)",
     "size_factor": "Size factor",
@@ -60,18 +61,33 @@ def components(table: pl.DataFrame, samples: pl.DataFrame, groups: Sequence[str]
     colours = [group_colours(groups)[group] for group in samples["group"]]
     axes.scatter(across["score"], up["score"], c=colours, edgecolors=figures.INK, linewidths=0.4)
     if len(samples) <= MOST_LABELLED:
-        for name, x, y in zip(samples["sample"], across["score"], up["score"], strict=True):
-            axes.annotate(label(name), (x, y), (5, 3), textcoords="offset points", fontsize=8)
-    axes.margins(0.15)
+        _name_points(axes, samples["sample"], np.column_stack([across["score"], up["score"]]))
+    axes.margins(MARGIN)
     axes.set_xlabel(f"Component 1 ({across['share'][0]:.0%} of the variance)")
     axes.set_ylabel(f"Component 2 ({up['share'][0]:.0%})")
     group_legend(figure, groups)
     return figure
 
 
+def _name_points(axes: Axes, names: pl.Series, points: np.ndarray) -> None:
+    """The loneliest first. A name that would run into another is left out."""
+    places = (points - points.min(axis=0)) / (np.ptp(points, axis=0) + 1e-12) / (1 + 2 * MARGIN)
+    distances = np.sort(np.linalg.norm(places - places[:, None], axis=2), axis=1)[:, 1]
+    boxes: list[tuple[float, float, float]] = []
+    for index in np.argsort(-distances, kind="stable").tolist():
+        text, (x, y) = label(names[index]), places[index]
+        side = -1 if x > places[:, 0].max() / 2 else 1
+        left, right = sorted([x, x + side * LETTER_WIDTH * (len(text) + 2)])
+        if all(abs(y - c) > LINE_HEIGHT or right < a or b < left for a, b, c in boxes):
+            boxes.append((left, right, y))
+            style = {"textcoords": "offset points", "ha": "left" if side > 0 else "right"}
+            axes.annotate(text, points[index], (5 * side, 3), fontsize=8, **style)
+
+
 def heat_map(dmrs: pl.DataFrame, values: pl.DataFrame, samples: pl.DataFrame) -> Figure:
     """`values` has a row for each of the `dmrs`, and a column for each of the `samples`."""
-    best = dmrs.with_row_index().sort("rank").head(HEAT_REGIONS).sort("direction", "rank")
+    best = dmrs.with_row_index().filter(pl.col("rank").rank().over("direction") <= HEAT_REGIONS)
+    best = best.sort("direction", "rank")
     reads = values[best["index"]].to_numpy().T.astype(float)
     offset = 0.1 * reads.mean(axis=0)  # so that a sample without reads stays on the scale
     logs = np.log2((reads + offset) / (best["control_mean"].to_numpy() + offset))
@@ -105,7 +121,8 @@ def copy_number(segments: pl.DataFrame, contigs: pl.DataFrame, samples: pl.DataF
 
 def _sample_rows(logs: np.ndarray, samples: pl.DataFrame, meaning: str) -> tuple[Figure, Axes]:
     figure, (axes,) = panels(max(2.8, 1.0 + 0.15 * min(len(samples), MOST_NAMED)))
-    image = axes.imshow(logs, cmap="RdBu_r", vmin=-LARGEST_LOG2, vmax=LARGEST_LOG2)
+    limit = max(1.0, np.quantile(np.abs(logs), 0.98))
+    image = axes.imshow(logs, cmap="RdBu_r", vmin=-limit, vmax=limit)
     figure.colorbar(image, label=meaning, aspect=30, extend="both", pad=0.02)
     groups, middles, borders = _group_places(samples)
     axes.hlines(borders, -0.5, logs.shape[1] - 0.5, color=figures.INK, linewidth=0.8)
