@@ -35,7 +35,8 @@ def quality_tables(
         cpgs = np.zeros((3, len(counts)))
         if study.cpgs is not None:
             size, density = bins.stop - bins.start, study.cpgs[bins].astype(float)
-            outside = ~covered(*np.clip(called - bins.start, 0, size), size)
+            first, stop = np.clip(called - bins.start, 0, size)
+            outside = ~covered(first, stop, size)
             cpgs = np.einsum("st,kt", counts, np.array([density, density * outside, outside]))
         return windows.sum(axis=1), np.einsum("it,jt", logs, logs), cpgs
 

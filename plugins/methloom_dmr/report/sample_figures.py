@@ -80,8 +80,10 @@ def _name_points(axes: Axes, names: pl.Series, points: np.ndarray) -> None:
         left, right = sorted([x, x + side * LETTER_WIDTH * (len(text) + 2)])
         if all(abs(y - c) > LINE_HEIGHT or right < a or b < left for a, b, c in boxes):
             boxes.append((left, right, y))
-            style = {"textcoords": "offset points", "ha": "left" if side > 0 else "right"}
-            axes.annotate(text, points[index], (5 * side, 3), fontsize=8, **style)
+            offset, align = (5 * side, 3), "left" if side > 0 else "right"
+            axes.annotate(
+                text, points[index], offset, textcoords="offset points", fontsize=8, ha=align
+            )
 
 
 def heat_map(dmrs: pl.DataFrame, values: pl.DataFrame, samples: pl.DataFrame) -> Figure:

@@ -10,7 +10,7 @@ import numpy as np
 
 from methloom.bins.study import Track
 from methloom.core.emissions import Floats
-from methloom.intervals import Integers, tile_sums
+from methloom.intervals import tile_sums
 
 NEAR_TILES, FAR_TILES, FEWEST_WINDOWS = 1, 16, 40
 MEDIAN_CHI_SQUARE, MEDIAN_ERROR = 0.455, 2.5
@@ -38,7 +38,7 @@ class Wander(NamedTuple):
         near, (far, windows) = max(1.0, dispersion(NEAR_TILES)[0]), dispersion(tiles)
         return cls(near, max(near, far / (1 + MEDIAN_ERROR / np.sqrt(windows))), tiles)
 
-    def variance(self, tiles: Integers, counting_variance: Floats) -> Floats:
+    def variance(self, tiles: Floats, counting_variance: Floats) -> Floats:
         """Of the mean log ratio over so many tiles. In MeDIP-seq, it falls as one over the root of
         the length: more slowly than counting noise.
         """
