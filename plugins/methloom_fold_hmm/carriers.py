@@ -16,7 +16,7 @@ from methloom_fold_hmm.scaled import Scaled
 from methloom_fold_hmm.steps import binomial_log_odds
 
 WIDTHS = (4, 8, 16, 32)
-FEWEST_CASES, FEWEST_CONTROLS, SMALLEST_BATCH = 8, 3, 4
+FEWEST_CASES, FEWEST_CONTROLS, SMALLEST_BATCH = 5, 3, 4
 FEWEST_READS = 2.0  # of an average sample, in a window
 STRATA, STRATUM_WINDOWS, MOST_WINDOWS = 8, 300, 20_000
 SCREEN_Z, LOWEST_SCORE = 2.5, -1.0
