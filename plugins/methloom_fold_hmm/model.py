@@ -18,15 +18,15 @@ from methloom_fold_hmm.scaled import Scaled
 from methloom_fold_hmm.scan import HYPER, HYPO, SAME, Scanner, candidates, fold_chain, state_folds
 
 ROUNDS, EM_STEPS = 3, 2
-FOLD_SD = 1.2
+FOLD_SD = 1.75
 """The prior standard deviation of a region's log fold change, over the log of the mild fold."""
-LENGTH_POWER = 0.8
+LENGTH_POWER = 0.6
 """A long region has fewer places to arise by chance, so its prior odds grow with its length."""
 SHOULDER = 0.15
 """How many bins a region may reach past its core, per unit of information. Where replicates are
 few or noisy, a long shoulder is mostly variation that neighbouring bins share."""
 SURE = 0.05
-MILD_Z, WIDE_SHARE = 3.8, 0.1
+MILD_Z, WIDE_SHARE = 3.6, 0.1
 """The mild fold stands this many standard errors out in a typical window, unless that is over
 twofold, or a smaller change covers this share of the genome."""
 

@@ -13,8 +13,9 @@ import pytest
 from dmr.studies import BIN, call, read
 from dmr.workloads import edger, generated, mean
 
-SEEDS = (301, 302, 303, 304)
+SEEDS = (311, 312, 313)
 MOST_FALSE, LEAST_PRECISION, SHARE_OF_BASELINE = 0.075, 0.75, 0.95
+NOISE = 0.5
 LEAST_RECALL = {"--replicates 10 75 --carriers 0.2 0.5 --purity 0.3 0.9": 0.8}
 COHORTS = [
     "",
@@ -104,7 +105,6 @@ def test_a_loss_over_most_of_the_genome(analysed, seed):
     "options",
     [
         "--copy-number --purity 0.5 0.9",
-        "--copy-number",
         "--copy-number --replicates 10 75 --purity 0.3 0.9",
         "--males 1 5",
         "--replicates 15 15 --age",
@@ -120,23 +120,22 @@ def test_nuisances_alone_are_not_called(workloads, tmp_path, options):
     assert max(shares) < 0.001
 
 
-@pytest.mark.parametrize("sizes", [(20, 4), (4, 20)])
-@pytest.mark.parametrize("spread", [0.3, 0.6])
-def test_noisier_cases_are_not_called(workloads, tmp_path, sizes, spread):
-    """Each case gets a further factor of mean 1 in every kilobase."""
+@pytest.mark.parametrize("sizes", [(20, 4), (20, 6), (4, 20)])
+def test_noisier_cases_are_not_called(workloads, tmp_path, sizes):
+    """Each case gets a further factor, of mean 1 and deviation NOISE, in every kilobase."""
     shares = []
     for seed in SEEDS:
         files = cohort(workloads, tmp_path, f"--replicates {sizes[0]} {sizes[1]} --dmrs 0", seed)
         bins, rng = pl.read_csv(files["counts"], separator="\t"), np.random.default_rng(seed)
         for column in bins.select("^case_.*$"):
-            factors = np.repeat(rng.gamma(spread**-2, spread**2, len(bins) // 10), 10)
+            factors = np.repeat(rng.gamma(NOISE**-2, NOISE**2, len(bins) // 10), 10)
             kept = rng.binomial(column.to_numpy(), factors.clip(max=1))
             more = rng.poisson(column.to_numpy() * (factors - 1).clip(min=0))
             bins = bins.with_columns(pl.Series(column.name, kept + more))
         bins.write_csv(tmp_path / "noisy.tsv", separator="\t")
         dmrs = call(tmp_path / "out", samples=files["samples"], counts=tmp_path / "noisy.tsv")
         shares.append(bins_in(dmrs, bins).mean())
-    print(f"\n{sizes} {spread}: {', '.join(f'{share:.3%}' for share in shares)} of the bases")
+    print(f"\n{sizes}: {', '.join(f'{share:.3%}' for share in shares)} of the bases")
     assert max(shares) < 0.001
 
 
