@@ -23,6 +23,7 @@ ISLAND_DENSITY, UNMETHYLATED_LEVEL = 3.0, 0.25
 """Only bins with this many CpGs per 100 bases are set aside, if they lie below this level. Among
 poorer ones, few reads mostly mean poor mapping, and choosing the rest would inflate the response.
 """
+WIDEST_SCATTER = 0.75
 PRIOR_LEVEL, PRIOR_SIGNAL = 0.7, 0.15
 """Each bin's level is drawn to this, with the weight of so much of a typical bin's response."""
 
@@ -40,7 +41,7 @@ class Calibration:
 
     @classmethod
     def of(cls, study: CaptureStudy, controls: Track) -> "Calibration | None":
-        """None without CpG density, or if the reads do not rise with it."""
+        """None without CpG density, or if the reads do not follow it."""
         if study.cpgs is None:
             return None
         parts = [
@@ -69,7 +70,8 @@ class Calibration:
         clear = methylated & (expected >= expected.mean())
         low, high = np.quantile(_nearby(signal)[clear] / _nearby(expected)[clear], [0.25, 0.75])
         typical, scatter = float(expected.mean()), float(high - low) / 2
-        return cls(study, float(background), densities, responses, typical, scatter)
+        calibration = cls(study, float(background), densities, responses, typical, scatter)
+        return calibration if scatter < WIDEST_SCATTER else None
 
     def track(self, signal: Track) -> Track:
         """Each bin's level, with its neighbours' help. One without CpGs takes theirs."""

@@ -40,7 +40,7 @@ def write_results(
     first = comparisons[0]
     calibration = Calibration.of(study, first.signal[0]) if first.measures else None
     if first.measures and study.cpgs is not None and not calibration:
-        job.note("There are no absolute levels: the controls' reads do not rise with CpG density.")
+        job.note("There are no absolute levels: the controls' reads do not follow CpG density.")
     if calibration and calibration.scatter > ROUGH_LEVELS:
         job.note(
             "Absolute levels are rough: at one CpG density, the controls' methylated bins "

@@ -111,6 +111,7 @@ def genome(folder):
     study = Study(folder, 30_800_000, contigs=24, replicates=(10, 75))
     cases = {
         "with every feature": every_feature(study),
+        "copy number from the capture": [*study.counted(), *study.annotation()],
         "--preset paper": [*study.counted(), "--preset", "paper"],
     }
     costs = {name: methloom("dmr", *options, out=folder / "out") for name, options in cases.items()}

@@ -104,6 +104,13 @@ def test_a_faulty_seg_file_is_refused(tmp_path, text, message):
         Cohort.of(bins=2000).study().call(tmp_path, segments=tmp_path / "given.seg")
 
 
+def test_a_misspelt_sample_in_a_seg_file_is_named(tmp_path):
+    rows = [f"{name},1,5,900,0.5" for name in ("s04", "s05", "s06", "S_07")]
+    (tmp_path / "given.seg").write_text("\n".join(["sample,chrom,start,end,log2", *rows]))
+    Cohort.of(bins=2000).study().call(tmp_path, segments=tmp_path / "given.seg")
+    assert "has no segment of s07" in record(tmp_path)["warnings"][0]
+
+
 def test_a_background_that_wanders_with_the_signal_is_no_copy_number(tmp_path):
     cohort = Cohort.of((3, 3), bins=120_000)
     cohort.copies[3:] = np.exp(0.25 * wander(cohort.rng, 120_000, 0.996))
@@ -177,6 +184,13 @@ def test_absolute_levels_from_fractional_densities(measured):
     track = pyBigWig.open(str(out / "level.case.bw"))
     levels = [value for chrom in track.chroms() for *_, value in track.intervals(chrom)]
     assert np.sqrt(np.mean((levels - cohort.levels[-1])[cohort.cpgs >= 3] ** 2)) < 0.15
+
+
+def test_no_levels_where_reads_do_not_follow_the_density(tmp_path):
+    study = Cohort.of().study()
+    dmrs = study.call(tmp_path, table=study.table(CpG=np.roll(study.cpgs, 1075)))
+    assert "control_level" not in dmrs
+    assert any("no absolute levels" in each for each in record(tmp_path)["notes"])
 
 
 def test_given_regions_keep_their_order_and_have_honest_intervals(measured):

@@ -13,6 +13,7 @@ from methloom.inputs.cells import column_key, coordinate, delimited
 from methloom.inputs.regions import CHROM_TITLES, Region
 from methloom.inputs.sheet import DELIMITERS, Row, name_key
 from methloom.inputs.text import lines
+from methloom.report.wording import listed
 from methloom_dmr.placing import placed
 
 TITLES = {
@@ -29,7 +30,8 @@ def read_segments(path: Path, study: CaptureStudy, job: Job) -> Segments:
     job.inputs.append(path)
     samples = {name_key(sample.name): index for index, sample in enumerate(study.samples)}
     regions, owners, ratios = [], [], []
-    for row in _rows(path):
+    rows = _rows(path)
+    for row in rows:
         log2 = row.number("log2 ratio")
         if name_key(row["sample"]) not in samples or log2 is None:
             job.dropped[path.name]["of no sample in the study, or without a ratio"] += 1
@@ -42,6 +44,15 @@ def read_segments(path: Path, study: CaptureStudy, job: Job) -> Segments:
         ratios.append(max(math.pow(2, log2), LEAST_RATIO))
     if not regions:
         raise InputError(f"has no segment of any sample, such as '{study.samples[-1].name}'", path)
+    named = {name_key(row["sample"]) for row in rows}
+    lacking = [
+        each.name for each in study.samples if each.is_case and name_key(each.name) not in named
+    ]
+    if lacking and (strangers := sorted(named - samples.keys())):
+        job.warn(
+            f"{path.name} has no segment of {listed(lacking)}, which were taken to have the usual "
+            f"copy number. It does name others, such as '{strangers[0]}': check the spelling."
+        )
     indices, *intervals = placed(regions, study.grid, path, job)
     first, stop = study.grid.overlapping(*intervals)
     segments = Segments(np.array(owners)[indices], first, stop, np.array(ratios)[indices])
