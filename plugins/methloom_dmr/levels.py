@@ -64,9 +64,9 @@ class Calibration:
             means = np.bincount(strata, methylated * signal) / weights
             responses = isotonic_regression(means, weights=weights).x.clip(min=0) / METHYLATED_LEVEL
             expected = np.interp(density, densities, responses)
+            if np.quantile(expected, 0.9) <= max(2 * responses[0], background / 2):
+                return None
             methylated = is_poor | (_nearby(signal) > _nearby(expected) * UNMETHYLATED_LEVEL)
-        if responses[-1] <= max(2 * responses[0], background):
-            return None
         clear = methylated & (expected >= expected.mean())
         low, high = np.quantile(_nearby(signal)[clear] / _nearby(expected)[clear], [0.25, 0.75])
         typical, scatter = float(expected.mean()), float(high - low) / 2

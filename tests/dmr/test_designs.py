@@ -117,6 +117,9 @@ def test_real_tumour_pairs(real_data, tmp_path):
     files = {"samples": folder / "samples_full.csv", "counts": folder / "counts_cpg_float.tsv"}
     dmrs = call(tmp_path, **files, control="Normal", report=True)
     assert methloom.load(tmp_path).record["design"] == [{"name": "patient", "levels": 5}]
-    assert "allowing for patient (5 levels)" in (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text()
+    assert "allowing for patient (5 levels)" in page
+    assert "not checked for copy number" in page  # a table of peaks has no background
+    assert dmrs["level_difference"].min() > 0
     assert len(dmrs.filter(direction="hyper")) > 5
     assert len(read(tmp_path / "dmr_samples.tsv")) == len(dmrs)

@@ -11,7 +11,13 @@ from methloom.report.contents import Plot, Report, Table, Verdict, by_first_colu
 from methloom.report.folder import RunFolder
 from methloom.report.wording import MAO_2014, counted, listed, percent
 from methloom_dmr.report import region_figures, sample_figures
-from methloom_dmr.report.methods import design_words, has_q_values, limits, methods
+from methloom_dmr.report.methods import (
+    design_words,
+    has_q_values,
+    lacks_copy_number,
+    limits,
+    methods,
+)
 
 TOP_ROWS = 20
 LOW_CORRELATION, LOW_READS = 0.15, 0.2  # below the median; times the median
@@ -200,6 +206,8 @@ def _verdict(run: RunFolder) -> Verdict:
         return Verdict("unreliable", headline, [*doubts, *reasons])
     if doubts:
         return Verdict("caution", "Look at the samples before you rely on this.", doubts + reasons)
+    if lacks_copy_number(run) and len(run["dmrs"]):
+        return Verdict("caution", "These regions were not checked for copy number.", reasons)
     return Verdict("sound", "The groups have replicates, and no sample stands out.", reasons)
 
 

@@ -18,6 +18,10 @@ def has_q_values(run: RunFolder) -> bool:
     return not run["dmrs"]["q_value"].has_nulls() and run.record.get("replicated", True)
 
 
+def lacks_copy_number(run: RunFolder) -> bool:
+    return "copy_number" in run.record and not run.record["copy_number"]
+
+
 def design_words(run: RunFolder) -> str:
     """To follow a statement of the groups."""
     if "design" not in run.record or run.settings["caller"]["name"] == "bimmer":
@@ -39,7 +43,7 @@ def limits(run: RunFolder) -> list[str]:
             "A change that is uniform over the whole genome cannot be told from capture "
             "efficiency without spike-ins, and is not reported."
         )
-    if "copy_number" in run.record and not run.record["copy_number"]:
+    if lacks_copy_number(run):
         lines.append(
             "Copy number was not allowed for, so a gain or loss of DNA would pass for one of "
             "methylation. --segments or input libraries can supply it."
