@@ -100,6 +100,14 @@ def test_two_groups_may_share_identifiers(dataset, submit):
     assert (analysis.control, analysis.case) == ("no", HOSTILE)
 
 
+def test_a_sheet_keeps_its_covariates_and_lanes(dataset, submit):
+    sheet = "sample,group,file,age,BMI\na,x,a_1,51,22.5\na,x,a_2,51,22.5\nb,y,b,63,31\n"
+    design = {"counts": dataset("table"), "sheet": dataset("sheet", sheet), "control": "x"}
+    analysis = submit("dmr", design=design, regions=dataset("own"), covariates="BMI")
+    assert analysis.samples.read_text() == sheet.lower().replace(",", "\t")
+    assert (analysis.regions.read_text(), analysis.covariates) == ("own", "BMI")
+
+
 def test_the_plan_of_a_pipeline(tmp_path):
     (tmp_path / "sheet.csv").write_text("sample,file,format\nb,s3://x/$(b).cov,dss\na,a/1.bam,\n")
     (tmp_path / "settings.yaml").write_text(yaml.safe_dump({"sampler": {"chains": "3"}}))

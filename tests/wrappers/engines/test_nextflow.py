@@ -113,16 +113,20 @@ def test_compare_equals_the_command(cells, tmp_path):
 def test_dmr_equals_the_command(tmp_path):
     groups = {"control": QUOTED, "case": "Müller"}
     rows = [
-        f"{n}{key},{group},{DATA}/{key}_{n}.bed\n" for key, group in groups.items() for n in "12"
+        f"{n}{key},{group},{DATA}/{key}_{n}.bed,site{n}\n"
+        for key, group in groups.items()
+        for n in "12"
     ]
-    (tmp_path / "groups.csv").write_text("sample,group,file\n" + "".join(rows))
+    (tmp_path / "groups.csv").write_text("sample,group,file,site\n" + "".join(rows))
     settings = {"samples": tmp_path / "groups.csv", "control": HOSTILE, "genes": DATA / "genes.bed"}
+    settings |= {"covariates": "site", "regions": DATA / "genes.bed"}
     run_pipeline("dmr", tmp_path, *flags(settings), "--tracks", "false")
     assert sum(name.startswith("METHLOOM_COUNT") for name in tasks(tmp_path)) == 4
     assert_same_results(
         tmp_path / "results/dmr", methloom.dmr(**settings, out=tmp_path / "one").out
     )
     assert not list(tmp_path.glob("results/dmr/*.bw"))
+    assert len(read_table(tmp_path / "results/dmr/regions.tsv")) == 2
 
 
 def test_study_equals_the_commands(tmp_path):
