@@ -39,6 +39,7 @@ from methloom_rjmcmc.proposals import (
 
 REFUSED = 0.0
 CARRYING_SHARE = 0.7  # of the root's nudges
+FAR_SWAP_SHARE = 0.25  # of the slides to a sibling whose row above lies a branch higher
 
 
 class Island(NamedTuple):
@@ -208,7 +209,7 @@ def nudge(island: Island, row: int) -> Edit:
 def slide(island: Island, row: int) -> Edit:
     """Move an event to a new place on a neighbouring branch.
 
-    On its way to a sibling, it swaps frequencies with the root or event just above the two. At an
+    On its way to a sibling, it swaps frequencies with the root or event above the two. At an
     unobserved node, A turning into B on one side fits as well as B turning into A on the other.
     """
     _, land, expected, history, trial, rng = island
@@ -220,11 +221,13 @@ def slide(island: Island, row: int) -> Edit:
     ratio = expected[target] / expected[source] * choices / _neighbour_count(land, target)
     copy_history(history, trial)
     remove_event(trial, row)
-    parent = land.nodes[source].parent
+    parent, stale = land.nodes[source].parent, source
     if target != parent and land.nodes[target].parent == parent:
         above = row_before(land.nodes, trial, source, 0.0)
         if trial[above, NODE] != parent:
-            return Edit(source, target, REFUSED)
+            if trial[above, NODE] != land.nodes[parent].parent or rng.random() > FAR_SWAP_SHARE:
+                return Edit(source, target, REFUSED)
+            stale = EVERY_BRANCH
         prior, other = land.event_prior if above else land.root_prior, frequencies(trial, above)
         swapped = log_density(prior, values) + log_density(land.event_prior, other)
         ratio *= math.exp(
@@ -233,7 +236,7 @@ def slide(island: Island, row: int) -> Edit:
         set_frequencies(trial, above, values)
         values = other
     insert_event(trial, target, rng.random(), values)
-    return Edit(source, target, ratio)
+    return Edit(stale, target, ratio)
 
 
 @inline

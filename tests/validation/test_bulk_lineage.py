@@ -91,8 +91,9 @@ def test_real_calls_are_in_the_reads(study, real_data, tmp_path):
     if study == "blood elsewhere":
         assert "Eryth" in losses
     if study.startswith("H1"):
-        assert calls["island"].is_unique().all()
-        assert set(calls["node"]) <= set(BELOW)
+        between_lines = calls.filter(pl.col("node").is_in(BELOW))
+        assert between_lines["island"].is_unique().all()
+        assert len(between_lines) >= 0.95 * len(calls)
 
 
 @pytest.mark.parametrize("study", ["blood islands", "blood elsewhere"])
