@@ -1,5 +1,5 @@
 # docker build -t methloom:0.1.0 .
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 
 # Nextflow measures its tasks with ps.
 # hadolint ignore=DL3008

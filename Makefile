@@ -61,13 +61,13 @@ test-slurm: $(ENGINES)/nextflow/.installed
 
 $(ENGINES)/galaxy/.installed: $(ENGINES)/planemo/.installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D) galaxy==26.1.1
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D) galaxy==26.1.2
 	touch $@
 
 $(ENGINES)/planemo/.installed: | $(VENV)/.installed
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
-	$(BIN)/uv pip install --quiet --python $(@D) planemo==0.75.47 playwright pytest
+	$(BIN)/uv pip install --quiet --python $(@D) planemo==0.75.48 playwright pytest
 	touch $@
 
 $(ENGINES)/nextflow/.installed: $(ENGINE_TESTS)/pom.xml | $(VENV)/.installed-test

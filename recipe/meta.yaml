@@ -17,11 +17,11 @@ build:
 
 requirements:
   host:
-    - python >=3.11
+    - python >=3.14
     - hatchling >=1.27
     - pip
   run:
-    - python >=3.11
+    - python >=3.14
     - arviz-stats >=0.8
     - click >=8.2
     - fastexcel >=0.16
@@ -29,7 +29,7 @@ requirements:
     - jinja2 >=3.1
     - jsonschema >=4.18
     - matplotlib-base >=3.10
-    - numba >=0.61
+    - numba >=0.63
     - numpy >=2
     - platformdirs >=4
     - pluggy >=1.5

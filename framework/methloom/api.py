@@ -37,7 +37,7 @@ def run(config: str | PathLike[str] | None = None, **settings: Any) -> Result:
 
 
 @fork_safe
-def load(out: str | PathLike[str]) -> "Results":
+def load(out: str | PathLike[str]) -> Results:
     """The results in the folder of an earlier `lineage`, `compare` or `dmr` run."""
     from methloom.report.folder import RunFolder
     from methloom.results import results_of
@@ -52,12 +52,12 @@ def load(out: str | PathLike[str]) -> "Results":
     return results_of(analysis, result, folder)
 
 
-def lineage(**settings: Any) -> "LineageResults":
+def lineage(**settings: Any) -> LineageResults:
     """Infer branch lengths and island-wide events along a cell-lineage tree."""
     return cast("LineageResults", run(analysis="lineage", **settings))
 
 
-def compare(**settings: Any) -> "CompareResults":
+def compare(**settings: Any) -> CompareResults:
     """Fit several models to one lineage study, and rank them on held-out CpGs."""
     return cast("CompareResults", run(analysis="compare", **settings))
 
@@ -67,7 +67,7 @@ def simulate_lineage(**settings: Any) -> Result:
     return run(analysis="simulate lineage", **settings)
 
 
-def dmr(**settings: Any) -> "DmrResults":
+def dmr(**settings: Any) -> DmrResults:
     """Find regions that differ between two groups of MBD-seq or MeDIP-seq samples."""
     return cast("DmrResults", run(analysis="dmr", **settings))
 
@@ -90,7 +90,7 @@ def import_sample(**settings: Any) -> Result:
 @fork_safe
 def read_counts(
     file: str | PathLike[str], format: str | None = None, **settings: Any
-) -> "pl.DataFrame":
+) -> pl.DataFrame:
     """One sample's chrom, position, methylated and depth by CpG. Takes `reference`, `reading`."""
     from methloom.core.configuration import build
     from methloom.inputs.lineage import ReadingInputs

@@ -10,12 +10,9 @@ import subprocess
 import sys
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec, TypeVar, cast
+from typing import cast
 
 from methloom.core.errors import MethloomError
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 _inherited_polars = False
 
@@ -30,7 +27,7 @@ if "multiprocessing" in sys.modules and sys.modules["multiprocessing"].parent_pr
     _after_fork()  # methloom is first imported in the worker
 
 
-def fork_safe(function: Callable[P, R]) -> Callable[P, R]:
+def fork_safe[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """For a function whose arguments, result and errors can be pickled."""
 
     @wraps(function)

@@ -34,7 +34,7 @@ class Results(Result):
         return {key: value for key, value in vars(self).items() if key != "_plots"}
 
     @cached_property
-    def _plots(self) -> dict[str, "Plot"]:
+    def _plots(self) -> dict[str, Plot]:
         return self.analysis.describe(self._folder).plots()
 
     @property
@@ -62,7 +62,7 @@ class Results(Result):
         return self._folder[name].clone()
 
     @fork_safe
-    def figure(self, name: str) -> "Figure":
+    def figure(self, name: str) -> Figure:
         """One of the report's figures, drawn anew, to change or to save in any format."""
         from methloom.report.figures import drawn
 

@@ -7,7 +7,7 @@ class TestStepwise(SubstitutionKernelTests):
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.testing import assert_allclose
@@ -22,14 +22,12 @@ from methloom.core.settings import Plugin
 from methloom.phylo.simulation import drawn
 from methloom.storage.reading import read_table
 
-P = TypeVar("P", bound=Plugin)
-
 TRIALS = 200
 TREE = "((tip1:0.3,tip2:0.2)inner:0.2,tip3:0.4)root;"
 MOST_STANDARD_ERRORS = 4
 
 
-class PluginTests(Generic[P]):
+class PluginTests[P: Plugin]:
     """What every plugin must do."""
 
     interface: type[P]
@@ -55,7 +53,7 @@ class PluginTests(Generic[P]):
         assert all(each.help for each in plugin.declarations()), "every setting needs help"
 
 
-class KernelTests(PluginTests[P]):
+class KernelTests[P: Plugin](PluginTests[P]):
     model_key: ClassVar[str]
 
     def test_simulate_then_fit_recovers_the_truth(self, tmp_path: Path) -> None:

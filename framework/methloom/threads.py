@@ -4,12 +4,8 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count, islice
-from typing import TypeVar
 
 from methloom.core.analysis import Display, Job
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 WORKING_BYTES = 1_500_000_000
 """All threads together hold about this much; more threads than fit in it stay idle."""
@@ -18,7 +14,7 @@ MOST_STREAMING = 4
 """More threads would only wait for the one that reads the file and takes their results."""
 
 
-def in_threads(
+def in_threads[T, R](
     work: Callable[[T], R],
     items: Sequence[T],
     job: Job,
@@ -43,7 +39,7 @@ def in_threads(
     return results
 
 
-def streamed(work: Callable[[T], R], pieces: Iterator[T], threads: int) -> Iterator[R]:
+def streamed[T, R](work: Callable[[T], R], pieces: Iterator[T], threads: int) -> Iterator[R]:
     """`map` over the pieces of one file, with other threads reading and working ahead."""
     # Once it has seen this much freed, glibc keeps the pieces' memory for reuse. Else it hands that
     # back after every piece, and the page faults take a tenth of the time.

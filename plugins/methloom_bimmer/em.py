@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from methloom.core.emissions import Floats
 from methloom.hmm.chain import Chain, Expectations
 from methloom.threads import in_threads
 
-M = TypeVar("M")
-R = TypeVar("R")
 BYTES_PER_BIN = 200
 
 
@@ -27,7 +24,7 @@ class Em:
     max_iterations: int
     tolerance: float
 
-    def map_chains(self, work: Callable[[slice], R]) -> list[R]:
+    def map_chains[R](self, work: Callable[[slice], R]) -> list[R]:
         """The result of `work` on each of some stretches that hold whole chains, in order."""
         bounds = self.study.bounds
         cuts = np.union1d(bounds[np.unique(bounds // BLOCK_BINS, return_index=True)[1]], bounds[-1])
@@ -47,7 +44,7 @@ class Em:
 
         return Expectations._make(map(sum, zip(*self.map_chains(work), strict=True)))
 
-    def converge(self, name: str, model: M, step: Callable[[M], tuple[M, float]]) -> M:
+    def converge[M](self, name: str, model: M, step: Callable[[M], tuple[M, float]]) -> M:
         """`step` gives the next model and the log-likelihood of this one.
 
         The model returned is the last that `step` was given, so what that filled in belongs to it.

@@ -31,7 +31,7 @@ class JointModel:
         rows = _rows(self.differential, D) * _rows(self.case, C) * control
         return Chain(rows[-1], rows[:-1])
 
-    def maximised(self, seen: Expectations) -> "JointModel":
+    def maximised(self, seen: Expectations) -> JointModel:
         """The M-step."""
         starts = seen.starts.reshape(2, 4).sum(axis=1)
         steps = seen.steps.reshape(2, 4, 2, 4).sum(axis=(1, 3))

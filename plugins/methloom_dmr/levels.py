@@ -40,7 +40,7 @@ class Calibration:
     """Half the interquartile range of the levels of bins that should all be methylated."""
 
     @classmethod
-    def of(cls, study: CaptureStudy, controls: Track) -> "Calibration | None":
+    def of(cls, study: CaptureStudy, controls: Track) -> Calibration | None:
         """None without CpG density, or if the reads do not follow it."""
         if study.cpgs is None:
             return None

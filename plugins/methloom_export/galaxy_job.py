@@ -113,14 +113,14 @@ def _identifier(dataset: Form) -> str:
 
 
 def _joined(
-    rows: "list[Row]", files: Mapping[str, str], columns: tuple[str, ...], job: Job
+    rows: list[Row], files: Mapping[str, str], columns: tuple[str, ...], job: Job
 ) -> list[dict[str, str]]:
     """A row takes the element that its `file` cell names, or else the one named like its sample."""
     from methloom.inputs.sheet import name_key
 
     by_key = {name_key(name): file for name, file in files.items()}
 
-    def element(row: "Row", column: str) -> str:
+    def element(row: Row, column: str) -> str:
         names = [row[column], PureWindowsPath(row[column]).name]
         names += [row["sample"]] if column == "file" else []
         for name in map(name_key, names):
@@ -129,7 +129,7 @@ def _joined(
         wanted = row[column] or row["sample"]
         raise row.error(f"the collection has no element '{wanted}'. {suggestion(wanted, files)}")
 
-    def only_places_a_node(row: "Row") -> bool:
+    def only_places_a_node(row: Row) -> bool:
         return "parent" in row.cells and not row["file"] and name_key(row["sample"]) not in by_key
 
     joined = []

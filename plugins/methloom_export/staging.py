@@ -29,7 +29,7 @@ class Stage(Analysis):
     def file_columns(self) -> tuple[str, ...]:
         return ("file", "input") if self.command == "dmr" else ("file",)
 
-    def rows_of(self, sheet: Path, job: Job) -> "list[Row]":
+    def rows_of(self, sheet: Path, job: Job) -> list[Row]:
         """In the sheet's order."""
         from methloom.inputs.sheet import DMR_COLUMNS, LINEAGE_COLUMNS, read_sheet
 

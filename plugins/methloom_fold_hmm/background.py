@@ -31,7 +31,7 @@ class Background:
     purest_limit: float = 0
 
     @classmethod
-    def of(cls, study: CaptureStudy) -> "Background | None":
+    def of(cls, study: CaptureStudy) -> Background | None:
         """None where all bins are about as rich, as in a table of peaks alone."""
         blocks, membership = study.sampled_blocks(), study.membership
         depths = np.sum([study.counts(bins).sum(axis=1, dtype=float) for bins in blocks], axis=0)

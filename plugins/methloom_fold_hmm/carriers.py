@@ -54,7 +54,7 @@ class CarrierScan:
     mixture: Mixture
 
     @classmethod
-    def fitted(cls, model: Model, training: Scaled) -> "CarrierScan | None":
+    def fitted(cls, model: Model, training: Scaled) -> CarrierScan | None:
         """None if there are too few samples or windows."""
         design = model.design
         if design.cases.sum() < FEWEST_CASES or design.controls.sum() < FEWEST_CONTROLS:

@@ -36,7 +36,7 @@ class Design:
     """Each sample's group; the controls' is 0."""
 
     @classmethod
-    def of(cls, study: CaptureStudy, group: int) -> "Design":
+    def of(cls, study: CaptureStudy, group: int) -> Design:
         """One group of cases against the controls, in the model of all samples."""
         names, membership = np.array([each.block or "" for each in study.samples]), study.membership
         blocks = tuple(np.flatnonzero(names == name) for name in np.unique(names))
@@ -78,7 +78,7 @@ class Design:
         label = self.labels[-1]
         return self.reduced().project(label, np.ones_like(label)).residuals
 
-    def reduced(self) -> "Design":
+    def reduced(self) -> Design:
         """The model in which the comparison shows no difference."""
         return replace(self, labels=self.labels[:-1])
 
@@ -104,7 +104,7 @@ class Design:
             centred[block] = values[block] - np.sum(shares[block] * values[block], axis=0)
         return centred
 
-    def decoys(self, rng: np.random.Generator) -> list["Design"]:
+    def decoys(self, rng: np.random.Generator) -> list[Design]:
         """Comparisons of shuffled labels that allow for the true ones, and so hold only noise.
 
         Those are kept whose information and shape are nearest to the true comparison's.

@@ -124,7 +124,7 @@ class Mixture:
     weights: Floats
 
     @classmethod
-    def fitted(cls, likelihoods: Floats) -> "Mixture":
+    def fitted(cls, likelihoods: Floats) -> Mixture:
         """By EM, with half an imagined window of each kind."""
         weights = np.where(FINDINGS == 0, 1, 0.01)
         likelihoods = likelihoods / likelihoods.max(axis=1, keepdims=True)

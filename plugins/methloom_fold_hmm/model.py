@@ -39,11 +39,11 @@ class Scored(NamedTuple):
     log_fold: Floats
     score: Floats
 
-    def subset(self, which: Integers | Mask) -> "Scored":
+    def subset(self, which: Integers | Mask) -> Scored:
         return Scored._make(column[which] for column in self)
 
     @classmethod
-    def joined(cls, parts: Iterable["Scored"]) -> "Scored":
+    def joined(cls, parts: Iterable[Scored]) -> Scored:
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -68,7 +68,7 @@ class SizeFactors:
     """(covariates, samples, LEVELS)"""
 
     @classmethod
-    def constant(cls, depth: Floats, stretch: Stretch) -> "SizeFactors":
+    def constant(cls, depth: Floats, stretch: Stretch) -> SizeFactors:
         curves = np.ones((1 + len(stretch.densities), len(depth), LEVELS), np.float32)
         return cls(depth / np.exp(np.log(depth).mean()), curves)
 
@@ -91,7 +91,7 @@ class SizeFactors:
             _scale_by_level(factors, level, curve)
         return factors
 
-    def refitted(self, stretch: Stretch, levels: Levels, same: Floats) -> "SizeFactors":
+    def refitted(self, stretch: Stretch, levels: Levels, same: Floats) -> SizeFactors:
         """One round of backfitting, on the bins where the groups are probably the `same`."""
         sizes = replace(self, curves=self.curves.copy())
         reads = stretch.counts.sum(axis=0)
@@ -106,9 +106,7 @@ class SizeFactors:
             curve[:] = _smooth_ratio(observed, expected / curve, strata)
         return sizes
 
-    def within_groups(
-        self, stretch: Stretch, levels: Levels, membership: Integers
-    ) -> "SizeFactors":
+    def within_groups(self, stretch: Stretch, levels: Levels, membership: Integers) -> SizeFactors:
         """Each group refitted on its own, where no difference between groups can mislead."""
         curves = self.curves.copy()
         for group in np.unique(membership):

@@ -24,7 +24,7 @@ class Windows(NamedTuple):
     flank_excess: Floats
     """The shrunken log ratio of observed to expected reads just outside the window."""
 
-    def subset(self, which: Integers | slice) -> "Windows":
+    def subset(self, which: Integers | slice) -> Windows:
         return Windows(*(each[:, which] for each in self))
 
 
@@ -36,7 +36,7 @@ class Scaled:
     counts: Track
 
     @classmethod
-    def of(cls, stretch: Stretch, sizes: SizeFactors) -> "Scaled":
+    def of(cls, stretch: Stretch, sizes: SizeFactors) -> Scaled:
         levels = sizes.levels(stretch)
         exposure = sizes.exposure(stretch, levels)
         return cls(stretch, levels, exposure, stretch.counts / exposure)

@@ -67,7 +67,7 @@ class Scanner(NamedTuple):
     @classmethod
     def of(
         cls, design: Design, truth: Design, noise: WindowNoise, sizes: SizeFactors, folds: Floats
-    ) -> "Scanner":
+    ) -> Scanner:
         """A decoy's contrast is scaled to the variance of the `truth`'s, and scanned alike."""
         means = sizes.by_abundance.astype(float) * LEVEL_VALUES * TYPICAL_LENGTH
         information = noise.information(means, truth) / (LEVEL_VALUES * TYPICAL_LENGTH)

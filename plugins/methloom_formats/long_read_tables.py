@@ -27,7 +27,7 @@ class Modkit(CallTable):
     merged = True
     is_converted = False
 
-    def counts(self, block: "Block", source: Source) -> Counts:
+    def counts(self, block: Block, source: Source) -> Counts:
         methylated, depth = super().counts(block, source)
         cause = f"the counts do not add up to the coverage. {NAME_THEM}"
         block.require(depth == block.numbers("depth"), cause)
@@ -55,7 +55,7 @@ class Modbam2Bed(CallTable):
         is_named = len(preview.first_row[3]) > 2 and preview.first_row[8] == "0,0,0"
         return is_named and 0 < max(scores) <= 1000 and scores != preview.numbers(9)
 
-    def counts(self, block: "Block", source: Source) -> Counts:
+    def counts(self, block: Block, source: Source) -> Counts:
         if "score" not in block:
             return super().counts(block, source)
         covering = block.whole_numbers("depth", MAX_DEPTH)
@@ -103,7 +103,7 @@ class PbCpgTools(CallTable):
     origin = 0
     merged = True
 
-    def cytosines(self, block: "Block", source: Source) -> Cytosines:
+    def cytosines(self, block: Block, source: Source) -> Cytosines:
         return replace(super().cytosines(block, source), in_cpg=np.ones(len(block), bool))
 
 
@@ -115,7 +115,7 @@ class Nanopolish(CallTable):
     origin = 0
     merged = True
 
-    def cytosines(self, block: "Block", source: Source) -> Cytosines:
+    def cytosines(self, block: Block, source: Source) -> Cytosines:
         """A group's row counts each read once for each of its CpGs, which its sequence places."""
         rows = super().cytosines(block, source)
         sizes = block.whole_numbers("motifs", 10_000, 1)

@@ -58,7 +58,7 @@ class BismarkMerged(CallTable):
     def is_dialect(self, preview: Preview) -> bool:
         return could_be_merged(preview.spans) and "track" not in preview.header
 
-    def cytosines(self, block: "Block", source: Source) -> Cytosines:
+    def cytosines(self, block: Block, source: Source) -> Cytosines:
         rows = super().cytosines(block, source)
         apart = (np.diff(rows.positions) != 1) | (np.diff(rows.contigs) != 0)
         cause = f"two CpGs overlap, so this seems to be '{BismarkZeroBased.name}'. Name that format"
@@ -153,7 +153,7 @@ class MethylKit(CallTable):
         first, second, *_ = preview.first_row
         return first.startswith(second) and not MethylKitTabix().is_dialect(preview)
 
-    def counts(self, block: "Block", source: Source) -> Counts:
+    def counts(self, block: Block, source: Source) -> Counts:
         # The two levels add up to the whole, less any reads of other bases, which gives the scale.
         both = block.numbers("percent") + block.numbers("unmethylated_level")
         whole = np.where(both < 1.1, 1, 100)
@@ -195,7 +195,7 @@ class NomeAllc(CallTable):
             each[:1] != "C" or len(each) == 4 for each in contexts
         )
 
-    def cytosines(self, block: "Block", source: Source) -> Cytosines:
+    def cytosines(self, block: Block, source: Source) -> Cytosines:
         in_cpg = block.is_any("preceded_context", "CG", prefix=True, skip=1)
         rows = replace(super().cytosines(block, source), in_cpg=in_cpg, is_screened=True)
         return source.keep(rows, ~block.is_any("preceded_context", "G", prefix=True), AFTER_G)
@@ -214,7 +214,7 @@ class DnmTools(CallTable):
         is_fraction = all(re.fullmatch(r"0([.,]\d+)?|1([.,]0+)?|\S+e-\d+", each) for each in levels)
         return is_fraction and {"CCG"} != contexts <= {"CpG", "CHH", "CCG", "CXG", "N"}
 
-    def cytosines(self, block: "Block", source: Source) -> Cytosines:
+    def cytosines(self, block: Block, source: Source) -> Cytosines:
         rows = super().cytosines(block, source)
         return source.keep(rows, ~block.is_any("context", "CpGx"), "CpG marked as mutated")
 
@@ -297,7 +297,9 @@ class Dss(CallTable):
         """Without the header, a third column below the second shows that this is not BED."""
         if preview.header:
             return {"n", "x"} <= set(map(str.casefold, preview.titles))
-        return min(widths(preview)) < 0 and all(map(float.__ge__, *map(preview.numbers, (2, 3))))
+        return min(widths(preview)) < 0 and all(
+            map(float.__ge__, *map(preview.numbers, (2, 3)), strict=False)
+        )
 
 
 class Epp(CallTable):

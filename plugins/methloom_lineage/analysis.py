@@ -137,7 +137,7 @@ class Lineage(TreeAnalysis):
         lines = [*findings, *verdict.lines(job), f"Results are in {self.out}"]
         return Result(self.out, "\n".join(lines), not posterior.shortfall)
 
-    def _level_changes(self, study: Study, job: Job) -> "Changes | None":
+    def _level_changes(self, study: Study, job: Job) -> Changes | None:
         from methloom.inputs.regions import read_regions
         from methloom_lineage.levels.changes import level_changes
 

@@ -36,7 +36,7 @@ def write_outputs(
     calls: Calls,
     posterior: Posterior,
     support: Floats | None,
-    changes: "Changes | None",
+    changes: Changes | None,
 ) -> None:
     branches = branch_table(evidence, posterior, support)
     if changes:

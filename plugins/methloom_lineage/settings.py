@@ -31,7 +31,7 @@ class TreeAnalysis(Reporting, LineageInputs):
     )
     sampler: Sampler = setting(default="rjmcmc", help="How the model is fitted.")
 
-    def prepare(self, job: Job, need_islands: bool = True) -> "Prepared":
+    def prepare(self, job: Job, need_islands: bool = True) -> Prepared:
         from methloom_lineage.evidence import prepared
         from methloom_lineage.purity import with_contaminant
         from methloom_lineage.screening import screened

@@ -47,7 +47,7 @@ class Chain:
     """Set from outside when the chains together fall short."""
 
     @classmethod
-    def started(cls, target: Target, rng: np.random.Generator) -> "Chain":
+    def started(cls, target: Target, rng: np.random.Generator) -> Chain:
         """Climb from a random start to the posterior's bulk, sweeping and optimising in turn."""
         islands = target.eventless_islands(rng, APPROACH_ROUNDS)
         position = target.coordinates.start(rng)
@@ -76,7 +76,7 @@ class Chain:
         }
 
     @classmethod
-    def restored(cls, state: dict[str, Any]) -> "Chain":
+    def restored(cls, state: dict[str, Any]) -> Chain:
         islands = deepcopy(state["islands"])
         islands.update(
             streams=list(map(_generator, islands["streams"])), plan=Plan(*islands["plan"])

@@ -43,7 +43,7 @@ class Hamiltonian:
     """The whole angle of a step."""
 
     @classmethod
-    def at(cls, density: Density, position: Floats, least_curvature: float) -> "Hamiltonian":
+    def at(cls, density: Density, position: Floats, least_curvature: float) -> Hamiltonian:
         """With the curvature at one position, by differences of the gradient."""
         step, size = 0.01, len(position)
         gradients = [density(moved).gradient for moved in position + step * np.eye(size)]

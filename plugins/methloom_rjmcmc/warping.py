@@ -24,7 +24,7 @@ class Warp:
     knees: Floats
 
     @classmethod
-    def fitted(cls, steps: Hamiltonian, position: Floats, which: NDArray[np.int64]) -> "Warp":
+    def fitted(cls, steps: Hamiltonian, position: Floats, which: NDArray[np.int64]) -> Warp:
         """To the curvature that `steps` have at a position. Their scale is then converted."""
         curvature = np.sum(np.linalg.inv(steps.scale) ** 2, axis=0)
         warp = cls(which, (position - np.log(curvature.clip(1)))[which])

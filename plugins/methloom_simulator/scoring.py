@@ -91,7 +91,7 @@ class Score(Analysis):
                 }
 
 
-def _coverage(estimates: "pl.DataFrame") -> "pl.DataFrame":
+def _coverage(estimates: pl.DataFrame) -> pl.DataFrame:
     """A study's branches are not independent, so the standard error is taken between studies."""
     import polars as pl
 
@@ -111,7 +111,7 @@ def _coverage(estimates: "pl.DataFrame") -> "pl.DataFrame":
     )
 
 
-def _rank_histograms(estimates: "pl.DataFrame") -> "pl.DataFrame":
+def _rank_histograms(estimates: pl.DataFrame) -> pl.DataFrame:
     """Flat if the truths were drawn from the priors of the fit, and the sampler is right."""
     import polars as pl
 

@@ -115,7 +115,9 @@ def test_fragments_as_bed_and_bedpe_keep_to_their_mapping_quality(tmp_path, layo
 
     good = [start for n, start in enumerate(STARTS) if n % 4]
     expected = counted(write_alignments(tmp_path / "bam", [record("r", at) for at in good]))
-    sample = read_sample(written(tmp_path, map(row, range(40), STARTS)), CountingRules())
+    sample = read_sample(
+        written(tmp_path, map(row, range(40), STARTS, strict=False)), CountingRules()
+    )
     assert (occupied(sample), sample.dropped) == (expected, {"low mapping quality": 10})
 
 

@@ -31,7 +31,7 @@ def test_rotations_equal_rolling_the_mask():
     mask, (first, stop), shifts = rng.random(200) < 0.3, spans(rng, 40), np.arange(200)
     slowly = [
         sum(np.roll(mask, -shift)[gene].sum() >= mask[gene].sum() for shift in shifts)
-        for gene in map(slice, first, stop)
+        for gene in map(slice, first, stop, strict=True)
     ]
     before = np.append(0, mask.cumsum()).astype(np.int32)
     assert _rotations_with_as_many(before, first, stop, shifts).tolist() == slowly

@@ -103,6 +103,6 @@ def _from_md(read: pysam.AlignedSegment) -> str:
     """Nothing without a sound MD tag."""
     try:
         pairs = read.get_aligned_pairs(matches_only=True, with_seq=True)
-    except (ValueError, AssertionError, IndexError):
+    except ValueError, AssertionError, IndexError:
         return ""
     return "".join(base for _, _, base in pairs).upper()

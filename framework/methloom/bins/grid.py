@@ -31,7 +31,7 @@ class Grid:
             raise InputError(f"there may be at most {MAX_BINS:,} bins. Use wider ones.")
 
     @classmethod
-    def covering(cls, lengths: Mapping[str, int], width: int) -> "Grid":
+    def covering(cls, lengths: Mapping[str, int], width: int) -> Grid:
         """The grid over whole contigs."""
         contigs = sorted((name for name in lengths if lengths[name]), key=contig_order)
         runs = [(index, 0, lengths[name]) for index, name in enumerate(contigs)]

@@ -28,11 +28,11 @@ class PackedCounts:
     blocks: tuple[bytes, ...]
 
     @classmethod
-    def of(cls, counts: NDArray[np.integer[Any]]) -> "PackedCounts":
+    def of(cls, counts: NDArray[np.integer[Any]]) -> PackedCounts:
         return cls(tuple(pack_block(counts[bins]) for bins in blocks_of(len(counts))))
 
     @classmethod
-    def summed(cls, libraries: Sequence["PackedCounts"]) -> "PackedCounts":
+    def summed(cls, libraries: Sequence[PackedCounts]) -> PackedCounts:
         if len(libraries) == 1:
             return libraries[0]
         blocks = zip(*(each.blocks for each in libraries), strict=True)

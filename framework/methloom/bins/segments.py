@@ -23,12 +23,12 @@ class Segments(NamedTuple):
     """Copies, relative to the usual number."""
 
     @classmethod
-    def joined(cls, parts: Iterable["Segments"]) -> "Segments":
+    def joined(cls, parts: Iterable[Segments]) -> Segments:
         empty = np.zeros(0, np.int64)
         columns = zip((empty, empty, empty, np.zeros(0)), *parts, strict=True)
         return cls._make(map(np.concatenate, columns))
 
-    def subset(self, which: Integers | NDArray[np.bool_]) -> "Segments":
+    def subset(self, which: Integers | NDArray[np.bool_]) -> Segments:
         return Segments._make(column[which] for column in self)
 
     def within(self, bins: slice, samples: int) -> NDArray[np.float32] | None:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,6 @@ from methloom.threads import in_threads
 
 Mask = NDArray[np.bool_]
 Track = NDArray[np.float32]
-R = TypeVar("R")
 
 SAMPLED_BLOCKS = 8
 CPG_REACH = 200
@@ -32,7 +31,7 @@ class Spans(NamedTuple):
     first: Integers
     stop: Integers
 
-    def overlaps(self, regions: "Regions | Spans") -> tuple[Integers, Integers]:
+    def overlaps(self, regions: Regions | Spans) -> tuple[Integers, Integers]:
         """The index of the span and of the region, for each pair that shares a bin.
 
         The regions must be in order, and apart.
@@ -90,7 +89,7 @@ class CaptureStudy:
         """Each sample's index into `groups`."""
         return np.array([sample.is_case * sample.case_group for sample in self.samples])
 
-    def against_control(self, group: int) -> "CaptureStudy":
+    def against_control(self, group: int) -> CaptureStudy:
         """The study of two groups: the controls, and one group of cases."""
         kept = np.flatnonzero(np.isin(self.membership, (0, group)))
         segments = self.segments
@@ -139,7 +138,7 @@ class CaptureStudy:
         low, high = np.searchsorted(self.bounds, [bins.start + 1, bins.stop])
         return np.concatenate([[0], self.bounds[low:high] - bins.start, [bins.stop - bins.start]])
 
-    def map_blocks(
+    def map_blocks[R](
         self, work: Callable[[slice], R], job: Job, description: str | None = None
     ) -> list[R]:
         """The result of `work` on each block of bins, in order. A description shows progress."""
@@ -161,7 +160,7 @@ class Regions:
     q_value: Floats
     """NaN where the caller can give none."""
 
-    def subset(self, which: Mask) -> "Regions":
+    def subset(self, which: Mask) -> Regions:
         return Regions(**{name: column[which] for name, column in vars(self).items()})
 
     @property
@@ -184,7 +183,7 @@ class Measures(NamedTuple):
     carriers: Floats
     """How many of the cases differ from the controls."""
 
-    def subset(self, which: Mask) -> "Measures":
+    def subset(self, which: Mask) -> Measures:
         return Measures._make(each[..., which] for each in self)
 
     @property

@@ -30,7 +30,7 @@ class Stretches(NamedTuple):
     width: Integers
     first_row: Integers
 
-    def at(self, index: Integers) -> "Stretches":
+    def at(self, index: Integers) -> Stretches:
         return Stretches(*(array[index] for array in self))
 
 

@@ -128,7 +128,7 @@ def _write_values(file: BinaryIO, values: Track, grid: Grid) -> tuple[int, int]:
 
     begin = file.tell()
     file.write(struct.pack("<Q", len(first)))
-    sections = map(section, *(each.tolist() for each in pieces))
+    sections = map(section, *(each.tolist() for each in pieces), strict=True)
     return begin, _write_indexed(file, sections, (contigs, starts), (contigs, ends))
 
 

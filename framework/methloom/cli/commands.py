@@ -52,7 +52,7 @@ def main() -> None:
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         _fail("interrupted", INTERRUPTED)
     except MethloomError as error:
         _fail(str(error), BAD_INPUT)

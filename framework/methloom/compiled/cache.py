@@ -81,7 +81,7 @@ def cache_of(function: Any) -> Any:
     try:
         folder.mkdir(exist_ok=True)
         found = QuickCache(function)
-    except (OSError, RuntimeError):  # numba's word for having nowhere to write
+    except OSError, RuntimeError:  # numba's word for having nowhere to write
         return NullCache()
     finally:
         numba.config.CACHE_DIR = previous

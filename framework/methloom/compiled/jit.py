@@ -1,7 +1,7 @@
 """The one way to compile a function: cached, without the GIL, and with IEEE division."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba.extending
 from numba.core.ccallback import CFunc
@@ -11,17 +11,15 @@ from numba.core.sigutils import normalize_signature
 from methloom.compiled.cache import cache_of
 from methloom.core.errors import PluginError
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
 
 
-def jit(function: F) -> F:
+def jit[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls."""
     return _cached(function)
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Like `jit`, for a function that allocates no arrays.
 
     That frees it from reference counting, which costs more than a short loop does.
@@ -29,23 +27,23 @@ def kernel(function: F) -> F:
     return _cached(function, _nrt=False)
 
 
-def _cached(function: F, **options: bool) -> F:
+def _cached[F: Callable[..., Any]](function: F, **options: bool) -> F:
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS, **options)(function)
     compiled._cache = cache_of(function)
     return cast(F, compiled)
 
 
-def inner(function: F) -> F:
+def inner[F: Callable[..., Any]](function: F) -> F:
     """Like `kernel`, for a function that only compiled code calls."""
     return _internal(function)
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """Like `inner`, and merged into each caller, so that vectors stay in registers."""
     return _internal(function, forceinline=True)
 
 
-def _internal(function: F, **options: bool) -> F:
+def _internal[F: Callable[..., Any]](function: F, **options: bool) -> F:
     no_wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(F, numba.njit(_nrt=False, **no_wrappers, **OPTIONS, **options)(function))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import reduce
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from methloom.core.errors import InputError, suggestion
 from methloom.core.registry import Registry
@@ -15,7 +15,6 @@ from methloom.core.settings import Declaration, Plugin, Settings, is_a
 from methloom.core.yaml_file import Written, place_of
 
 Layer = Mapping[str, Any]
-S = TypeVar("S", bound=Settings)
 
 TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -52,7 +51,7 @@ def _as_mapping(value: Any) -> Layer:
     return value if isinstance(value, Mapping) else {"name": value}
 
 
-def build(
+def build[S: Settings](
     settings: type[S], values: Layer, registry: Registry, paper: bool = False, prefix: str = ""
 ) -> S:
     """An instance of `settings`, each value checked against its generated schema."""

@@ -73,7 +73,7 @@ class Islands:
     positions: NDArray[np.int64] | None = None
     """(sites,): each C's 0-based coordinate or, if the input has none, its place in the file."""
 
-    def subset(self, kept: NDArray[np.bool_]) -> tuple["Islands", NDArray[np.bool_]]:
+    def subset(self, kept: NDArray[np.bool_]) -> tuple[Islands, NDArray[np.bool_]]:
         """Some of the islands, and which sites those hold."""
         sizes = np.diff(self.offsets)
         names, sites = tuple(compress(self.names, kept)), np.repeat(kept, sizes)
@@ -126,7 +126,7 @@ class Study:
     contaminant: tuple[str, ...] = ()
     """The pure samples that show what the impure ones are mixed with."""
 
-    def subset(self, kept: NDArray[np.bool_]) -> "Study":
+    def subset(self, kept: NDArray[np.bool_]) -> Study:
         """With only some of the islands."""
         islands, sites = self.islands.subset(kept)
         samples = []

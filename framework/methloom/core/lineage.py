@@ -100,7 +100,7 @@ class FrequencyPrior:
     weights: Floats
 
     @classmethod
-    def dirichlet(cls, concentration: Sequence[float]) -> "FrequencyPrior":
+    def dirichlet(cls, concentration: Sequence[float]) -> FrequencyPrior:
         return cls(np.array([concentration], float), np.ones(1))
 
 

@@ -102,7 +102,7 @@ class Cytosines:
     is_converted: bool = True
     """False for long reads' calls, which have no conversion rate."""
 
-    def where(self, keep: NDArray[np.bool_]) -> "Cytosines":
+    def where(self, keep: NDArray[np.bool_]) -> Cytosines:
         if keep.all():
             return self
         rows = np.flatnonzero(keep)

@@ -4,7 +4,6 @@ import inspect
 from collections import defaultdict
 from collections.abc import Sequence
 from importlib.metadata import entry_points
-from typing import TypeVar
 
 import pluggy
 
@@ -14,8 +13,6 @@ from methloom.core.settings import Plugin, is_a
 PROJECT = "methloom"
 hookimpl = pluggy.HookimplMarker(PROJECT)
 hookspec = pluggy.HookspecMarker(PROJECT)
-
-P = TypeVar("P", bound=Plugin)
 
 
 class Hooks:
@@ -35,7 +32,7 @@ class Registry:
         self._manager.add_hookspecs(Hooks)
 
     @classmethod
-    def installed(cls) -> "Registry":
+    def installed(cls) -> Registry:
         registry = cls()
         for entry_point in entry_points(group=PROJECT):
             try:
@@ -57,7 +54,7 @@ class Registry:
             list(plugin.declarations())  # fails here, and not in every schema, if malformed
             self._offers[plugin.kind, plugin.name].append(plugin)
 
-    def all(self, interface: type[P]) -> dict[str, type[P]]:
+    def all[P: Plugin](self, interface: type[P]) -> dict[str, type[P]]:
         """The plugins of one interface, by name."""
         return {
             name: offers[0]
@@ -69,7 +66,7 @@ class Registry:
         """Every plugin of every kind, those whose names clash included."""
         return [plugin for _, offers in sorted(self._offers.items()) for plugin in offers]
 
-    def get(self, interface: type[P], name: str) -> type[P]:
+    def get[P: Plugin](self, interface: type[P], name: str) -> type[P]:
         known = self.all(interface)
         if name not in known:
             problems = "".join(f"\nNote: {problem}" for problem in self.problems)

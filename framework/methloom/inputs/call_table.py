@@ -91,7 +91,7 @@ class CallTable(CountReader):
             rows = self.cytosines(block, source)
             yield methylated_rows(rows, block, source) if "code" in block else rows
 
-    def cytosines(self, block: "Block", source: Source) -> Cytosines:
+    def cytosines(self, block: Block, source: Source) -> Cytosines:
         title = "position" if "position" in block else "start"
         positions = block.whole_numbers(title, MAX_POSITION, self.origin) - self.origin
         strands = self._strands(block)
@@ -131,7 +131,7 @@ class CallTable(CountReader):
         )
 
     def _check_level(
-        self, block: "Block", methylated: NDArray[np.int64], depth: NDArray[np.int64]
+        self, block: Block, methylated: NDArray[np.int64], depth: NDArray[np.int64]
     ) -> None:
         levels = block.numbers("level")
         disagrees = (depth > 0) & ~np.isnan(levels)
@@ -145,7 +145,7 @@ class CallTable(CountReader):
                     return
         block.require(~disagrees, f"the level disagrees with the counts. {NAME_THEM}")
 
-    def _strands(self, block: "Block") -> NDArray[np.int8]:
+    def _strands(self, block: Block) -> NDArray[np.int8]:
         strands = np.full(len(block), FORWARD if self.merged else UNSTRANDED, np.int8)
         for title in ("strand", "base"):
             if title in block:
@@ -156,7 +156,7 @@ class CallTable(CountReader):
                 strands = np.where(forward | reverse, reverse, strands).astype(np.int8)
         return strands
 
-    def counts(self, block: "Block", source: Source) -> Counts:
+    def counts(self, block: Block, source: Source) -> Counts:
         """A level is used only where the format has no methylated count."""
         found = {name: block.whole_numbers(name, MAX_DEPTH) for name in COUNTS if name in block}
         if "methylated" not in found:
@@ -173,7 +173,7 @@ class CallTable(CountReader):
 
 
 def reads_at_level(
-    block: "Block", title: str, whole: float | NDArray[np.int64], depth: NDArray[np.int64]
+    block: Block, title: str, whole: float | NDArray[np.int64], depth: NDArray[np.int64]
 ) -> NDArray[np.int64]:
     """The reads that a column of levels stands for, where `whole` would be all of them."""
     levels = block.numbers(title) / whole

@@ -29,7 +29,7 @@ class Share:
         self.kept += int(kept.sum())
         self.calls += len(kept) if calls is None else int(calls.sum())
 
-    def __add__(self, other: "Share") -> "Share":
+    def __add__(self, other: Share) -> Share:
         return Share(self.kept + other.kept, self.calls + other.calls)
 
     @property

@@ -51,7 +51,7 @@ def fitted(layout: str, preview: Preview) -> list[str] | None:
         return None
     for at in moved:
         names[at] = name_of[stated[at]]
-    return names if all(map(fits, names, preview.first_row)) else None
+    return names if all(map(fits, names, preview.first_row, strict=False)) else None
 
 
 def _fills_a_gap(at: int, role: str, ours: list[str]) -> bool:
@@ -73,7 +73,7 @@ def stated_roles(preview: Preview) -> list[str]:
         # Some call a level 'meth', and ENCODE's percentages are passed round as 'methReads'.
         numbers = preview.numbers(at)
         depths = preview.numbers(roles.index("depth")) if "depth" in roles else []
-        is_percent = len(roles) == 11 and any(map(float.__gt__, numbers, depths))
+        is_percent = len(roles) == 11 and any(map(float.__gt__, numbers, depths, strict=False))
         is_fraction = max(numbers) <= 1 and not all(map(float.is_integer, numbers))
         if "level" not in roles and (is_percent or is_fraction or roles.count("methylated") > 1):
             roles[at] = "level"

@@ -27,7 +27,7 @@ def meaning_note(source: Source) -> str:
     return f"In long-read data, methylated means {source.reading.modification}."
 
 
-def methylated_rows(rows: Cytosines, block: "Block", source: Source) -> Cytosines:
+def methylated_rows(rows: Cytosines, block: Block, source: Source) -> Cytosines:
     """A position has a row for each code. One is left, with 5hmC added to 5mC if that is wanted."""
 
     def has(*codes: str) -> NDArray[np.bool_]:
@@ -52,7 +52,7 @@ def _with_hydroxymethyl(
     methyl: NDArray[np.bool_],
     hydroxymethyl: NDArray[np.bool_],
     others: NDArray[np.bool_],
-    block: "Block",
+    block: Block,
 ) -> Cytosines:
     """A column of other modifications is taken for 5hmC, less those that have rows of their own."""
     keys = 4 * keys_of(rows.contigs, rows.positions) + rows.strands

@@ -26,7 +26,7 @@ STRETCH = 1 << 22  # bases handled at a time, so that temporary arrays stay smal
 Sequence = NDArray[np.uint8]
 
 _loading = Lock()
-_loaded: "dict[Path, Reference]" = {}
+_loaded: dict[Path, Reference] = {}
 
 
 def sequences(path: Path) -> Iterator[tuple[str, Sequence]]:

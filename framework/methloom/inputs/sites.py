@@ -45,7 +45,7 @@ class Observed(NamedTuple):
     depth: NDArray[np.unsignedinteger]
 
     @classmethod
-    def of(cls, pieces: Iterable[Cytosines], path: Path) -> "Observed":
+    def of(cls, pieces: Iterable[Cytosines], path: Path) -> Observed:
         """All pieces must have the same `chroms`."""
         no_reads = narrow(np.zeros(0, int))
         parts = [(np.empty(0, np.int64), np.empty(0, np.int8), no_reads, no_reads)]

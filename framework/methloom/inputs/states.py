@@ -26,7 +26,7 @@ def states_in_windows(
     streams = []
     for sample, (source, calls) in called.items():
         assert calls.chroms is not None and calls.positions is not None
-        streams.append((source, map(_as_rows, [calls], [sample])))
+        streams.append((source, map(_as_rows, [calls], [sample], strict=True)))
     islands, counts = counts_in_windows(streams, windows, job)
     for (source, _), sample_counts in zip(streams, counts, strict=True):
         if sample_counts.depth.max() > 1:

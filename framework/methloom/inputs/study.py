@@ -50,7 +50,7 @@ def load_study(inputs: LineageInputs, job: Job, need_islands: bool) -> Study:
         else:
             islands, calls = _counts(opened, inputs, job)
     _report(opened, job)
-    samples = map(Sample, opened, nodes, calls, *zip(*facts, strict=True))
+    samples = map(Sample, opened, nodes, calls, *zip(*facts, strict=True), strict=True)
     return Study(tree, islands, tuple(samples), is_known)
 
 

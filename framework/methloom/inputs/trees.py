@@ -45,7 +45,7 @@ def read_tree(
     if [labels[node] for node in supports] != ["NA"]:  # alone, that is a name
         for node in supports:
             keys[node] = labels[node] = ""
-    labels = list(map(spelling.get, keys, labels))
+    labels = list(map(spelling.get, keys, labels, strict=True))
     for label, count in Counter(filter(None, labels)).items():
         if count > 1:
             raise InputError(f"{count} nodes are called '{label}'. Names must differ.", path)

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,6 @@ from methloom.phylo.processor import flushing_to_zero
 from methloom.phylo.rate_classes import log_rate_slopes
 from methloom.phylo.threads import Helpers
 from methloom.phylo.workspace import Context, workspace
-
-T = TypeVar("T")
 
 CHUNK_WORK = 50_000  # blocks times nodes: about a millisecond, against which dispatch is cheap
 MOST_NODES = 4_000  # fitting holds a dense matrix over the branches
@@ -73,7 +71,7 @@ class Likelihood:
     def eventless(self, root_frequencies: Floats) -> list[Floats]:
         return [eventless(root_frequencies[first:stop]) for first, stop in self.chunks]
 
-    def each_chunk(self, values: Values, work: Callable[[Context, int], T]) -> list[T]:
+    def each_chunk[T](self, values: Values, work: Callable[[Context, int], T]) -> list[T]:
         """`work` gets its thread's context and a chunk's index."""
         model = dynamics(self.kernels, values, self._variants)
 

@@ -4,14 +4,11 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from methloom.core.lineage import Process
 from methloom.phylo.kernels import blaming_kernels
-
-T = TypeVar("T")
 
 
 class Helpers:
@@ -21,7 +18,7 @@ class Helpers:
         self.spare = threads - 1
         self.pool = ThreadPoolExecutor(max(self.spare, 1))
 
-    def map(self, work: Callable[[int], T], count: int) -> list[T]:
+    def map[T](self, work: Callable[[int], T], count: int) -> list[T]:
         results: dict[int, T] = {}
         waiting, taking = iter(range(count)), threading.Lock()
 

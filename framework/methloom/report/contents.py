@@ -17,7 +17,7 @@ class Plot(NamedTuple):
     """Of its file in figures/, and in the Python API."""
     title: str
     caption: str
-    draw: Callable[[], "Figure"]
+    draw: Callable[[], Figure]
 
 
 class Table(NamedTuple):
@@ -34,7 +34,7 @@ class Verdict(NamedTuple):
     headline: str
     reasons: Sequence[str]
 
-    def with_warnings(self, warnings: Sequence[str]) -> "Verdict":
+    def with_warnings(self, warnings: Sequence[str]) -> Verdict:
         reasons = list(dict.fromkeys([*warnings, *self.reasons]))
         if warnings and self.level == "sound":
             return Verdict("caution", "Read these results with care.", reasons)

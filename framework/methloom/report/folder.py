@@ -50,7 +50,7 @@ class RunFolder:
         self._read: dict[str, pl.DataFrame] = {}
 
     @classmethod
-    def finished(cls, path: Path) -> "RunFolder":
+    def finished(cls, path: Path) -> RunFolder:
         if path.is_file() or recorded_outputs(path / RUN_FILE) is None:
             raise InputError(
                 f"is not a folder of results: it has no {RUN_FILE} of methloom's", path

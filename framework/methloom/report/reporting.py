@@ -22,12 +22,12 @@ class Reporting(Analysis):
     report: bool = setting(default=True, help="Write report.html, figures and a MultiQC file.")
 
     @classmethod
-    def describe(cls, run: "RunFolder") -> "Report":
+    def describe(cls, run: RunFolder) -> Report:
         """The report's contents, from the folder alone. A missing table leaves its part out."""
         report: Report = import_module(cls.report_module).describe(run)
         return replace(report, verdict=report.verdict.with_warnings(run.record.get("warnings", [])))
 
-    def opened(self, folder: Path, job: Job) -> "RunFolder":
+    def opened(self, folder: Path, job: Job) -> RunFolder:
         """The draft of a result, as a report would read it now."""
         from methloom.report.folder import RunFolder
         from methloom.storage.provenance import run_record
@@ -35,7 +35,7 @@ class Reporting(Analysis):
         return RunFolder(folder, run_record(self, job))
 
     @staticmethod
-    def record_verdict(verdict: "Verdict", job: Job) -> "Verdict":
+    def record_verdict(verdict: Verdict, job: Job) -> Verdict:
         """Put the verdict into run.json as the report will give it."""
         verdict = verdict.with_warnings(job.warnings)
         job.facts["verdict"] = verdict._asdict()

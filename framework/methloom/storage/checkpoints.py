@@ -76,7 +76,7 @@ class CheckpointFile:
     """The chains to carry on from."""
     _written: Path | None = None
 
-    def continuing(self, folders: Sequence[Path]) -> "CheckpointFile":
+    def continuing(self, folders: Sequence[Path]) -> CheckpointFile:
         """Each chain comes from the first of these folders that has begun it."""
         versions = zip(*map(self._chains_of, folders), strict=True)
         return replace(self, saved=[next(filter(None, chain), None) for chain in versions] or None)

@@ -66,7 +66,7 @@ def recorded_outputs(run_file: Path) -> list[str] | None:
     try:
         record = json.loads(run_file.read_bytes())
         return list(map(str, record["outputs"])) if "methloom" in record["versions"] else None
-    except (FileNotFoundError, IsADirectoryError, ValueError, LookupError, TypeError):
+    except FileNotFoundError, IsADirectoryError, ValueError, LookupError, TypeError:
         return None
 
 

@@ -20,7 +20,7 @@ class Unrooted:
     lengths: Floats
 
     @classmethod
-    def ordered(cls, parents: Indices, tips: Indices, lengths: Floats) -> "Unrooted":
+    def ordered(cls, parents: Indices, tips: Indices, lengths: Floats) -> Unrooted:
         """From nodes in any order."""
         order = preorder(parents)
         place = np.append(np.argsort(order), -1)

@@ -43,7 +43,7 @@ class Inputs:
     """How many times Poisson's variance the inputs have."""
 
     @classmethod
-    def of(cls, study: CaptureStudy, job: Job) -> "Inputs":
+    def of(cls, study: CaptureStudy, job: Job) -> Inputs:
         users = np.array([[each.input == name for each in study.samples] for name in study.inputs])
         if not (is_control := users[:, ~study.is_case].any(axis=1)).any():
             raise InputError("copy number needs an input library for a control sample too")

@@ -25,7 +25,7 @@ class Wander(NamedTuple):
     far_tiles: int
 
     @classmethod
-    def of(cls, poor: Track, usual: Floats) -> "Wander":
+    def of(cls, poor: Track, usual: Floats) -> Wander:
         """From the reads in each tile's poor bins: the sample's, and the controls'."""
 
         def dispersion(tiles: int) -> tuple[float, int]:

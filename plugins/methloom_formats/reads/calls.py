@@ -39,7 +39,7 @@ class Calls(NamedTuple):
     in_cpg: NDArray[np.bool_]
     """So far as the letters know."""
 
-    def where(self, keep: NDArray[np.bool_] | Integers) -> "Calls":
+    def where(self, keep: NDArray[np.bool_] | Integers) -> Calls:
         indices = np.flatnonzero(keep) if keep.dtype == bool else keep
         return Calls(*(array[indices] for array in self))  # type: ignore[arg-type]
 

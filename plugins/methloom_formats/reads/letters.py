@@ -109,7 +109,7 @@ class Bases(Caller):
         return [None if a_rich is None else a_rich ^ read.is_reverse for a_rich, read in pairs]
 
     def on_strands(self, reads: Reads, strands: Sequence[bool | None]) -> Letters:
-        return Letters(list(map(self._text, reads, strands)), list(map(bool, strands)))
+        return Letters(list(map(self._text, reads, strands, strict=True)), list(map(bool, strands)))
 
     def bases(self, read: AlignedSegment) -> str:
         return (read.get_forward_sequence() if self.as_sequenced else read.query_sequence) or ""

@@ -82,7 +82,7 @@ class ModificationTags(Caller):
             return ""
         try:
             entries = list(_entries(read, bases))
-        except (IndexError, TypeError, ValueError):
+        except IndexError, TypeError, ValueError:
             return ""
         starts_cpg = np.r_[False, (bases[:-1] == C) & (bases[1:] == G), False]
         letters = np.full(len(bases), NO_CALL, np.uint8)

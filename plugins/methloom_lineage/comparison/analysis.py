@@ -119,7 +119,7 @@ class Compare(TreeAnalysis):
         run = Run(self.seed, aside, needs_states=needs_states, description=description)
         return self._sampler(model, job).fit(model.process(), evidence, run)
 
-    def _test(self, inputs: "Prepared", folder: Path, job: Job) -> None:
+    def _test(self, inputs: Prepared, folder: Path, job: Job) -> None:
         from methloom_lineage.comparison.event_test import EventTest, earlier_counts, record
 
         identity = {

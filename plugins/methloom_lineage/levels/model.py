@@ -26,7 +26,7 @@ class Parameters(NamedTuple):
     """(kinds,) and (nodes, kinds): on the shares of `grid.step_kinds`."""
 
     @classmethod
-    def usual(cls, samples: int, nodes: int) -> "Parameters":
+    def usual(cls, samples: int, nodes: int) -> Parameters:
         kinds = len(grid.USUAL_STEP_SHARES)
         shapes = len(USUAL_NOISE), samples, grid.ROOT_KINDS, kinds, (nodes, kinds)
         return cls(*(np.zeros(shape) for shape in shapes))
@@ -34,7 +34,7 @@ class Parameters(NamedTuple):
     def flat(self) -> Floats:
         return np.concatenate([np.ravel(each) for each in self])
 
-    def filled(self, flat: Floats) -> "Parameters":
+    def filled(self, flat: Floats) -> Parameters:
         pieces = np.split(flat, np.cumsum([each.size for each in self[:-1]]))
         return Parameters(*(x.reshape(each.shape) for x, each in zip(pieces, self, strict=True)))
 

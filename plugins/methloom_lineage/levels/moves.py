@@ -36,7 +36,7 @@ class Draws(NamedTuple):
     """Less all the genome-wide shifts on the way from the root."""
 
     @classmethod
-    def of(cls, points: NDArray[np.uint8], parents: Sequence[int], shifts: Singles) -> "Draws":
+    def of(cls, points: NDArray[np.uint8], parents: Sequence[int], shifts: Singles) -> Draws:
         """`shifts` is (nodes, points): how far each branch moves a region at each level."""
         levels, shifted = LEVELS.astype(np.float32)[points], np.zeros(points.shape, np.float32)
         for node, parent in enumerate(parents[1:], start=1):

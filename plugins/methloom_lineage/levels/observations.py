@@ -36,14 +36,14 @@ class Observations(NamedTuple):
     sizes: Indices
     """(regions,): CpGs."""
 
-    def of(self, regions: Indices) -> "Observations":
+    def of(self, regions: Indices) -> Observations:
         return self._replace(
             table=self.table[:, regions],
             contaminant=self.contaminant[regions],
             sizes=self.sizes[regions],
         )
 
-    def with_contaminant_nearer(self, means: Singles) -> "Observations":
+    def with_contaminant_nearer(self, means: Singles) -> Observations:
         """With its level moved towards the posterior `means`, which are (nodes, regions).
 
         An error e in that level is an error of -e (1 - p) / p in all samples of purity p, which
@@ -54,7 +54,7 @@ class Observations(NamedTuple):
         contaminant[:, LEVEL] += step * gap
         return self._replace(contaminant=contaminant)
 
-    def replicated(self) -> "Observations":
+    def replicated(self) -> Observations:
         """Only where a node has several samples' reads, and those reads are not all alike.
 
         Replicates without a methylated read agree exactly, whatever their noise.

@@ -89,4 +89,6 @@ def branch_shifts(
     Banding by the parent's reads would make their noise look like a shift towards the middle.
     """
     levels, above = observations.node_levels(len(tree.names)), seen_in[[0, *tree.parents[1:]]]
-    return np.array(list(map(median_shift, smoothed[above], levels[above], levels[seen_in])))
+    return np.array(
+        list(map(median_shift, smoothed[above], levels[above], levels[seen_in], strict=True))
+    )

@@ -1,6 +1,7 @@
 """The stretches of a tree on which a change can be placed, and the samples at their ends."""
 
 from collections.abc import Collection
+from itertools import pairwise
 from typing import NamedTuple
 
 from methloom.core.data import Tree
@@ -23,7 +24,7 @@ class Span(NamedTuple):
 
     def branches(self) -> list[int]:
         """In preorder a child follows its parent, so the higher of two neighbours is the branch."""
-        return list(map(max, self.nodes, self.nodes[1:]))
+        return list(map(max, pairwise(self.nodes)))
 
 
 def spans_of(tree: Tree, sampled: Collection[int], outgroup: Collection[str]) -> list[Span]:

@@ -4,6 +4,18 @@
     <groupId>methloom</groupId>
     <artifactId>nextflow-engine</artifactId>
     <version>0</version>
+    <dependencyManagement>
+        <dependencies>
+            <!-- The Groovy that this Nextflow names cannot read the classes of Java 25. -->
+            <dependency>
+                <groupId>org.apache.groovy</groupId>
+                <artifactId>groovy-bom</artifactId>
+                <version>4.0.33</version>
+                <type>pom</type>
+                <scope>import</scope>
+            </dependency>
+        </dependencies>
+    </dependencyManagement>
     <dependencies>
         <dependency>
             <groupId>io.nextflow</groupId>
