@@ -109,9 +109,12 @@ def _wrong_levels(levels: Singles) -> dict[str, NDArray[np.bool_]]:
 
     means = mean_at(covered)
     is_saturated = (means > ALL_METHYLATED) & (means - np.fmin.reduce(means) > CLEAR_GAP)
+    # With few reads, some CpGs of a methylated genome look unmethylated in the others by chance.
+    gaps = np.nansum(levels - others, axis=1) / np.isfinite(levels - others).sum(axis=1).clip(1)
+    is_lifted = (mean_at(others < 0.1) > NEARLY_ALL) & (means > NEARLY_ALL) & (gaps > CLEAR_GAP / 2)
     return {
         INVERTED: mean_at(others < 0.35) - mean_at(others > 0.65) > CLEAR_GAP,
-        UNCONVERTED: is_saturated | ((mean_at(others < 0.1) > NEARLY_ALL) & (means > NEARLY_ALL)),
+        UNCONVERTED: is_saturated | is_lifted,
     }
 
 

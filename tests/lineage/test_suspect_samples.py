@@ -54,3 +54,10 @@ def test_a_sample_without_data_has_no_say_in_an_inferred_tree(tmp_path):
 def test_an_odd_but_possible_sample_is_used(levels, depth, tmp_path):
     files = study_with(tmp_path, levels, 0, depths={"B": depth})
     assert len(evidence_from(files).likelihoods) == 4
+
+
+def test_shallow_samples_of_a_methylated_genome_are_not_taken_as_unconverted(tmp_path):
+    levels, depths = dict.fromkeys("AB", np.full((200, CPGS), 0.92)), dict.fromkeys("AB", 1)
+    assert (
+        len(evidence_from(write_study(tmp_path, levels, "(B)A;", depths=depths)).likelihoods) == 2
+    )

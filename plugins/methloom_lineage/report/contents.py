@@ -8,6 +8,7 @@ import polars as pl
 from methloom.core.data import STATES
 from methloom.report.contents import Plot, Report, Table, headed
 from methloom.report.folder import RunFolder
+from methloom_lineage.ancestors import CLASS_BOUNDS
 from methloom_lineage.report import call_words, check_figures, methods, study, tree_figures, words
 from methloom_lineage.report.event_data import MOST_SITES, shown_events, top_events
 from methloom_lineage.report.event_figure import event_maps
@@ -96,11 +97,14 @@ def _branches(run: RunFolder) -> Iterator[Plot]:
             partial(tree_figures.global_change, branches),
         )
     if "class_flows" in run:
+        classes = "methylated or unmethylated if over half of its CpGs are"
+        if call_words.has_calls(run):
+            classes = "unmethylated below a level of {}, methylated from {}".format(*CLASS_BOUNDS)
         yield Plot(
             "class_flows",
             "The flow of island classes",
-            "An island is methylated or unmethylated if over half of its CpGs are, and otherwise "
-            "partial. On the right are the islands that changed class on the branch to each node.",
+            f"An island is {classes}, and otherwise partial. On the right are the islands that "
+            "changed class on the branch to each node.",
             partial(tree_figures.class_flows, run["class_flows"], branches),
         )
 
