@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtri, polygamma
+from scipy.special import chdtri, fdtri, polygamma
 
 from methloom.core.emissions import EmissionFamily, Floats
 from methloom.intervals import Integers
@@ -22,7 +22,7 @@ WINDOW_CELLS, FAMILY_CELLS = 60_000, 6_000  # samples times windows
 FEWEST_WINDOWS = 30
 STRATA, STRATUM_DF = 8, 1500
 PRIOR_DFS = np.geomspace(2, 200, 40)
-QUALITY_PRIOR_DF = 100
+QUALITY_PRIOR_DF, MISFIT_TAIL = 100, 0.01
 GROUP_DF_RANGE = 3, 10_000
 DIFFERING = 6  # chi-square
 OUTLYING = 10  # times the mean
@@ -190,8 +190,10 @@ def _with_quality(
     """Weigh each sample by the inverse of its spread, so that a poor replicate counts for less."""
     for _ in range(3):
         _, _, squares, leverage = regression.compare(counts, exposure, design)
-        squares = np.minimum(squares, 3 * OUTLYING * squares.mean()).sum(axis=1)
-        df = (1 - leverage).sum(axis=1)
+        # A poor replicate is noisy all over. Where the model misfits, it blames a few samples.
+        totals, (middle, high) = squares.sum(axis=0), chdtri(design.residual_df, [0.5, MISFIT_TAIL])
+        fitting = totals <= np.median(totals) * high / middle
+        squares, df = (each[:, fitting].sum(axis=1) for each in (squares, 1 - leverage))
         scale = max(squares.sum() / df.sum(), 1e-9)
         spread = (squares / scale + QUALITY_PRIOR_DF) / (df + QUALITY_PRIOR_DF)
         quality = regression.quality / spread[:, None]
