@@ -145,4 +145,6 @@ def test_no_regions_and_very_many(planted, found, workloads, tmp_path):
 def test_real_capture(preset, real_data, tmp_path):
     study = real_data / "chavez2010_medip_chr22"
     files = {"samples": study / "samples.csv", "counts": study / "counts_100bp.tsv.gz"}
+    (tmp_path / "genes.bed").write_text("chr22\t31700000\t31750000\tENSG00000100105\t0\t-\n")
+    files |= dict.fromkeys(["genes", "regions"], tmp_path / "genes.bed")
     check(methloom.dmr(**files, control="hESC", preset=preset, out=tmp_path / "out"))
