@@ -16,10 +16,10 @@ from methloom import InputError
 )
 def test_a_covariate_that_leans_to_the_cases_is_allowed_for(tmp_path, column, settings):
     cohort = Cohort.of((10, 10), bins=12_000)
-    values = np.array([0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1], float)
+    values = np.array([0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1], float)
     values += cohort.rng.normal(0, 0.1, 20) * (column != "site")
     for island in cohort.islands[1::2]:
-        cohort.levels[:, island] = 0.15 * 3 ** values[:, None]
+        cohort.levels[:, island] = 0.12 * 4 ** values[:, None]
     for island in cohort.islands[::4]:
         cohort.levels[10:, island] = 0.5
     study = cohort.study([(island, True) for island in cohort.islands[::4]], variation=0.2)
