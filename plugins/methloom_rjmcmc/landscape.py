@@ -11,7 +11,7 @@ from methloom.phylo.layout import Indices, Nodes
 from methloom_rjmcmc.proposals import mixture_table
 
 LEAST_SHARE_BELOW, MOST_UPWARD_SHARE = 0.25, 0.8
-LEAST_ODDITY = 0.1
+LEAST_ODDITY, NO_NODE = 0.1, -1
 
 
 class Landscape(NamedTuple):
@@ -27,7 +27,7 @@ class Landscape(NamedTuple):
     upward_shares: Floats
     """(nodes,): of a branch's births and deaths, those that change the frequencies above it."""
     odd_nodes: Indices
-    """(islands,): the inner node that differs most from all its neighbours, or 0 for none."""
+    """(islands, 2): the root and one inner node, if they differ from all their neighbours."""
     root_prior: Floats
     event_prior: Floats
     """See `mixture_table`."""
@@ -74,7 +74,10 @@ def _odd_nodes(evidence: Evidence, guides: Floats) -> Indices:
             above = parents[node]
             extra = [gap(above, node) + gap(node, each) - gap(above, each) for each in children]
             oddity[:, node] = np.min(extra, axis=0) / 2
-    return oddity.argmax(axis=1)
+    inner, tops = oddity.argmax(axis=1), evidence.tree.children()[0]
+    is_root_odd = np.min([gap(0, each) for each in tops], axis=0) > LEAST_ODDITY
+    is_root_odd &= 0 in evidence.likelihoods and len(tops) > 1
+    return np.column_stack([np.where(is_root_odd, 0, NO_NODE), np.where(inner, inner, NO_NODE)])
 
 
 def _neighbours(evidence: Evidence) -> list[list[int]]:

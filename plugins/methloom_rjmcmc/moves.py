@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from methloom.compiled.jit import inline
+from methloom.compiled.jit import inline, inner
 from methloom.core.lineage import Floats
 from methloom.phylo.branches import EVERY_BRANCH
 from methloom.phylo.guides import WORTH
@@ -63,42 +63,57 @@ class Edit(NamedTuple):
 
 
 @inline
-def birth(island: Island, node: int) -> Edit:
+def birth(island: Island, node: int, upwards: bool) -> Edit:
     copy_history(island.history, island.trial)
+    if upwards:
+        return Edit(_source(island, node), node, _add_upwards(island, node))
     return Edit(node, node, _add_event(island, node))
 
 
 @inline
-def death(island: Island, row: int) -> Edit:
+def death(island: Island, row: int, upwards: bool) -> Edit:
     """The reverse of `birth`."""
     node = int(island.history[row, NODE])
     copy_history(island.history, island.trial)
+    if upwards:
+        return Edit(_source(island, node), node, _drop_upwards(island, row))
     return Edit(node, node, _drop_event(island, row))
 
 
 @inline
-def detour(island: Island, node: int) -> Edit:
-    """Add an event on the branch to a node and on each branch from it, or take those away.
+def _source(island: Island, node: int) -> int:
+    """The branch, or root, whose frequencies arrive at the top of this one."""
+    return int(island.history[row_before(island.land.nodes, island.history, node, 0.0), NODE])
 
-    If that node alone differs from its neighbours, any one of these events alone fits badly.
+
+@inline
+def detour(island: Island, node: int) -> Edit:
+    """Add an event on each branch that meets a node, or take those away.
+
+    If that node alone differs from its neighbours, any one of these events alone fits badly. At the
+    root, the first of them is made upwards.
     """
     nodes, history, ratio = island.land.nodes, island.history, 1.0
-    count, end = len(events_on(history, node)), int(nodes[node].subtree_end)
-    for child in range(node + 1, end):
+    first, end = max(node, 1), int(nodes[node].subtree_end)
+    count = len(events_on(history, first))
+    for child in range(first + 1, end):
         if nodes[child].parent == node and len(events_on(history, child)) != count:
             return Edit(node, node, REFUSED)
     if count > 1:
         return Edit(node, node, REFUSED)
     copy_history(history, island.trial)
-    for step in range(end - node):
-        branch = end - 1 - step if count else node + step
-        if branch == node or nodes[branch].parent == node:
-            row = events_on(island.trial, branch).start
-            ratio *= _drop_event(island, row) if count else _add_event(island, branch)
+    for step in range(end - first):
+        branch = end - 1 - step if count else first + step
+        if branch == first or nodes[branch].parent == node:
+            row, upwards = events_on(island.trial, branch).start, branch == first != node
+            if count:
+                ratio *= _drop_upwards(island, row) if upwards else _drop_event(island, row)
+            else:
+                ratio *= _add_upwards(island, branch) if upwards else _add_event(island, branch)
     return Edit(EVERY_BRANCH, EVERY_BRANCH, ratio)
 
 
-@inline
+@inner
 def _add_event(island: Island, node: int) -> float:
     position, prior = island.rng.random(), island.land.event_prior
     mixture, odds = _birth_at(island, island.trial, node, position)
@@ -107,7 +122,7 @@ def _add_event(island: Island, node: int) -> float:
     return odds * prior_over_proposal(mixture, prior, values)
 
 
-@inline
+@inner
 def _drop_event(island: Island, row: int) -> float:
     trial = island.trial
     node, position, values = int(trial[row, NODE]), trial[row, POSITION], frequencies(trial, row)
@@ -130,36 +145,32 @@ def _birth_at(
     return mixture, island.expected_events[node] / (others + 1)
 
 
-@inline
-def birth_upwards(island: Island, node: int) -> Edit:
+@inner
+def _add_upwards(island: Island, node: int) -> float:
     """The new event takes the frequencies that held there, and the row above it gets new ones.
 
     Near the root, most of the data lie below the event, and it is the rest that would differ.
     """
-    position, history = island.rng.random(), island.history
-    above = row_before(island.land.nodes, history, node, position)
-    kept = frequencies(history, above)
-    mixture, prior, odds = _birth_upwards_at(island, history, node, above, kept)
+    position, trial = island.rng.random(), island.trial
+    above = row_before(island.land.nodes, trial, node, position)
+    kept = frequencies(trial, above)
+    mixture, prior, odds = _birth_upwards_at(island, trial, node, above, kept)
     values = draw(mixture, prior, island.rng)
-    copy_history(history, island.trial)
-    set_frequencies(island.trial, above, values)
-    insert_event(island.trial, node, position, kept)
-    return Edit(int(history[above, NODE]), node, odds * prior_over_proposal(mixture, prior, values))
+    set_frequencies(trial, above, values)
+    insert_event(trial, node, position, kept)
+    return odds * prior_over_proposal(mixture, prior, values)
 
 
-@inline
-def death_upwards(island: Island, row: int) -> Edit:
-    """The reverse of `birth_upwards`."""
-    history, trial = island.history, island.trial
-    node, kept = int(history[row, NODE]), frequencies(history, row)
-    copy_history(history, trial)
+@inner
+def _drop_upwards(island: Island, row: int) -> float:
+    trial = island.trial
+    node, position, kept = int(trial[row, NODE]), trial[row, POSITION], frequencies(trial, row)
     remove_event(trial, row)
-    above = row_before(island.land.nodes, trial, node, history[row, POSITION])
+    above = row_before(island.land.nodes, trial, node, position)
     values = frequencies(trial, above)
     set_frequencies(trial, above, kept)
     mixture, prior, odds = _birth_upwards_at(island, trial, node, above, kept)
-    ratio = odds * prior_over_proposal(mixture, prior, values)
-    return Edit(int(trial[above, NODE]), node, 1 / ratio)
+    return 1 / (odds * prior_over_proposal(mixture, prior, values))
 
 
 @inline

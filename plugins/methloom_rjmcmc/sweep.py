@@ -7,26 +7,15 @@ from numpy.random import Generator
 from methloom.compiled.jit import inline, kernel
 from methloom.core.lineage import Floats
 from methloom.phylo.branches import EVERY_BRANCH, switch_slots
-from methloom.phylo.histories import copy_history, events_on, row_count
+from methloom.phylo.histories import NODE, copy_history, events_on, row_count
 from methloom.phylo.pruning import evaluate
 from methloom.phylo.workspace import Context
-from methloom_rjmcmc.landscape import Landscape
-from methloom_rjmcmc.moves import (
-    REFUSED,
-    Edit,
-    Island,
-    birth,
-    birth_upwards,
-    death,
-    death_upwards,
-    detour,
-    nudge,
-    slide,
-)
+from methloom_rjmcmc.landscape import NO_NODE, Landscape
+from methloom_rjmcmc.moves import REFUSED, Edit, Island, birth, death, detour, nudge, slide
 from methloom_rjmcmc.plan import Plan, birth_chance, chances_on, death_chance
 from methloom_rjmcmc.tallies import Tallies, tally
 
-DETOUR_SHARE = 0.25  # of the rounds of an island that has an odd node
+DETOURS, DETOURS_PER_EVENT, MOST_COUNTED = 0.25, 3, 4  # tries in a sweep, at each odd node
 
 
 @kernel
@@ -43,7 +32,8 @@ def sweep(
     """Move the histories of a run of islands, and return the number of rows that they now have.
 
     `expected_events` is by branch and island. `histories` are the old ones, a place for the new
-    ones and a place for trials; those two need room for a birth on every branch in every round.
+    ones and a place for trials; those two need room for a birth on every branch in every round
+    and detour.
     """
     old, new, trial = histories
     read, written = 0, 0
@@ -58,12 +48,9 @@ def sweep(
 
 @inline
 def _move_island(context: Context, plan: Plan, island: Island) -> None:
-    history, rng, odd_node = island.history, island.rng, island.land.odd_nodes[island.index]
+    history, rng = island.history, island.rng
     current, _ = evaluate(context, island.index, history, EVERY_BRANCH, EVERY_BRANCH)
     for _ in range(plan.rounds[island.index]):
-        if odd_node and rng.random() < DETOUR_SHARE:
-            current, _ = _decide(context, island, detour(island, odd_node), current)
-            continue
         for node in range(1, len(context.data.nodes)):
             current = _birth_or_death(context, plan, island, node, current)
         rows = row_count(history)  # the moves below do not change it
@@ -74,6 +61,20 @@ def _move_island(context: Context, plan: Plan, island: Island) -> None:
             else:
                 edit = slide(island, 1 + int((rows - 1) * rng.random()))
             current, _ = _decide(context, island, edit, current)
+    for node in island.land.odd_nodes[island.index]:
+        if node != NO_NODE:
+            for _ in range(int(_detours(island, node) + rng.random())):
+                current, _ = _decide(context, island, detour(island, node), current)
+
+
+@inline
+def _detours(island: Island, node: int) -> float:
+    """More in a busy island. To be reversible, this counts only events that a detour leaves."""
+    others = 0
+    for row in range(1, row_count(island.history)):
+        branch = int(island.history[row, NODE])
+        others += branch != node and island.land.nodes[branch].parent != node
+    return DETOURS + DETOURS_PER_EVENT * min(others, MOST_COUNTED)
 
 
 @inline
@@ -89,11 +90,11 @@ def _birth_or_death(
     share = island.land.upward_shares[node]
     upwards = share > 0 and island.rng.random() < share
     if is_birth:
-        edit = birth_upwards(island, node) if upwards else birth(island, node)
+        edit = birth(island, node, upwards)
         tries = death_chance(chances, count + 1) / birth_chance(chances, count)
     else:
         row = events.start + int(count * island.rng.random())
-        edit = death_upwards(island, row) if upwards else death(island, row)
+        edit = death(island, row, upwards)
         tries = birth_chance(chances, count - 1) / death_chance(chances, count)
     current, ratio = _decide(context, island, Edit(edit.first, node, edit.ratio * tries), current)
     if count == 0:

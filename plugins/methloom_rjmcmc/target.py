@@ -73,7 +73,7 @@ class Target:
             bounds, old = self.likelihood.chunks[chunk], islands.histories[chunk]
             tallies = Tallies(self._site_counts, np.zeros((4, len(expected))), islands.tallies)
             # Pages that are never touched cost nothing, so there is room for every possible birth.
-            room = len(old) + len(expected) * plan.rounds[slice(*bounds)].sum() + 1
+            room = len(old) + len(expected) * (plan.rounds[slice(*bounds)] + 2).sum() + 1
             new, trial = np.empty((2, room, WIDTH))
             histories, rng = (old, new, trial), islands.streams[chunk]
             rows = sweep(context, self._land, plan, tallies, expected, bounds, histories, rng)

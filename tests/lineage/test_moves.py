@@ -36,7 +36,7 @@ def test_many_islands_keep_their_prior(monkeypatch):
     guides = suggested_frequencies(evidence_of(PARENTS, [8] * islands, likelihoods))
     monkeypatch.setattr("methloom_rjmcmc.landscape.suggested_frequencies", lambda _: guides)
     monkeypatch.setattr("methloom_rjmcmc.landscape._upward_shares", lambda _: np.full(nodes, 0.5))
-    odd_nodes = rng.choice([0, 1, 2, 8], islands)
+    odd_nodes = np.c_[rng.choice([-1, 0], islands), rng.choice([-1, 1, 2, 8], islands)]
     monkeypatch.setattr("methloom_rjmcmc.landscape._odd_nodes", lambda *_: odd_nodes)
     process = replace(
         process_of(fixed={"iwe_rate": 2}),
