@@ -28,7 +28,7 @@ def test_lengths_and_events_are_recovered(depth, workloads, tmp_path):
         ]
         true = table(folder / "events.tsv")
         called = set(
-            table(result.out / "events.tsv")
+            table(result.out / "iwe.tsv")
             .filter(pl.col("probability") >= 0.5)
             .select("island", "node")
             .iter_rows()

@@ -13,7 +13,7 @@ CANDIDATES = {
     "fixed": {"frequency_prior": "fixed"},
     "learned-root": {"frequency_prior": "learned-root"},
     "learned": {"frequency_prior": "learned"},
-    "branch rates": {"branch_rates": True},
+    "branch rates": {"frequency_prior": "learned", "branch_rates": True},
 }
 SAMPLER = {"chains": 2, "target_ess": 60, "max_sweeps": 1000, "needs_states": True}
 
@@ -25,7 +25,10 @@ def precise_predictions(monkeypatch):
 
 
 def compared(splits):
-    """Scores summed by island over (evidence, training, held) splits. The default must not lose."""
+    """Scores summed by island over (evidence, training, held) splits.
+
+    `learned` must lose to no model, and the default, which is faster, not to the paper's.
+    """
     scores = {
         label: np.sum(
             [
@@ -39,8 +42,11 @@ def compared(splits):
     table = ranking(scores)
     with pl.Config(float_precision=5, tbl_hide_dataframe_shape=True):
         print(f"\n{table}")
-    default = table.filter(model=methloom_default()).row(0, named=True)
-    assert default["difference"] >= -2 * default["difference_error"]
+    against_paper = ranking({label: scores[label] for label in (methloom_default(), "fixed")})
+    for rows, label in (table, "learned"), (against_paper, methloom_default()):
+        row = rows.filter(model=label).row(0, named=True)
+        print(row)
+        assert row["difference"] >= -2 * row["difference_error"]
     return table
 
 

@@ -45,7 +45,8 @@ def _of_calls(calls: pl.DataFrame, least: float) -> str:
 
 def _of_global_changes(branches: pl.DataFrame) -> Iterator[str]:
     branches = branches.sort(pl.col("global_change").abs(), descending=True, maintain_order=True)
-    for call in ("loss", "gain"):
+    low, high = (pl.col(f"global_change_{end}").cast(pl.Float64) for end in ("low", "high"))
+    for call, is_beyond_zero in ("loss", high < 0), ("gain", low > 0):
         rows = branches.filter(global_call=call).to_dicts()
         sizes = [
             f"{row['node']} ({row['global_change']:+.3f}; 95% interval "
@@ -54,7 +55,10 @@ def _of_global_changes(branches: pl.DataFrame) -> Iterator[str]:
         ]
         if rows:
             named = listed([*sizes, *(row["node"] for row in rows[MOST_LISTED:])])
-            yield f"There is a genome-wide {call} of methylation on the way to {named}."
+            text = f"There is a genome-wide {call} of methylation on the way to {named}."
+            if weaker := _nodes(branches, is_beyond_zero & (pl.col("global_call") == "none")):
+                text += f" A {call} on the way to {listed(weaker)} is likely, but less clear."
+            yield text
     if unclear := _nodes(branches, pl.col("global_call") == "conversion"):
         yield (
             f"The mean level shifts on the way to {listed(unclear)}, but no more than a difference "
