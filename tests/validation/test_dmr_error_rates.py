@@ -139,6 +139,7 @@ def test_a_deletion_planted_in_real_counts(medip, tmp_path, is_case):
         assert max(calls[1:]) <= MOST_NULL_CALLS
     else:  # the groups truly differ in about 4% of the bases, by loss
         assert max(shares.values()) < 0.08
+        assert calls[1] > 0.7 * calls[2]
 
 
 def test_pairs(tmp_path):

@@ -36,6 +36,8 @@ CAUSE_PENALTY = 3.0
 EVEN_ODDS_BASES = 1_000_000
 """A shift this long is as likely to be copy number as methylation; a shorter one, less so."""
 SMALLEST_SHIFT, SIGNIFICANT_Z, MOST_SUPPORT = 0.04, 3.5, 20.0
+PLAIN_WANDER = 1.4
+"""A background whose far dispersion is this many times its near one proves no loss alone."""
 WANDER_Z = -7.0, 3.5
 """For a loss and for a gain. Methylation is lost over long stretches, and seldom gained."""
 NOISE_TILES, WIDEST_MARGIN = 4, 4
@@ -186,18 +188,19 @@ def _log_copies(shifts: Shifts, support: Floats, tiles: Tiles, bin_width: int) -
     bounds = np.searchsorted(first, tiles.bounds)
     path = cheapest_path(costs.astype(np.float32), bounds, CAUSE_PENALTY)
     logs = np.where(np.abs(path - shifts.own) <= (path != ZERO), heights, HEIGHTS[path])
+    # The rich bins share a loss of copies, unless methylation rose there, or fell everywhere else.
+    shared = np.where(logs < 0, np.clip(heights, logs, 0), logs)
+    logs = shared if shifts.wander.far > PLAIN_WANDER * shifts.wander.near else logs
     return np.asarray(logs * _beyond_wander(logs, shifts, tiles.bounds))
 
 
 def _beyond_wander(logs: Floats, shifts: Shifts, bounds: Integers) -> Mask:
     """Whether each step's run of gains, or of losses, is more than the background does anyway."""
-    first, stop, heights, _ = shifts.steps
+    first, stop, *_ = shifts.steps
     runs = np.cumsum((np.diff(np.sign(logs), prepend=0) != 0) | np.isin(first, bounds)) - 1
-    # A loss counts only so far as the rich bins share it.
-    shown = np.where(logs < 0, np.maximum(logs, heights), logs)
     information, tiles, totals = (
         np.bincount(runs, each)
-        for each in (shifts.poor_information, stop - first, shifts.poor_information * shown)
+        for each in (shifts.poor_information, stop - first, shifts.poor_information * logs)
     )
     deviations = np.sqrt(shifts.wander.variance(tiles, 1 / information))
     means, (low, high) = (totals / information)[runs], np.outer(WANDER_Z, deviations[runs])
