@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/methloom demo --out demo --overwrite
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Long statistical checks, each with a pass limit.
 validate: $(VENV)/.installed-test

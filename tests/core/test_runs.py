@@ -35,7 +35,7 @@ def cells(tmp_path_factory):
 
 
 def contents(out):
-    return {path.name: path.read_bytes() for path in out.iterdir()}
+    return {path.name: path.read_bytes() for path in out.rglob("*") if path.is_file()}
 
 
 def test_an_interrupted_overwrite_leaves_the_old_result_whole(cells, tmp_path, monkeypatch):

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import dendropy
 import numpy as np
@@ -10,7 +12,6 @@ import pytest
 
 import methloom
 from lineage_tools import KERNEL_PAIRS, as_flags, methloom_command, study_files, table
-from methloom.compiled.cache import _cache_root
 
 QUICK = {"chains": 2, "target_ess": 100}
 
@@ -201,10 +202,15 @@ def test_bad_input_names_file_line_and_cause(study, tmp_path):
     assert "Traceback" not in run.stderr
 
 
-def test_a_second_run_compiles_nothing(study, results, tmp_path):
-    def compiled():
-        return {path: path.stat().st_mtime_ns for path in _cache_root().rglob("*.nbc")}
+COUNT_COMPILATIONS = """
+import gc, sys, methloom, numba
+methloom.lineage(**dict(zip(sys.argv[1::2], sys.argv[2::2])), sampler={"max_sweeps": 20})
+stats = [x.stats for x in gc.get_objects() if type(x) is numba.core.registry.CPUDispatcher]
+print(any(x.cache_hits for x in stats), any(x.cache_misses for x in stats))
+"""
 
-    before = compiled()
-    assert methloom_command("lineage", *as_flags(study), "--out", tmp_path).returncode == 0
-    assert compiled() == before != {}
+
+def test_a_second_run_compiles_nothing(study, results, tmp_path):
+    pairs = [str(part) for pair in {**study, "out": tmp_path}.items() for part in pair]
+    command = [sys.executable, "-c", COUNT_COMPILATIONS, *pairs]
+    assert subprocess.check_output(command, text=True) == "True False\n"

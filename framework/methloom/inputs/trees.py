@@ -42,7 +42,7 @@ def read_tree(
         if labels[node] and SUPPORT.fullmatch(labels[node])
         if keys[node] in tips or keys[node] not in spelling
     ]
-    if [labels[node] for node in supports] != ["NA"]:  # alone, that is a name
+    if len(supports) != 1 or re.search(r"\d", labels[supports[0]]):  # a lone NA is a name
         for node in supports:
             keys[node] = labels[node] = ""
     labels = list(map(spelling.get, keys, labels, strict=True))
