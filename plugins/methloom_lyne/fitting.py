@@ -3,18 +3,23 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import expm
 
 from methloom.core.data import STATES, Islands
 from methloom.core.lineage import Evidence, Floats, SiteProcess
 from methloom.core.priors import Beta, LogNormal
 from methloom.core.sampling import Posterior, Run
 from methloom.phylo.dynamics import Values
-from methloom.phylo.kernels import change_rate, rates_at
+from methloom.phylo.kernels import change_rate
 from methloom.phylo.likelihood import Likelihood
-from methloom.phylo.maximum import as_positive, as_values, maximised, polished, positive_slopes
+from methloom.phylo.maximum import (
+    Curvature,
+    as_positive,
+    as_values,
+    maximised,
+    polished,
+    positive_slopes,
+)
 from methloom.phylo.paths import paths
-from methloom.phylo.rate_classes import class_rates
 from methloom.phylo.threads import Helpers, workers
 
 SITES_TOGETHER = 1024  # that share one filling of the matrices
@@ -22,7 +27,7 @@ DRAWS, STEP = 2000, 1e-5
 # (gamma shape, invariant share). Either can explain sites that never change, which makes two peaks.
 STARTING_RATES = (5.0, 0.5), (0.3, 0.1)
 FREE_LENGTH, RATIO_LOG_SD, SHAPE_PENALTY = 1.5, 3.0, 0.5
-LEAST_VISIBLE = 1 / 3  # of the fitted changes
+MOST_GROWTH = 1.1
 CLOSE_ENOUGH = 0.5  # in log-likelihood: one standard error along one direction
 
 
@@ -76,16 +81,19 @@ class Objective:
 
         Without it, a few CpGs that flip freely are fitted by a tiny gamma shape and vast lengths.
         """
+        logs, of_shape = np.log(free) * self._is_ratio / RATIO_LOG_SD, self._is_variance * free
+        (total, gradient), (penalty, slopes) = self.log_likelihood(free), self.length_penalty(free)
+        penalty += logs @ logs / 2 + SHAPE_PENALTY * of_shape.sum()
+        return total - penalty, gradient - slopes - logs / RATIO_LOG_SD - SHAPE_PENALTY * of_shape
+
+    def length_penalty(self, free: Floats) -> tuple[float, Floats]:
+        """On very long branches, and on the invariant share, which lengthens them all."""
         values, _ = self.unpacked(free)
         overlong = np.log(values.lengths[1:].clip(FREE_LENGTH) / FREE_LENGTH)
         by_odds = values.invariant_share * (overlong.sum() + 1)
-        by_lengths = np.r_[overlong, 0 * values.kernel, 0, by_odds, 0, 0][self._free]
-        logs, of_shape = np.log(free) * self._is_ratio / RATIO_LOG_SD, self._is_variance * free
-        penalty = (overlong @ overlong + logs @ logs) / 2 + SHAPE_PENALTY * of_shape.sum()
-        penalty -= np.log1p(-values.invariant_share)
-        slopes = np.bincount(self._source, by_lengths) + logs / RATIO_LOG_SD
-        total, gradient = self.log_likelihood(free)
-        return total - penalty, gradient - slopes - SHAPE_PENALTY * of_shape
+        slopes = np.r_[overlong, 0 * values.kernel, 0, by_odds, 0, 0][self._free]
+        penalty = overlong @ overlong / 2 - np.log1p(-values.invariant_share)
+        return float(penalty), np.bincount(self._source, slopes).astype(float)
 
     def log_likelihood(self, free: Floats) -> tuple[float, Floats]:
         values, frequencies = self.unpacked(free)
@@ -121,23 +129,19 @@ def fit(process: SiteProcess, evidence: Evidence, run: Run) -> Posterior:
         by_branch={"changes": changes},
         states=states,
         is_point_estimate=True,
-        shortfall=_shortfall(curvature.remaining_gain, _visible_share(objective, best)),
+        shortfall=_shortfall(objective, best, curvature),
     )
 
 
-def _visible_share(objective: Objective, free: Floats) -> float:
-    """The differences that the fit expects between the ends of branches, over the changes."""
-    values, frequencies = objective.unpacked(free)
-    rates = rates_at(objective.likelihood.kernels, frequencies, values.kernel)
-    times = np.outer(values.lengths, class_rates(values.gamma_shape)).ravel()
-    kept = expm(times[:, None, None] * rates).diagonal(axis1=1, axis2=2)
-    changes = -times.sum() * rates.diagonal() @ frequencies
-    return float((1 - kept).sum(axis=0) @ frequencies / changes)
-
-
-def _shortfall(gain: float, visible_share: float) -> str | None:
-    if visible_share < LEAST_VISIBLE:
-        return "most of the fitted changes undo each other, so the lengths are not identified"
+def _shortfall(objective: Objective, best: Floats, curvature: Curvature) -> str | None:
+    """A Newton step without the penalty on lengths shows how much that holds them back."""
+    roots = np.sqrt(best)
+    pull = 2 * objective.length_penalty(best)[1] / roots
+    step = curvature.root_covariance @ pull
+    held, freed = _length_draws(objective, roots, np.array([roots + step]))[0].sum(axis=1)
+    if pull @ step / 2 > CLOSE_ENOUGH and freed > MOST_GROWTH * held:
+        return "only a penalty keeps the lengths from growing, so they are not identified"
+    gain = curvature.remaining_gain
     return None if gain < CLOSE_ENOUGH else f"the log-likelihood may still rise by {gain:.1f}"
 
 

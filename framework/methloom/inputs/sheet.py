@@ -19,7 +19,7 @@ from methloom.inputs.text import lines, workbook_lines
 LINEAGE_COLUMNS = ("file", "node", "parent", "time", "format", "purity")
 DMR_COLUMNS = ("group", "file", "block", "input", "size_factor")
 SEX_COLUMNS = ("sex", "gender")
-SEXES = {"FEMALE": "F", "XX": "F", "MALE": "M", "XY": "M"}
+SEXES = dict.fromkeys(["F", "FEMALE", "XX"], "F") | dict.fromkeys(["M", "MALE", "XY"], "M")
 MAX_LINES = 100_000
 MAX_TITLE_LINES = 50
 DELIMITERS = "\t,;|"

@@ -65,15 +65,11 @@ def _checked_kernels(substitution: SubstitutionKernel, iwe_kernel: IweKernel | N
     return Kernels(fill_rates, fill_jump, substitution.redraws)
 
 
-def rates_at(kernels: Kernels, frequencies: Floats, parameters: Floats) -> Floats:
-    rates = np.zeros((3, 3))
-    _fill(kernels.fill_rates, frequencies, parameters, rates)
-    return rates
-
-
 def change_rate(kernels: Kernels, frequencies: Floats, parameters: Floats) -> float:
     """Changes of state per unit of the kernel's time."""
-    return float(-frequencies @ rates_at(kernels, frequencies, parameters).diagonal())
+    rates = np.zeros((3, 3))
+    _fill(kernels.fill_rates, frequencies, parameters, rates)
+    return float(-frequencies @ rates.diagonal())
 
 
 def _iwe_kernel(process: Process) -> IweKernel | None:

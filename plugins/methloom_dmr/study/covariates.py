@@ -10,13 +10,11 @@ from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
 from methloom.core.errors import InputError
 from methloom.inputs.cells import column_key
-from methloom.inputs.sheet import DMR_COLUMNS, Row, name_key
+from methloom.inputs.sheet import DMR_COLUMNS, SEX_COLUMNS, SEXES, Row, name_key
 from methloom.intervals import Integers
 
 BLOCKS = ("block", "batch", "pair", "patient", "subject", "donor", "individual")
-SEXES = ("sex", "gender")
-SEX_SPELLINGS = {"f": "F", "female": "F", "m": "M", "male": "M"}
-AUTOMATIC = (*BLOCKS, *SEXES, "age")
+AUTOMATIC = (*BLOCKS, *SEX_COLUMNS, "age")
 MISSING = ("", "NA", "N/A")
 
 
@@ -69,8 +67,8 @@ def read_covariates(rows: Sequence[Row], named: Sequence[str]) -> list[Covariate
 
 def _values(rows: Sequence[Row], name: str) -> list[str] | list[float]:
     texts = [name_key(row[name]) for row in rows]
-    if name in SEXES:
-        return [SEX_SPELLINGS.get(text.casefold(), text) for text in texts]
+    if name in SEX_COLUMNS:
+        return [SEXES.get(text.upper(), text) for text in texts]
     if name in BLOCKS:
         return texts
     numbers, faults = [], []

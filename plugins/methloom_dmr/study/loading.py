@@ -16,7 +16,7 @@ from methloom.bins.table import read_count_table
 from methloom.core.analysis import Job
 from methloom.core.errors import InputError, suggestion
 from methloom.inputs.regions import read_regions
-from methloom.inputs.sheet import DMR_COLUMNS, Row, Sheet, name_key, read_sheet
+from methloom.inputs.sheet import DMR_COLUMNS, SEX_COLUMNS, Row, Sheet, name_key, read_sheet
 from methloom.intervals import covered, moving_sum
 from methloom.threads import in_threads
 from methloom_dmr.analysis import Comparison
@@ -150,7 +150,7 @@ def _with_cpgs(study: CaptureStudy, cpgs: Track, job: Job) -> CaptureStudy:
 
 def _with_design(study: CaptureStudy, rows: list[Row], named: list[str], job: Job) -> CaptureStudy:
     terms = covariates.read_covariates(rows, named)
-    if not any(each.name in covariates.SEXES for each in terms):
+    if not any(each.name in SEX_COLUMNS for each in terms):
         sex, leave_out = sex_from_coverage(study, terms, job)
         terms += [sex] if sex else []
         if leave_out:
