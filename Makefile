@@ -61,7 +61,7 @@ test-slurm: $(ENGINES)/nextflow/.installed
 
 $(ENGINES)/galaxy/.installed: $(ENGINES)/planemo/.installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D) galaxy==26.1.2
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D) galaxy==26.1.1
 	touch $@
 
 $(ENGINES)/planemo/.installed: | $(VENV)/.installed
