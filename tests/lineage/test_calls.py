@@ -100,6 +100,7 @@ def test_a_genome_wide_loss_is_one_finding_and_conversion_is_none(tmp_path):
     fit = quick_fit(files)
     assert calls_of(fit) == {("r0", "B", "hyper")}
     assert fit.branches["global_call"].to_list() == ["loss", "conversion", "none"]
+    assert "beyond any genome-wide change" in fit.summary
     loss = branch(fit, "B")
     assert loss["global_change_low"] < (faded - BASE).mean() < loss["global_change_high"]
     fitted = table(fit.out / "island_methylation.tsv").filter(node="B")["methylation"]

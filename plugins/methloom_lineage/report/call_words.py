@@ -18,16 +18,18 @@ def has_calls(run: RunFolder) -> bool:
 
 
 def findings(run: RunFolder) -> Iterator[str]:
-    yield _of_calls(run["events"].filter(IS_CALL), run.settings["min_change"])
     branches = run["branches"]
+    is_shifted = bool({"gain", "loss"} & set(branches.get_column("global_call", default=[])))
+    yield _of_calls(run["events"].filter(IS_CALL), run.settings["min_change"], is_shifted)
     if "global_call" in branches:
         yield from _of_global_changes(branches)
     if quiet := _nodes(branches, ~_exceeds_noise()):
         yield f"Change does not exceed noise on the way to {listed(quiet)}."
 
 
-def _of_calls(calls: pl.DataFrame, least: float) -> str:
-    moved = f"by {least:g} or more (q <= {CALL_Q})"
+def _of_calls(calls: pl.DataFrame, least: float, is_shifted: bool) -> str:
+    beyond = " beyond any genome-wide change" if is_shifted else ""
+    moved = f"by {least:g} or more{beyond} (q <= {CALL_Q})"
     if not len(calls):
         return f"No region is called as switched {moved}."
     gains, by_branch = len(calls.filter(direction="hyper")), Counter(calls["node"])
