@@ -8,19 +8,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-def folder_named_by(variable):
-    if not os.environ.get(variable):
-        pytest.skip(f"{variable} is not set")
-    return Path(os.environ[variable]).resolve()
-
-
 @pytest.fixture(scope="session")
 def real_data():
-    """Public data sets, which are not part of the project."""
-    return folder_named_by("METHLOOM_REAL_DATA")
+    """Public data sets, which are not part of the project. See docs/data.md."""
+    if not (folder := os.environ.get("METHLOOM_REAL_DATA")):
+        pytest.skip("METHLOOM_REAL_DATA is not set; docs/data.md says where the data come from")
+    return Path(folder).resolve()
 
 
 @pytest.fixture(scope="session")
 def workloads():
-    """Generators that share no code with methloom, and their reference results."""
-    return folder_named_by("METHLOOM_WORKLOADS")
+    """Generators that share no code with methloom, their scorers, and baselines."""
+    return Path(__file__).parent / "validation" / "workloads"

@@ -8,7 +8,7 @@ import polars as pl
 
 import methloom
 from methloom.core.data import Tree
-from methloom.phylo.newick import newick
+from methloom.trees.writing import newick
 
 AWKWARD = ("<b>root</b>&", '=1+1 "x"', "it's $a_b$", "001", "NA", "_細胞{0}")
 QUICK = {"chains": 2, "target_ess": 40}

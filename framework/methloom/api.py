@@ -10,8 +10,8 @@ from methloom.core.errors import InputError
 from methloom.core.registry import Registry
 from methloom.core.yaml_file import read_yaml
 from methloom.forking import fork_safe
-from methloom.inputs.frames import frames_as_files
 from methloom.report.reporting import Reporting
+from methloom.text.frames import frames_as_files
 
 if TYPE_CHECKING:
     import polars as pl
@@ -92,9 +92,9 @@ def read_counts(
     file: str | PathLike[str], format: str | None = None, **settings: Any
 ) -> pl.DataFrame:
     """One sample's chrom, position, methylated and depth by CpG. Takes `reference`, `reading`."""
+    from methloom.calls.sample import counts_table
     from methloom.core.configuration import build
-    from methloom.inputs.lineage import ReadingInputs
-    from methloom.inputs.sample import counts_table
+    from methloom.core.readers import ReadingInputs
 
     job = Job(Registry.installed())
     table = counts_table(Path(file), format, build(ReadingInputs, settings, job.registry), job)

@@ -1,7 +1,7 @@
 """BIMMER as published (Mao et al. 2014), and simulation from its model."""
 
 from methloom import hookimpl
-from methloom.bins.study import Calls, CaptureStudy, DmrCaller
+from methloom.bins.study import CaptureStudy, DmrCaller, DmrCalls
 from methloom.core.analysis import Job
 from methloom.core.emissions import EmissionFamily
 from methloom.core.settings import Plugin, setting
@@ -23,7 +23,7 @@ class Bimmer(DmrCaller):
 
     def call(
         self, study: CaptureStudy, family: EmissionFamily, fdr: float, seed: int, job: Job
-    ) -> Calls:
+    ) -> DmrCalls:
         from methloom_bimmer.caller import call_regions
         from methloom_bimmer.em import Em
 

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from methloom.bins.study import Calls, Regions
+from methloom.bins.study import DmrCalls, Regions
 from methloom.core.emissions import EmissionFamily, Floats
+from methloom.genome.intervals import runs_of, sums_over
 from methloom.hmm.chain import Chain
-from methloom.intervals import runs_of, sums_over
 from methloom_bimmer.em import Em
 from methloom_bimmer.first_layer import FirstLayer, fit_first_layer
 from methloom_bimmer.joint import C, D, JointModel, N, joint_evidence
@@ -15,7 +15,7 @@ FIRST_CHAIN = Chain(np.array([0.9, 0.1]), np.array([[0.95, 0.05], [0.2, 0.8]]))
 PRIOR_COUNT = 0.5
 
 
-def call_regions(em: Em, family: EmissionFamily, starting_weight: float) -> Calls:
+def call_regions(em: Em, family: EmissionFamily, starting_weight: float) -> DmrCalls:
     study = em.study
     for column in ("block", "input", "size_factor"):
         if any(getattr(sample, column) for sample in study.samples):
@@ -52,7 +52,7 @@ def call_regions(em: Em, family: EmissionFamily, starting_weight: float) -> Call
         **_layer_parameters("control", control),
         **_layer_parameters("case", case),
     }
-    return Calls(regions, signal, probability, parameters, {}, np.stack([in_control, in_case]))
+    return DmrCalls(regions, signal, probability, parameters, {}, np.stack([in_control, in_case]))
 
 
 def _chain_parameters(name: str, chain: Chain) -> dict[str, float]:

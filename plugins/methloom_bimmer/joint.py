@@ -9,8 +9,8 @@ import numpy as np
 
 from methloom.compiled.jit import jit
 from methloom.core.emissions import Floats
+from methloom.genome.intervals import Integers
 from methloom.hmm.chain import Chain, Expectations, normalised
-from methloom.intervals import Integers
 
 D, C, N = np.indices((2, 2, 2)).reshape(3, 8)
 """Each joint state's differential, case and control (normal) state."""

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from methloom.bins.packed import blocks_of
 from methloom.core.analysis import Job, Result
 from methloom.core.emissions import EmissionFamily
+from methloom.genome.intervals import runs_of
 from methloom.hmm.chain import Chain, normalised
-from methloom.intervals import runs_of
 from methloom.storage.outputs import result_folder
 from methloom.storage.tables import write_bed, write_table
 from methloom.threads import streamed

@@ -15,7 +15,7 @@ from scipy.special import betaln, digamma, expit, logit, softmax
 
 from methloom.core.analysis import Job
 from methloom.core.data import STATES, ReadCounts
-from methloom.core.lineage import Calls, Floats
+from methloom.core.lineage import Floats, StateEvidence
 from methloom.threads import in_threads
 
 # A state's methylation level is beta distributed. Its shape is (logit mean, log concentration).
@@ -52,7 +52,7 @@ class Mixture(NamedTuple):
     weights: Floats
 
 
-def soft_calls(reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> Calls:
+def soft_calls(reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> StateEvidence:
     samples = {name: counts for each in reads.values() for name, counts in each.items()}
     histograms = dict(zip(samples, in_threads(_histogram, [*samples.values()], job), strict=True))
     shared = fit(_pooled(list(histograms.values())), TYPICAL, STUDY_SD)
@@ -71,7 +71,7 @@ def soft_calls(reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> Calls
         shares /= reduce(np.add, shares.T)[:, None]
         return shares
 
-    return Calls(
+    return StateEvidence(
         dict(zip(reads, in_threads(of_node, list(reads), job), strict=True)),
         [row for name, mixture in mixtures.items() for row in _rows(name, mixture)],
         {name: np.column_stack(_beta_parameters(each.shapes)) for name, each in mixtures.items()},

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from methloom.core.analysis import Job
 from methloom.core.data import ReadCounts
-from methloom.core.lineage import Calls, StateCaller
+from methloom.core.lineage import StateCaller, StateEvidence
 
 
 class ReadCountCaller(StateCaller):
@@ -12,7 +12,7 @@ class ReadCountCaller(StateCaller):
 
     name = "read-counts"
 
-    def call(self, reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> Calls:
+    def call(self, reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> StateEvidence:
         from methloom_callers.mixture import soft_calls
 
         return soft_calls(reads, job)

@@ -6,7 +6,7 @@ import numpy as np
 
 from methloom.core.analysis import Job
 from methloom.core.data import MISSING_STATE, CalledStates, ReadCounts
-from methloom.core.lineage import Calls
+from methloom.core.lineage import StateEvidence
 from methloom_callers.thresholds import Thresholds
 
 
@@ -15,7 +15,7 @@ class SingleCellCaller(Thresholds):
 
     name = "single-cell"
 
-    def call(self, reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> Calls:
+    def call(self, reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> StateEvidence:
         likelihoods = {}
         for node, cells in reads.items():
             # Each cell counts once, however many reads it has.
@@ -30,4 +30,4 @@ class SingleCellCaller(Thresholds):
                 job.dropped[next(iter(cells))]["reads split evenly"] += int(np.sum(level == 0.5))
             states[covering == 0] = MISSING_STATE
             likelihoods[node] = CalledStates(states).likelihoods()
-        return Calls(likelihoods)
+        return StateEvidence(likelihoods)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from methloom.core.analysis import Job
 from methloom.core.data import MISSING_STATE, CalledStates, ReadCounts
 from methloom.core.errors import InputError
-from methloom.core.lineage import Calls, Floats, StateCaller
+from methloom.core.lineage import Floats, StateCaller, StateEvidence
 from methloom.core.settings import setting
 
 
@@ -35,7 +35,7 @@ class ThresholdCaller(Thresholds):
 
     min_depth: int = setting(default=5, minimum=1, help="A CpG with fewer reads is missing.")
 
-    def call(self, reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> Calls:
+    def call(self, reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> StateEvidence:
         likelihoods = {}
         for node, replicates in reads.items():
             methylated = np.sum([each.methylated for each in replicates.values()], axis=0)
@@ -46,4 +46,4 @@ class ThresholdCaller(Thresholds):
             dropped = int(np.count_nonzero(depth[shallow]))
             job.dropped[" + ".join(replicates)]["below the minimum depth"] += dropped
             likelihoods[node] = CalledStates(states).likelihoods()
-        return Calls(likelihoods)
+        return StateEvidence(likelihoods)

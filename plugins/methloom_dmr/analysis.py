@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from methloom.bins.rules import CountingRules
 from methloom.bins.study import DmrCaller
 from methloom.core.analysis import Job, Result
 from methloom.core.emissions import EmissionFamily
 from methloom.core.settings import setting
 from methloom.report.reporting import Reporting
+from methloom_dmr.capture.rules import CountingRules
 
 
 class Comparison(CountingRules):

@@ -10,10 +10,10 @@ import polars as pl
 from methloom.bins.grid import Grid
 from methloom.bins.study import Regions, Spans
 from methloom.core.analysis import Job
-from methloom.inputs.genes import Gene, matched_genes, read_genes
-from methloom.inputs.losses import warn_of_bare_chromosomes
-from methloom.inputs.nearest_gene import with_nearest_gene
-from methloom.inputs.regions import read_regions, region_names
+from methloom.genome.genes import Gene, matched_genes, read_genes
+from methloom.genome.losses import warn_of_bare_chromosomes
+from methloom.genome.nearest_gene import with_nearest_gene
+from methloom.genome.regions import read_regions, region_names
 from methloom_dmr.placing import coordinates, placed
 
 PROMOTER_REACH, DOWNSTREAM_REACH = 2_000, 100_000

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from methloom.bins.rules import CountingRules
 from methloom.core.analysis import Analysis, Job, Result
 from methloom.core.settings import setting
+from methloom_dmr.capture.rules import CountingRules
 
 
 class Count(CountingRules, Analysis):
@@ -16,11 +16,11 @@ class Count(CountingRules, Analysis):
     out: Path = setting(help="File for the counts.")
 
     def run(self, job: Job) -> Result:
-        from methloom.bins.count_file import MAGIC, write_count_file
-        from methloom.bins.files import read_sample
-        from methloom.inputs.losses import warn_of_losses
-        from methloom.inputs.replacing import check_replaceable
+        from methloom.genome.losses import warn_of_losses
         from methloom.storage.outputs import whole_file
+        from methloom.storage.replacing import check_replaceable
+        from methloom_dmr.capture.count_file import MAGIC, write_count_file
+        from methloom_dmr.capture.files import read_sample
 
         job.inputs += filter(None, [self.file, self.reference])
         check_replaceable(self, job, MAGIC)

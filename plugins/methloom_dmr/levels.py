@@ -12,7 +12,7 @@ from scipy.optimize import isotonic_regression
 from methloom.bins.packed import blocks_of
 from methloom.bins.study import CaptureStudy, Spans, Track
 from methloom.core.emissions import Floats
-from methloom.intervals import Integers, moving_sum, sums_over
+from methloom.genome.intervals import Integers, moving_sum, sums_over
 
 METHYLATED_LEVEL = 0.8
 """The mean level of methylated DNA in a mammal's somatic cells."""

@@ -13,12 +13,12 @@ from methloom.bins.grid import Grid
 from methloom.compiled.jit import jit
 from methloom.core.analysis import Job
 from methloom.core.errors import InputError
-from methloom.inputs.contigs import Contigs
-from methloom.inputs.genes import Gene
-from methloom.inputs.losses import warn_of_bare_chromosomes
-from methloom.inputs.reference import cpg_positions, records
-from methloom.inputs.regions import Region
-from methloom.intervals import Integers
+from methloom.genome.contigs import Contigs
+from methloom.genome.genes import Gene
+from methloom.genome.intervals import Integers
+from methloom.genome.losses import warn_of_bare_chromosomes
+from methloom.genome.reference import cpg_positions, records
+from methloom.genome.regions import Region
 from methloom.storage.provenance import sha256
 
 OURS = "the samples"

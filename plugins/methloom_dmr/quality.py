@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr
 
-from methloom.bins.study import Calls, CaptureStudy
+from methloom.bins.study import CaptureStudy, DmrCalls
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
-from methloom.intervals import covered, tile_sums
+from methloom.genome.intervals import covered, tile_sums
 from methloom_dmr.study.components import WINDOW_BINS
 
 SEPARATIONS = {
@@ -21,7 +21,7 @@ APART_P_VALUE, OVERLAPPING_P_VALUE = 0.05, 0.001
 
 
 def quality_tables(
-    study: CaptureStudy, comparisons: Sequence[Calls], job: Job
+    study: CaptureStudy, comparisons: Sequence[DmrCalls], job: Job
 ) -> dict[str, pl.DataFrame]:
     """The tables `samples` and `correlations`, the second of log counts in windows."""
     calls = comparisons[0]

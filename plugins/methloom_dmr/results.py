@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from methloom.bins.study import Calls, CaptureStudy, Spans, Track
-from methloom.bins.tracks import write_bigwig
+from methloom.bins.study import CaptureStudy, DmrCalls, Spans, Track
 from methloom.core.analysis import Job
-from methloom.intervals import runs_of
+from methloom.genome.intervals import runs_of
 from methloom.report.wording import percent
 from methloom.storage.tables import write_bed, write_table
 from methloom.threads import in_threads
@@ -23,6 +22,7 @@ from methloom_dmr.placing import coordinates
 from methloom_dmr.quality import quality_tables
 from methloom_dmr.summaries import gene_table, rate_table
 from methloom_dmr.tables import RegionTables
+from methloom_dmr.tracks import write_bigwig
 
 TOP_BED_SCORE = 1000
 TRACK_BYTES_PER_BIN = 16
@@ -32,7 +32,7 @@ ROUGH_LEVELS = 0.2
 def write_results(
     settings: Dmr,
     study: CaptureStudy,
-    comparisons: Sequence[Calls],
+    comparisons: Sequence[DmrCalls],
     annotation: Annotation,
     folder: Path,
     job: Job,
@@ -77,7 +77,7 @@ def write_results(
 
 
 def _comparison_tables(
-    settings: Dmr, maker: RegionTables, calls: Calls, annotation: Annotation, job: Job
+    settings: Dmr, maker: RegionTables, calls: DmrCalls, annotation: Annotation, job: Job
 ) -> dict[str, pl.DataFrame]:
     study, regions, values = maker.study, calls.regions, np.array([*calls.parameters.values()])
     tables = {
@@ -98,7 +98,7 @@ def _comparison_tables(
 
 def _write_tracks(
     study: CaptureStudy,
-    comparisons: Sequence[Calls],
+    comparisons: Sequence[DmrCalls],
     calibration: Calibration | None,
     folder: Path,
     job: Job,
@@ -129,7 +129,7 @@ def _file_labels(groups: Sequence[str]) -> list[str]:
     return ["control", *(f"case{n}" if groups[2:] else "case" for n in range(1, len(groups)))]
 
 
-def summary(settings: Dmr, study: CaptureStudy, comparisons: Sequence[Calls], job: Job) -> str:
+def summary(settings: Dmr, study: CaptureStudy, comparisons: Sequence[DmrCalls], job: Job) -> str:
     sizes = zip(study.groups, np.bincount(study.membership), strict=True)
     control, *cases = (f"{group} (n = {size})" for group, size in sizes)
     answers = (
@@ -139,7 +139,7 @@ def summary(settings: Dmr, study: CaptureStudy, comparisons: Sequence[Calls], jo
     return "\n".join([*answers, f"Results: {settings.out}"])
 
 
-def _answer(settings: Dmr, study: CaptureStudy, calls: Calls, job: Job) -> str:
+def _answer(settings: Dmr, study: CaptureStudy, calls: DmrCalls, job: Job) -> str:
     regions = calls.regions
     if not len(regions.first) and job.warnings:
         return "no region differs convincingly, but see the warnings above."

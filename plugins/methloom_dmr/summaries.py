@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from methloom.bins.study import CaptureStudy, Mask, Regions, Spans
+from methloom.calls.sites import distinct
 from methloom.compiled.jit import jit
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
-from methloom.inputs.sites import distinct
-from methloom.intervals import Integers, count_before, covered
+from methloom.genome.intervals import Integers, count_before, covered
 from methloom.threads import in_threads
 from methloom_dmr.annotation import Genes
 

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from methloom.bins.segments import Segments
-from methloom.bins.study import Calls, CaptureStudy, Measures, Spans
+from methloom.bins.study import CaptureStudy, DmrCalls, Measures, Spans
 from methloom.core.emissions import Floats
-from methloom.intervals import sums_over
+from methloom.genome.intervals import sums_over
 from methloom_dmr.levels import Calibration
 from methloom_dmr.placing import coordinates
 from methloom_dmr.summaries import benjamini_hochberg
@@ -19,7 +19,7 @@ class RegionTables:
     study: CaptureStudy
     calibration: Calibration | None
 
-    def found(self, calls: Calls) -> pl.DataFrame:
+    def found(self, calls: DmrCalls) -> pl.DataFrame:
         regions, measures = calls.regions, calls.measures
         first, stop = spans = Spans(regions.first, regions.stop)
         means = (

@@ -18,7 +18,7 @@ from methloom_export.galaxy_form import AUTOMATIC
 from methloom_export.staging import SHEET, Stage, safe_name
 
 if TYPE_CHECKING:
-    from methloom.inputs.sheet import Row
+    from methloom.text.sheet import Row
 
 Form = Mapping[str, Any]
 LAYOUT = ("design", "tree_source", "genome", "method", "advanced")
@@ -116,7 +116,7 @@ def _joined(
     rows: list[Row], files: Mapping[str, str], columns: tuple[str, ...], job: Job
 ) -> list[dict[str, str]]:
     """A row takes the element that its `file` cell names, or else the one named like its sample."""
-    from methloom.inputs.sheet import name_key
+    from methloom.text.sheet import name_key
 
     by_key = {name_key(name): file for name, file in files.items()}
 

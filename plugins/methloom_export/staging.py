@@ -11,7 +11,7 @@ from methloom.core.analysis import Analysis, Job
 from methloom.core.settings import setting
 
 if TYPE_CHECKING:
-    from methloom.inputs.sheet import Row
+    from methloom.text.sheet import Row
 
 SHEET = "samples.tsv"
 CONVERTERS = {"import": ".cpg", "count": ".bins"}
@@ -31,7 +31,7 @@ class Stage(Analysis):
 
     def rows_of(self, sheet: Path, job: Job) -> list[Row]:
         """In the sheet's order."""
-        from methloom.inputs.sheet import DMR_COLUMNS, LINEAGE_COLUMNS, read_sheet
+        from methloom.text.sheet import DMR_COLUMNS, LINEAGE_COLUMNS, read_sheet
 
         columns = DMR_COLUMNS if self.command == "dmr" else LINEAGE_COLUMNS
         silent = Job(job.registry)  # the analysis itself will remark on unused columns

@@ -1,7 +1,7 @@
 """The default DMR caller."""
 
 from methloom import hookimpl
-from methloom.bins.study import Calls, CaptureStudy, DmrCaller
+from methloom.bins.study import CaptureStudy, DmrCaller, DmrCalls
 from methloom.core.analysis import Job
 from methloom.core.emissions import EmissionFamily
 from methloom.core.settings import Plugin, setting
@@ -18,12 +18,12 @@ class FoldHmm(DmrCaller):
 
     def call(
         self, study: CaptureStudy, family: EmissionFamily, fdr: float, seed: int, job: Job
-    ) -> Calls:
+    ) -> DmrCalls:
         return self.call_each(study, family, fdr, seed, job)[0]
 
     def call_each(
         self, study: CaptureStudy, family: EmissionFamily, fdr: float, seed: int, job: Job
-    ) -> list[Calls]:
+    ) -> list[DmrCalls]:
         from methloom_fold_hmm.caller import call_regions
 
         return call_regions(study, family, fdr, seed, job, self.copy_number)

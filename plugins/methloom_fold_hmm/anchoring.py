@@ -11,7 +11,7 @@ import numpy as np
 
 from methloom.bins.study import Mask
 from methloom.core.emissions import Floats
-from methloom.intervals import Integers, densest, tile_sums
+from methloom.genome.intervals import Integers, densest, tile_sums
 from methloom_fold_hmm.normalisation import LEVEL_VALUES, LEVELS, TILE, Levels, SizeFactors, Stretch
 from methloom_fold_hmm.steps import density, fit_steps
 

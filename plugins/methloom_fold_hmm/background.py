@@ -11,7 +11,7 @@ import numpy as np
 from methloom.bins.packed import Counts
 from methloom.bins.study import CaptureStudy, Mask, Track
 from methloom.core.emissions import Floats
-from methloom.intervals import moving_sum
+from methloom.genome.intervals import moving_sum
 
 POOR_SHARE, PUREST_SHARE, LARGEST_SHARE = 0.025, 0.005, 0.06  # of the reads
 FEWEST_READS = 300  # of an average sample

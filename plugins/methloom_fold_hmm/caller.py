@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from methloom.bins.packed import BLOCK_BINS
-from methloom.bins.study import Calls, CaptureStudy, Mask, Regions, Spans, Track
+from methloom.bins.study import CaptureStudy, DmrCalls, Mask, Regions, Spans, Track
 from methloom.core.analysis import Job
 from methloom.core.emissions import EmissionFamily, Floats
 from methloom.core.errors import InputError
@@ -113,7 +113,7 @@ def call_regions(
     seed: int,
     job: Job,
     estimate_copies: bool,
-) -> list[Calls]:
+) -> list[DmrCalls]:
     if not family.has_mean:
         raise InputError(
             f"the '{family.name}' emission has no mean, so it suits only the published BIMMER. "
@@ -164,7 +164,7 @@ def call_regions(
             target_measures = measure(reads[-1], lengths, model.design, target_noise, called=False)
         agreeing = np.where(called.is_hyper, measures.log2_fold > 0, measures.log2_fold < 0)
         calls.append(
-            Calls(
+            DmrCalls(
                 replace(called, log2_fold=measures.log2_fold).subset(agreeing),
                 search.signal,
                 search.probability,

@@ -7,7 +7,7 @@ import numpy as np
 
 from methloom.bins.study import Mask, Track
 from methloom.core.emissions import Floats
-from methloom.intervals import Integers, covered, runs_of
+from methloom.genome.intervals import Integers, covered, runs_of
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.mixtures import CARRIER_ONSET, Mixture, kind_likelihoods
 from methloom_fold_hmm.model import Model, Scored

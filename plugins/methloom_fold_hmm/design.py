@@ -8,7 +8,7 @@ import numpy as np
 
 from methloom.bins.study import CaptureStudy, Mask
 from methloom.core.emissions import Floats
-from methloom.intervals import Integers
+from methloom.genome.intervals import Integers
 
 SHUFFLES = 400
 TOLERANCE = 0.05

@@ -8,7 +8,7 @@ from scipy.special import expit, stdtr, stdtrit
 from methloom.bins.study import CaptureStudy, Measures, Spans, Track
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
-from methloom.intervals import Integers, sums_over
+from methloom.genome.intervals import Integers, sums_over
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.mixtures import CARRIER_VARIATION
 from methloom_fold_hmm.noise import Noise

@@ -8,8 +8,8 @@ import numpy as np
 
 from methloom.bins.study import CaptureStudy, Mask
 from methloom.core.emissions import EmissionFamily, Floats
+from methloom.genome.intervals import Integers
 from methloom.hmm.chain import Chain
-from methloom.intervals import Integers
 from methloom_fold_hmm.anchoring import Anchor, anchored
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.noise import LENGTHS, TYPICAL_LENGTH, Noise, fit_noise

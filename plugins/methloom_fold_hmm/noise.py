@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import chdtri, fdtri, polygamma
 
 from methloom.core.emissions import EmissionFamily, Floats
-from methloom.intervals import Integers
+from methloom.genome.intervals import Integers
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.regression import Regression
 from methloom_fold_hmm.scaled import Scaled, Windows

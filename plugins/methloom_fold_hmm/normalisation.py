@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from methloom.bins.study import Mask, Track
 from methloom.compiled.jit import jit
 from methloom.core.emissions import Floats
-from methloom.intervals import Integers, moving_sum
+from methloom.genome.intervals import Integers, moving_sum
 
 Levels = NDArray[np.uint8]
 """(covariates, bins): values on a logarithmic scale of LEVELS steps. Abundance comes first."""

@@ -9,7 +9,7 @@ import numpy as np
 from methloom.bins.study import Track
 from methloom.compiled.jit import jit
 from methloom.core.emissions import Floats
-from methloom.intervals import Integers
+from methloom.genome.intervals import Integers
 from methloom_fold_hmm.normalisation import Levels, SizeFactors, Stretch
 
 FLANK_BINS, FLANK_PRIOR_READS = 3, 8.0

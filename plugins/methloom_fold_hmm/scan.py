@@ -7,8 +7,8 @@ import numpy as np
 from methloom.bins.study import Mask, Track
 from methloom.compiled.jit import jit
 from methloom.core.emissions import Floats
+from methloom.genome.intervals import Integers, members, runs_of
 from methloom.hmm.chain import Chain, Expectations, normalised
-from methloom.intervals import Integers, members, runs_of
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.noise import TYPICAL_LENGTH, WindowNoise
 from methloom_fold_hmm.normalisation import LEVEL_VALUES, Levels, SizeFactors

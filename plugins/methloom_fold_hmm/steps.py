@@ -7,7 +7,7 @@ import numpy as np
 from methloom.bins.study import Track
 from methloom.compiled.jit import jit
 from methloom.core.emissions import Floats
-from methloom.intervals import Integers
+from methloom.genome.intervals import Integers
 
 SPACING, ZERO = 0.06, 50
 HEIGHTS = (np.arange(2 * ZERO) - ZERO) * SPACING

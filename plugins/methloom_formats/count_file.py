@@ -11,10 +11,10 @@ from isal import igzip
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from methloom.calls.sites import narrow
 from methloom.core.errors import InputError
 from methloom.core.readers import CountReader, Cytosines, Head, Source
-from methloom.inputs.sites import narrow
-from methloom.inputs.text import TRUNCATED, open_bytes
+from methloom.text.opening import TRUNCATED, open_bytes
 
 MAGIC = b"methloom-cpg-counts\0"
 FORMAT_VERSION = 1

@@ -4,18 +4,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from methloom.calls.account import account_for
+from methloom.calls.cytosines import cpg_rows
+from methloom.calls.recognition import choose_reader, read_head
 from methloom.core.analysis import Analysis, Job, Result
 from methloom.core.errors import InputError
-from methloom.core.readers import CountReader, Cytosines, Source
+from methloom.core.readers import CountReader, Cytosines, ReadingInputs, Source
 from methloom.core.settings import setting
-from methloom.inputs.account import account_for
-from methloom.inputs.cytosines import cpg_rows
-from methloom.inputs.lineage import ReadingInputs
-from methloom.inputs.recognition import choose_reader, read_head
-from methloom.inputs.reference import references_shared
-from methloom.inputs.replacing import check_replaceable
+from methloom.genome.reference import references_shared
 from methloom.storage.outputs import whole_file
 from methloom.storage.provenance import run_record
+from methloom.storage.replacing import check_replaceable
 from methloom_formats.count_file import MAGIC, write_count_file
 
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from methloom.calls.tables.modifications import HYDROXYMETHYL, METHYL
+from methloom.calls.tables.preview import Preview
 from methloom.core.readers import Cytosines, Source
-from methloom.inputs.call_table import MAX_DEPTH, NAME_THEM, CallTable, Counts, reads_at_level
-from methloom.inputs.modifications import HYDROXYMETHYL, METHYL
-from methloom.inputs.preview import Preview
+from methloom_formats.call_table import MAX_DEPTH, NAME_THEM, CallTable, Counts, reads_at_level
 
 if TYPE_CHECKING:
-    from methloom.inputs.scanner import Block
+    from methloom.calls.tables.scanner import Block
 
 
 def _bed_9(name: str, score: str = "number") -> str:

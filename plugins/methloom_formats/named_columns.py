@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from methloom.calls.tables.layouts import stated_roles
+from methloom.calls.tables.modifications import NAME_PATTERN
+from methloom.calls.tables.preview import Preview, preview_of
 from methloom.core.readers import Cytosines, Head, Source
-from methloom.inputs.call_table import CallTable
-from methloom.inputs.layouts import stated_roles
-from methloom.inputs.modifications import NAME_PATTERN
-from methloom.inputs.preview import Preview, preview_of
-from methloom.inputs.regions import origin_of
+from methloom.genome.regions import origin_of
+from methloom_formats.call_table import CallTable
 from methloom_formats.tables import could_be_merged, has_six_decimals
 
 TELLING_CELLS = {"code": NAME_PATTERN, "context": "(?i)CG|CpG|CHG|CHH"}

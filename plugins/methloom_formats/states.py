@@ -7,15 +7,15 @@ from typing import ClassVar
 
 import numpy as np
 
+from methloom.calls.tables.layouts import COUNTS
+from methloom.calls.tables.titles import role_of
 from methloom.core.data import MISSING_STATE, STATES
 from methloom.core.errors import InputError, suggestion
 from methloom.core.readers import Head, Source, StateCalls, StateReader
-from methloom.inputs.cells import REMARK, column_key, coordinate, delimiter_of, split
-from methloom.inputs.layouts import COUNTS
-from methloom.inputs.regions import CHROM_TITLES, origin_of
-from methloom.inputs.sheet import name_key
-from methloom.inputs.text import lines
-from methloom.inputs.titles import role_of
+from methloom.genome.regions import CHROM_TITLES, origin_of
+from methloom.text.cells import REMARK, column_key, coordinate, delimiter_of, split
+from methloom.text.opening import lines
+from methloom.text.sheet import name_key
 
 MISSING = dict.fromkeys(["", "n", "na", "nan", "n/a", "?", ".", "-"], MISSING_STATE)
 NAMED = {word: state for state, name in enumerate(STATES) for word in (name, name[0])}

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from methloom.calls.conversion import AFTER_G
+from methloom.calls.tables.preview import Preview
 from methloom.core.errors import InputError
 from methloom.core.readers import Cytosines, Head, Source
-from methloom.inputs.call_table import MAX_DEPTH, CallTable, Counts, reads_at_level
-from methloom.inputs.conversion import AFTER_G
-from methloom.inputs.preview import Preview
+from methloom_formats.call_table import MAX_DEPTH, CallTable, Counts, reads_at_level
 
 if TYPE_CHECKING:
-    from methloom.inputs.scanner import Block
+    from methloom.calls.tables.scanner import Block
 
 COVERAGE = "chrom start end level methylated unmethylated"
 

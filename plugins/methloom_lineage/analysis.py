@@ -88,7 +88,7 @@ class Lineage(TreeAnalysis):
             )
 
     def run(self, job: Job) -> Result:
-        from methloom.inputs.genes import matched_genes, read_genes
+        from methloom.genome.genes import matched_genes, read_genes
         from methloom_lineage.ancestors import write_ancestors
         from methloom_lineage.outputs import iwe_table, write_events, write_outputs
         from methloom_lineage.report import event_data, words
@@ -138,7 +138,7 @@ class Lineage(TreeAnalysis):
         return Result(self.out, "\n".join(lines), not posterior.shortfall)
 
     def _level_changes(self, study: Study, job: Job) -> Changes | None:
-        from methloom.inputs.regions import read_regions
+        from methloom.genome.regions import read_regions
         from methloom_lineage.levels.changes import level_changes
 
         # A plain table of states has no regions, and is held as one.

@@ -9,14 +9,14 @@ from methloom.core.analysis import Job
 from methloom.core.configuration import build
 from methloom.core.data import CalledStates, ReadCounts, Study
 from methloom.core.errors import InputError
-from methloom.core.lineage import Calls, Evidence, Floats, Model, StateCaller, is_observed
+from methloom.core.lineage import Evidence, Floats, Model, StateCaller, StateEvidence, is_observed
 from methloom.report.wording import listed
-from methloom_lineage.purity import purified
+from methloom_lineage.study.purity import purified
 
 
 class Prepared(NamedTuple):
     study: Study
-    calls: Calls
+    calls: StateEvidence
     support: Floats | None
     """By node, if the tree was inferred."""
 
@@ -44,13 +44,13 @@ def prepared(
     return Prepared(replace(study, tree=tree, samples=samples, tree_is_known=True), calls, support)
 
 
-def calls_of(study: Study, caller: StateCaller, job: Job) -> Calls:
+def calls_of(study: Study, caller: StateCaller, job: Job) -> StateEvidence:
     """Reads go through the caller. States that were called elsewhere are evidence as they are."""
     reads: dict[int, dict[str, ReadCounts]] = {}
     for sample in purified(study):
         if isinstance(sample.calls, ReadCounts):
             reads.setdefault(sample.node, {})[sample.name] = sample.calls
-    calls = caller.call(reads, job) if reads else Calls({})
+    calls = caller.call(reads, job) if reads else StateEvidence({})
     likelihoods = dict(calls.likelihoods)
     for sample in study.samples:
         if isinstance(sample.calls, CalledStates):

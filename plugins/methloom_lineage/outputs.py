@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from methloom.core.data import STATES, Islands
-from methloom.core.lineage import Calls, Evidence, Floats, IslandProcess
+from methloom.core.lineage import Evidence, Floats, IslandProcess, StateEvidence
 from methloom.core.sampling import EventSummary, Posterior
-from methloom.inputs.genes import Gene
-from methloom.inputs.nearest_gene import with_nearest_gene
-from methloom.phylo.newick import newick, nexus
+from methloom.genome.genes import Gene
+from methloom.genome.nearest_gene import with_nearest_gene
 from methloom.storage.tables import write_bed, write_table
+from methloom.trees.writing import newick, nexus
 from methloom_lineage.estimates import branch_table, parameter_table
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def write_events(folder: Path, events: pl.DataFrame, genes: list[Gene] | None) -
 def write_outputs(
     folder: Path,
     evidence: Evidence,
-    calls: Calls,
+    calls: StateEvidence,
     posterior: Posterior,
     support: Floats | None,
     changes: Changes | None,

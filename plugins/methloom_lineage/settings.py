@@ -7,8 +7,8 @@ from methloom.core.data import Study
 from methloom.core.lineage import StateCaller
 from methloom.core.sampling import Sampler
 from methloom.core.settings import setting
-from methloom.inputs.lineage import LineageInputs
 from methloom.report.reporting import Reporting
+from methloom_lineage.study.inputs import LineageInputs
 
 if TYPE_CHECKING:
     from methloom_lineage.evidence import Prepared
@@ -33,9 +33,9 @@ class TreeAnalysis(Reporting, LineageInputs):
 
     def prepare(self, job: Job, need_islands: bool = True) -> Prepared:
         from methloom_lineage.evidence import prepared
-        from methloom_lineage.purity import with_contaminant
-        from methloom_lineage.screening import screened
-        from methloom_lineage.sexes import without_sex_differences
+        from methloom_lineage.study.purity import with_contaminant
+        from methloom_lineage.study.screening import screened
+        from methloom_lineage.study.sexes import without_sex_differences
 
         study = screened(self.load(job, need_islands=need_islands), self.suspect_samples, job)
         study = without_sex_differences(study, job)

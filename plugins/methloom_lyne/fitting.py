@@ -19,8 +19,8 @@ from methloom.phylo.maximum import (
     polished,
     positive_slopes,
 )
-from methloom.phylo.paths import paths
-from methloom.phylo.threads import Helpers, workers
+from methloom.phylo.workers import Helpers, workers
+from methloom.trees.paths import paths
 
 SITES_TOGETHER = 1024  # that share one filling of the matrices
 DRAWS, STEP = 2000, 1e-5

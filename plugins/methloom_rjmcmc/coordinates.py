@@ -21,7 +21,7 @@ from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.core.priors import Beta, LogNormal
 from methloom.phylo.dynamics import Values
 from methloom.phylo.likelihood import Slopes
-from methloom.phylo.paths import Path, paths
+from methloom.trees.paths import Path, paths
 
 # log E[rate^2] / E[rate]^2 is -log(1 - r) + log(1 + 1 / shape). The second term counts for less,
 # since three categories hold only part of a gamma's variance and fast sites saturate.

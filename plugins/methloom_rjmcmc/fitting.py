@@ -10,11 +10,11 @@ import numpy as np
 from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.core.sampling import EventSummary, Posterior, Run
 from methloom.phylo.dynamics import Values
-from methloom.phylo.frequency_prior import with_learned_prior
-from methloom.phylo.threads import workers
+from methloom.phylo.workers import workers
 from methloom_rjmcmc.chain import Chain
 from methloom_rjmcmc.diagnostics import effective_sizes, rhat_limit, rhats
 from methloom_rjmcmc.ensemble import Ensemble
+from methloom_rjmcmc.frequency_prior import with_learned_prior
 from methloom_rjmcmc.settings import Rjmcmc
 from methloom_rjmcmc.tallies import (
     AFTER,

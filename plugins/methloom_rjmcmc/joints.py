@@ -11,7 +11,7 @@ from methloom.core.lineage import Floats
 from methloom.core.priors import LogNormal
 from methloom.phylo.histories import FREQUENCIES, NODE, POSITION
 from methloom.phylo.layout import Indices
-from methloom.phylo.paths import Path
+from methloom.trees.paths import Path
 
 PRIOR_STEPS = 8
 

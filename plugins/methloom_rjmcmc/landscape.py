@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from methloom.core.lineage import Evidence, Floats, IslandProcess
-from methloom.phylo.guides import suggested_frequencies
 from methloom.phylo.layout import Indices, Nodes
+from methloom.phylo.rough_frequencies import suggested_frequencies
 from methloom_rjmcmc.proposals import mixture_table
 
 LEAST_SHARE_BELOW, MOST_UPWARD_SHARE = 0.25, 0.8

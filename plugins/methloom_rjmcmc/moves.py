@@ -12,7 +12,6 @@ from numpy.random import Generator
 from methloom.compiled.jit import inline, inner
 from methloom.core.lineage import Floats
 from methloom.phylo.branches import EVERY_BRANCH
-from methloom.phylo.guides import WORTH
 from methloom.phylo.histories import (
     LEAST_FREQUENCY,
     NODE,
@@ -27,6 +26,7 @@ from methloom.phylo.histories import (
     set_frequencies,
 )
 from methloom.phylo.kernels import Row
+from methloom.phylo.rough_frequencies import WORTH
 from methloom_rjmcmc.landscape import Landscape
 from methloom_rjmcmc.proposals import (
     Proposal,

@@ -4,7 +4,7 @@ import math
 
 from numpy.random import Generator
 
-from methloom.compiled.jit import inline, kernel
+from methloom.compiled.jit import inline, jit_in_place
 from methloom.core.lineage import Floats
 from methloom.phylo.branches import EVERY_BRANCH, switch_slots
 from methloom.phylo.histories import NODE, copy_history, events_on, row_count
@@ -18,7 +18,7 @@ from methloom_rjmcmc.tallies import Tallies, tally
 DETOURS, DETOURS_PER_EVENT, MOST_COUNTED = 0.25, 3, 4  # tries in a sweep, at each odd node
 
 
-@kernel
+@jit_in_place
 def sweep(
     context: Context,
     land: Landscape,

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from methloom.core.lineage import Evidence, Floats, IslandProcess
-from methloom.phylo.guides import WORTH
 from methloom.phylo.histories import WIDTH, count_events
 from methloom.phylo.likelihood import Likelihood
-from methloom.phylo.threads import Helpers
+from methloom.phylo.rough_frequencies import WORTH
+from methloom.phylo.workers import Helpers
 from methloom.phylo.workspace import Context
 from methloom_rjmcmc import event_counts, joints
 from methloom_rjmcmc.coordinates import Coordinates, EventRates

@@ -124,7 +124,7 @@ class SimulateLineage(Analysis):
         return given[name]
 
     def _tree(self, job: Job, rng: np.random.Generator) -> Tree:
-        from methloom.inputs.trees import read_tree
+        from methloom.trees.reading import read_tree
 
         if not self.tree:
             return random_tree(self.tips, rng) if self.tips else BLOOD

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from methloom.core.analysis import Job
 from methloom.core.data import Tree
 from methloom.core.lineage import Floats
-from methloom.phylo.newick import newick
 from methloom.phylo.simulation import States, TrueEvent, simulate_reads
 from methloom.storage.tables import write_bed, write_table
 from methloom.threads import in_threads
+from methloom.trees.writing import newick
 
 LEVELS = np.array([[0.5, 24.0], [5.0, 6.0], [18.0, 1.0]])  # a beta distribution for each state
 DEPTH_SHAPE = 3  # of the negative binomial

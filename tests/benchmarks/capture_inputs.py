@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 from scipy.ndimage import gaussian_filter1d
 
-from methloom.bins.count_file import write_count_file
 from methloom.bins.grid import Grid
 from methloom.bins.packed import PackedCounts, blocks_of, pack_block
-from methloom.bins.sample import BinCounts
+from methloom_dmr.capture.count_file import write_count_file
+from methloom_dmr.capture.sample import BinCounts
 
 GENOME, CAPTURE_LENGTH, BISULFITE_LENGTH = 50_000_000, 50, 100
 BATCH = 50_000

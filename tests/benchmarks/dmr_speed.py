@@ -2,21 +2,20 @@
 
     python tests/benchmarks/dmr_speed.py FOLDER [job] [em] [counting] [contigs] [genome]
 
-Inputs are simulated into FOLDER once. `job` needs METHLOOM_WORKLOADS; all but `em` need GNU time.
+Inputs are simulated into FOLDER once. `job` needs edgeR; all but `em` need GNU time.
 Exits 1 on a missed limit.
 """
 
-import os
 import sys
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from capture_inputs import Study, capture_bam
-from measuring import METHLOOM, least_seconds, measured
+from measuring import METHLOOM, WORKLOADS, least_seconds, measured
 
-from methloom.bins.count_file import read_count_file
 from methloom.hmm.chain import Chain, normalised
+from methloom_dmr.capture.count_file import read_count_file
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], 1)
 
@@ -38,7 +37,7 @@ def job(folder):
         "with tracks and report": table,
         "with every feature": every_feature(study),
     }
-    script = Path(os.environ["METHLOOM_WORKLOADS"]) / "edger_windows.R"
+    script = WORKLOADS / "edger_windows.R"
     files = folder / "counts.tsv.gz", folder / "samples.csv"
     theirs = measured("Rscript", script, *files, "control", folder / "edger.tsv", **ONE_THREAD)
     print(f"5 million bins, 3 v 3: edgeR {theirs.cpu:.1f} s and {theirs.megabytes:.0f} MB")

@@ -14,9 +14,9 @@ import numpy as np
 from measuring import least_seconds
 
 from methloom.compiled.jit import OPTIONS
+from methloom.compiled.simd.vectors import load, total
 from methloom.hmm import passes
 from methloom.hmm.chain import normalised
-from methloom.hmm.vectors import load, total
 
 SHORT, LONG = 4096, 2_500_000  # bins that stay in the cache, and those of human chromosome 1
 EIGHT = (1.0,) * 8

@@ -2,7 +2,7 @@
 
     IWEINFERENCE=BINARY python tests/benchmarks/lineage_speed.py FOLDER [SEED ...]
 
-Studies come from METHLOOM_WORKLOADS, and are kept in FOLDER. The binary is built outside this
+Studies come from make_lineage.py, and are kept in FOLDER. The binary is built outside this
 repository, from github.com/statgenlmu/IWEPoissonPaper at cfe4365; later commits lack its main file.
 It is timed per step, on the true states, and credited with one effective sample in 5,000 steps.
 Exits 1 on a missed limit.
@@ -18,14 +18,15 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from measuring import WORKLOADS
 from threadpoolctl import threadpool_limits
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from lineage_tools import evidence_from, generate, process_of
-from methloom.phylo.frequency_prior import with_learned_prior
 from methloom_rjmcmc.chain import Chain
 from methloom_rjmcmc.diagnostics import effective_sizes
+from methloom_rjmcmc.frequency_prior import with_learned_prior
 from methloom_rjmcmc.target import Target
 
 SHAPE = "--islands", 1970, "--sites", 10, 100
@@ -64,7 +65,7 @@ def peer_seconds_per_sample(study):
 
 def ratio(folder, seed):
     study = folder / f"paper-size-{seed}"
-    files = generate(Path(os.environ["METHLOOM_WORKLOADS"]), study, "--seed", seed, *SHAPE)
+    files = generate(WORKLOADS, study, "--seed", seed, *SHAPE)
     with threadpool_limits(1):
         ours = seconds_per_sample(files)
     theirs = peer_seconds_per_sample(study)
@@ -73,7 +74,7 @@ def ratio(folder, seed):
 
 
 if __name__ == "__main__":
-    if missing := {"IWEINFERENCE", "METHLOOM_WORKLOADS"} - os.environ.keys():
-        sys.exit(f"Set {' and '.join(sorted(missing))}; see docs/speed.md.")
+    if "IWEINFERENCE" not in os.environ:
+        sys.exit("Set IWEINFERENCE; see docs/speed.md.")
     ratios = [ratio(Path(sys.argv[1]), seed) for seed in sys.argv[2:] or (301, 302, 303)]
     sys.exit(int(min(ratios) < LEAST_RATIO))

@@ -4,9 +4,11 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 METHLOOM = sys.executable, "-m", "methloom"
+WORKLOADS = Path(__file__).parents[1] / "validation" / "workloads"
 
 
 class Cost(NamedTuple):

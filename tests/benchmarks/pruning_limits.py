@@ -18,9 +18,16 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from lineage_tools import process_of, simulated
 from methloom.compiled.jit import OPTIONS
+from methloom.compiled.simd.lanes import (
+    CLASSES,
+    SITES,
+    aligned_zeros,
+    load,
+    sum_of_classes,
+    sum_of_sites,
+)
 from methloom.phylo.branches import EVERY_BRANCH
 from methloom.phylo.dynamics import Values
-from methloom.phylo.lanes import CLASSES, SITES, aligned_zeros, load, sum_of_classes, sum_of_sites
 from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.pruning import evaluate
 from methloom_simulator.lineage import BLOOD

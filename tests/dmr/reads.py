@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import pysam
 
-from methloom.bins.files import read_sample
-from methloom.bins.rules import CountingRules
+from methloom_dmr.capture.files import read_sample
+from methloom_dmr.capture.rules import CountingRules
 
 LENGTHS = {"chr2": 20_050, "chr1": 30_000}
 

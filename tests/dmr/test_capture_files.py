@@ -9,12 +9,12 @@ import methloom
 from dmr.reads import counted, occupied, pair, record, write_alignments, write_fasta
 from dmr.test_tables import rows_of
 from methloom import InputError
-from methloom.bins import alignments, bed_survey, columns, fragments
-from methloom.bins.files import read_sample
-from methloom.bins.rules import CountingRules
-from methloom.bins.sample import on_one_grid
-from methloom.bins.table import read_count_table
 from methloom.core.analysis import Job
+from methloom_dmr.capture import alignments, bed_survey, columns, fragments
+from methloom_dmr.capture.files import read_sample
+from methloom_dmr.capture.rules import CountingRules
+from methloom_dmr.capture.sample import on_one_grid
+from methloom_dmr.capture.table import read_count_table
 
 COUNTS = [3, 0, 0, 7, 7, 1, 20, 4, 4, 9, 2, 5] * 5
 BINS = [("chr1", 100 * n, 100 * n + 100, count) for n, count in enumerate(COUNTS)]
@@ -62,7 +62,7 @@ def test_sparse_and_shuffled_bins(tmp_path, further):
 def test_a_long_table_of_bins_is_checked_to_its_end(tmp_path, monkeypatch):
     monkeypatch.setattr(bed_survey, "SURELY_TILED", 5)
     monkeypatch.setattr(columns, "BATCH_BYTES", 1)
-    monkeypatch.setattr("methloom.inputs.text.BLOCK_BYTES", 200)
+    monkeypatch.setattr("methloom.text.opening.BLOCK_BYTES", 200)
     assert bins_of(written(tmp_path, BINS)) == BINS
     with pytest.raises(InputError, match="overlaps the next"):
         bins_of(written(tmp_path, [*BINS, ("chr1", 5950, 6050, 1)]))

@@ -20,11 +20,11 @@ from dmr.reads import (
     write_fasta,
 )
 from methloom import InputError
-from methloom.bins import bam, count_file
-from methloom.bins.alignments import pysam_reads
-from methloom.bins.files import read_sample
-from methloom.bins.fragments import FIELDS, FLAG, NAME, PAIRED, UNMAPPED
-from methloom.bins.rules import CountingRules
+from methloom_dmr.capture import bam, count_file
+from methloom_dmr.capture.alignments import pysam_reads
+from methloom_dmr.capture.files import read_sample
+from methloom_dmr.capture.fragments import FIELDS, FLAG, NAME, PAIRED, UNMAPPED
+from methloom_dmr.capture.rules import CountingRules
 
 RECORDS = random_records(np.random.default_rng(1), 3000)
 

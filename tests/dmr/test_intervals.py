@@ -8,8 +8,8 @@ import pytest
 from dmr.reads import write_fasta
 from methloom.bins.grid import Grid
 from methloom.core.analysis import Job
-from methloom.inputs import reference
-from methloom.intervals import covered
+from methloom.genome import reference
+from methloom.genome.intervals import covered
 from methloom_dmr.placing import cpgs_per_bin
 from methloom_dmr.summaries import _rotations_with_as_many
 

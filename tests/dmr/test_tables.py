@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from methloom import InputError
-from methloom.bins.count_file import read_count_file, write_count_file
-from methloom.bins.files import read_sample
 from methloom.bins.grid import Grid
 from methloom.bins.packed import BLOCK_BINS, PackedCounts
-from methloom.bins.rules import CountingRules
-from methloom.bins.sample import BinCounts
-from methloom.bins.table import read_count_table
 from methloom.core.analysis import Job
+from methloom_dmr.capture.count_file import read_count_file, write_count_file
+from methloom_dmr.capture.files import read_sample
+from methloom_dmr.capture.rules import CountingRules
+from methloom_dmr.capture.sample import BinCounts
+from methloom_dmr.capture.table import read_count_table
 
 CLEAN = (
     "chrom\tstart\tend\t001\tB cell\nchr2\t599900\t600000\t3\t0\nchr2\t600000\t600100\t1200\t7\n"

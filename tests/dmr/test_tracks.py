@@ -4,8 +4,8 @@ import numpy as np
 import pyBigWig
 import pytest
 
-from methloom.bins import tracks
 from methloom.bins.grid import Grid
+from methloom_dmr import tracks
 
 GRIDS = {
     "long": Grid.covering({"chr2": 3_000_050, "chr10": 409_600, "Müller": 409_630, "x": 7}, 100),

@@ -23,11 +23,12 @@ from inputs.writers import (
     write,
 )
 from methloom import InputError
+from methloom.calls.recognition import read_head
+from methloom.calls.tables import scanner
+from methloom.calls.tables.preview import Preview
 from methloom.core.analysis import Job
 from methloom.core.readers import Reading, Source
-from methloom.inputs import scanner, text
-from methloom.inputs.preview import Preview
-from methloom.inputs.recognition import read_head
+from methloom.text import opening as text
 
 TITLES = {
     "c": "chr",

@@ -26,7 +26,7 @@ from inputs.writers import (
 from methloom import InputError
 from methloom.core.analysis import Job
 from methloom.core.yaml_file import read_yaml
-from methloom.inputs.genes import read_genes
+from methloom.genome.genes import read_genes
 
 ROUNDS = int(os.environ.get("METHLOOM_FUZZ_ROUNDS", 40))
 SITES = [Site("chr1", 10, "+", 3, 1), Site("chr1", 11, "-", 0, 2), Site("chr1", 30, "+", 1, 1)]

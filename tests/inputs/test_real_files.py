@@ -10,10 +10,10 @@ from inputs.writers import read, registry
 from methloom import InputError
 from methloom.core.analysis import Job
 from methloom.core.configuration import build
-from methloom.inputs.genes import read_genes
-from methloom.inputs.lineage import LineageInputs
-from methloom.inputs.regions import read_regions
-from methloom.inputs.trees import read_tree
+from methloom.genome.genes import read_genes
+from methloom.genome.regions import read_regions
+from methloom.trees.reading import read_tree
+from methloom_lineage.study.inputs import LineageInputs
 
 BISMARK = "generated_here/bismark/galaxy_bismark_se."
 DACKEL = "generated_here/bwameth_methyldackel/"

@@ -5,7 +5,7 @@ import pytest
 from lineage_tools import installed
 from methloom import InputError
 from methloom.core.analysis import Job
-from methloom.inputs.trees import read_tree
+from methloom.trees.reading import read_tree
 
 
 @pytest.fixture

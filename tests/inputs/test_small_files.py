@@ -12,11 +12,11 @@ from inputs.writers import gene_files, reuses_files, write
 from methloom import InputError
 from methloom.core.analysis import Job
 from methloom.core.yaml_file import read_yaml
-from methloom.inputs import reference
-from methloom.inputs.contigs import Contigs
-from methloom.inputs.genes import Gene, read_genes
-from methloom.inputs.regions import Region, read_regions
-from methloom.inputs.sheet import read_sheet
+from methloom.genome import reference
+from methloom.genome.contigs import Contigs
+from methloom.genome.genes import Gene, read_genes
+from methloom.genome.regions import Region, read_regions
+from methloom.text.sheet import read_sheet
 
 names = st.text('ab1 ,;"é#', min_size=1, max_size=5).filter(lambda text: text == text.strip())
 savers = st.fixed_dictionaries(

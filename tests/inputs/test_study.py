@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from inputs.writers import counts, load, reuses_files, write
 from methloom import InputError
+from methloom.calls import counts as counting
 from methloom.core.analysis import Job
 from methloom.core.data import Locus, Tree
-from methloom.inputs import counts as counting
-from methloom.inputs import trees
-from methloom.inputs.island_search import islands_in
+from methloom.genome.island_search import islands_in
+from methloom.trees import reading as trees
 
 CALLS = "chr1 5 5 50 1 1\n"
 

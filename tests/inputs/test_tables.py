@@ -19,9 +19,10 @@ from inputs.writers import (
     write,
 )
 from methloom import InputError
+from methloom.calls.recognition import read_head
+from methloom.calls.tables import scanner
 from methloom.core.readers import Reading, Source
-from methloom.inputs import scanner, text
-from methloom.inputs.recognition import read_head
+from methloom.text import opening as text
 from methloom_formats.count_file import MAGIC
 
 

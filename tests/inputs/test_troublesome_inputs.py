@@ -21,7 +21,7 @@ from inputs.writers import (
     write_bam,
 )
 from methloom import InputError
-from methloom.inputs.sites import AMBIGUOUS
+from methloom.calls.sites import AMBIGUOUS
 
 CPGS = [99, 110, 112, 150, 199, 300]
 SITES = [

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import pysam
 from hypothesis import HealthCheck, settings
 
+from methloom.calls.sample import counts_table
 from methloom.core.analysis import Job
 from methloom.core.configuration import build
+from methloom.core.readers import ReadingInputs
 from methloom.core.registry import Registry
-from methloom.inputs.lineage import LineageInputs, ReadingInputs
-from methloom.inputs.sample import counts_table
+from methloom_lineage.study.inputs import LineageInputs
 
 registry = cache(Registry.installed)
 reuses_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -10,7 +10,7 @@ import pytest
 import methloom
 from lineage_tools import evidence_of, process_of, study_files, table
 from methloom.core.data import STATES, CalledStates
-from methloom.phylo.frequency_prior import with_learned_prior
+from methloom_rjmcmc.frequency_prior import with_learned_prior
 
 QUICK = {"sampler": {"chains": 2, "target_ess": 60}, "report": False}
 

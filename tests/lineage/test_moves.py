@@ -17,9 +17,9 @@ from lineage_tools import (
 )
 from methloom.core.lineage import FrequencyPrior
 from methloom.phylo.dynamics import Values
-from methloom.phylo.guides import suggested_frequencies
 from methloom.phylo.histories import FREQUENCIES, NODE, POSITION
-from methloom.phylo.paths import paths
+from methloom.phylo.rough_frequencies import suggested_frequencies
+from methloom.trees.paths import paths
 from methloom_rjmcmc.joints import recut, redrawn
 from methloom_rjmcmc.plan import learned_plan
 from methloom_rjmcmc.target import Target

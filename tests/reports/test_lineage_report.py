@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 import methloom
-from methloom.inputs.genes import Gene
-from methloom.inputs.nearest_gene import with_nearest_gene
+from methloom.genome.genes import Gene
+from methloom.genome.nearest_gene import with_nearest_gene
 from methloom_lineage.report.event_data import LETTER_LEVELS, top_events
 from report_tools import AWKWARD, QUICK, Page, labels_in, lineage_study, write_genes
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 import methloom
-from methloom.bins.count_file import read_count_file
 from methloom.core.analysis import configure
 from methloom.core.registry import Registry
+from methloom_dmr.capture.count_file import read_count_file
 
 ARCHIVES = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
 WRITTEN_IN = "/tmp/study"

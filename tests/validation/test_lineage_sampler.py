@@ -16,7 +16,7 @@ from lineage_tools import (
     table,
 )
 from methloom.core.data import Tree
-from methloom.phylo.guides import suggested_frequencies
+from methloom.phylo.rough_frequencies import suggested_frequencies
 from methloom.phylo.simulation import drawn
 from methloom_rjmcmc.diagnostics import effective_sizes
 

@@ -10,7 +10,7 @@ import methloom
 from lineage_tools import blood, fit, installed, lyne_states, plugin, process_of, simulated, table
 from methloom.core.analysis import Job
 from methloom.core.data import CalledStates, Sample, Study, Tree
-from methloom.core.lineage import Calls, Model, StateCaller
+from methloom.core.lineage import Model, StateCaller, StateEvidence
 from methloom.core.sampling import Sampler
 from methloom.phylo.simulation import drawn
 from methloom_lineage.comparison.event_test import EventTest
@@ -124,7 +124,7 @@ def p_value_for_events(iwe_rate, seed, replicates=19):
         tuple(Sample(str(node), node, CalledStates(each)) for node, each in calls.items()),
     )
     test = EventTest(
-        Prepared(study, Calls({}), None),
+        Prepared(study, StateEvidence({}), None),
         plugin(StateCaller, "thresholds"),
         200,
         seed,

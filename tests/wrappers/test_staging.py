@@ -10,7 +10,7 @@ from lineage_tools import installed
 from methloom.core.analysis import Job, configure
 from methloom.core.errors import InputError
 from methloom.core.yaml_file import read_yaml
-from methloom.inputs.sheet import read_sheet
+from methloom.text.sheet import read_sheet
 
 HOSTILE = """it's "T" $(id)"""
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from methloom.core.errors import InputError
-from methloom.inputs.contigs import contig_key, contig_order
-from methloom.intervals import Integers
+from methloom.genome.contigs import contig_key, contig_order
+from methloom.genome.intervals import Integers
 
 MAX_BINS = 500_000_000
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from methloom.core.emissions import Floats
-from methloom.intervals import Integers
+from methloom.genome.intervals import Integers
 
 LEAST_RATIO = 0.05
 """Even a homozygous deletion keeps some reads, from normal cells and wrong alignments."""

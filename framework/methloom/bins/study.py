@@ -14,7 +14,7 @@ from methloom.bins.segments import Segments
 from methloom.core.analysis import Job
 from methloom.core.emissions import EmissionFamily, Floats
 from methloom.core.settings import Plugin
-from methloom.intervals import Integers, count_before, members, moving_sum
+from methloom.genome.intervals import Integers, count_before, members, moving_sum
 from methloom.threads import in_threads
 
 Mask = NDArray[np.bool_]
@@ -192,7 +192,7 @@ class Measures(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Calls:
+class DmrCalls:
     """Of one group of cases against the controls."""
 
     regions: Regions
@@ -221,7 +221,7 @@ class DmrCaller(Plugin):
     @abstractmethod
     def call(
         self, study: CaptureStudy, family: EmissionFamily, fdr: float, seed: int, job: Job
-    ) -> Calls:
+    ) -> DmrCalls:
         """The regions that pass `fdr` or, where there are no q-values, all that are probable.
 
         The study has two groups.
@@ -229,7 +229,7 @@ class DmrCaller(Plugin):
 
     def call_each(
         self, study: CaptureStudy, family: EmissionFamily, fdr: float, seed: int, job: Job
-    ) -> list[Calls]:
+    ) -> list[DmrCalls]:
         """For each group of cases. Override this to fit all groups at once."""
         pairs = map(study.against_control, range(1, len(study.groups)))
         return [self.call(pair, family, fdr, seed, job) for pair in pairs]

@@ -19,7 +19,7 @@ def jit[F: Callable[..., Any]](function: F) -> F:
     return _cached(function)
 
 
-def kernel[F: Callable[..., Any]](function: F) -> F:
+def jit_in_place[F: Callable[..., Any]](function: F) -> F:
     """Like `jit`, for a function that allocates no arrays.
 
     That frees it from reference counting, which costs more than a short loop does.
@@ -34,7 +34,7 @@ def _cached[F: Callable[..., Any]](function: F, **options: bool) -> F:
 
 
 def inner[F: Callable[..., Any]](function: F) -> F:
-    """Like `kernel`, for a function that only compiled code calls."""
+    """Like `jit_in_place`, for a function that only compiled code calls."""
     return _internal(function)
 
 

@@ -91,6 +91,13 @@ class ReadCounts:
 
 
 @dataclass(frozen=True)
+class Levels:
+    """One sample's share of methylation at each site, (sites,), with no depth. NaN is missing."""
+
+    levels: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
 class CalledStates:
     """One sample's states, (sites,): an index into `STATES`, or `MISSING_STATE`."""
 

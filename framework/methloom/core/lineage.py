@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from methloom.core.analysis import Job
-from methloom.core.data import Islands, ReadCounts, Tree
+from methloom.core.data import Islands, Levels, ReadCounts, Tree
+from methloom.core.errors import InputError
 from methloom.core.priors import LogNormal, Prior
 from methloom.core.settings import Plugin
 
@@ -17,7 +18,7 @@ Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Calls:
+class StateEvidence:
     """What a state caller makes of the reads."""
 
     likelihoods: Mapping[int, NDArray[np.float32]]
@@ -40,8 +41,12 @@ class StateCaller(Plugin):
     kind = "state caller"
 
     @abstractmethod
-    def call(self, reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> Calls:
+    def call(self, reads: Mapping[int, Mapping[str, ReadCounts]], job: Job) -> StateEvidence:
         """`reads` holds each observed node's replicates, by sample name."""
+
+    def call_levels(self, levels: Mapping[int, Mapping[str, Levels]], job: Job) -> StateEvidence:
+        """The same for samples that have no reads, such as arrays."""
+        raise InputError(f"the state caller '{self.name}' needs read counts, and these are levels")
 
 
 class SubstitutionKernel(Plugin):
@@ -139,7 +144,7 @@ class Model(Plugin):
 
 @dataclass(frozen=True)
 class Evidence:
-    """All that a sampler sees of the data. `likelihoods` is as in `Calls`."""
+    """All that a sampler sees of the data. `likelihoods` is as in `StateEvidence`."""
 
     tree: Tree
     islands: Islands

@@ -70,6 +70,17 @@ class Reading(Settings):
     )
 
 
+class ReadingInputs(Settings):
+    """The settings that any reader of methylation calls may need."""
+
+    reference: Path | None = setting(
+        default=None,
+        help="Genome FASTA, plain or gzipped. It settles strands and contexts, and is needed for "
+        "reads without XM or MM tags.",
+    )
+    reading: Reading = setting(default={}, help="How reads become counts.")
+
+
 @dataclass(frozen=True)
 class Head:
     """How a file begins, after decompression."""

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from methloom.compiled.jit import inline, inner, jit
-from methloom.core.emissions import Floats
-from methloom.hmm.vectors import (
+from methloom.compiled.simd.vectors import (
     Vector,
     any_above,
     load,
@@ -20,6 +19,7 @@ from methloom.hmm.vectors import (
     vector_of,
     zero_matrix,
 )
+from methloom.core.emissions import Floats
 
 RESCALE_BELOW = 1e-50
 

@@ -6,12 +6,12 @@ frequencies. Only the jumps are then stored as a matrix, and most branches have 
 """
 
 from methloom.compiled.jit import inline
+from methloom.compiled.simd.lanes import Lanes, entries, load, matrix_product, store
 from methloom.core.lineage import Floats
 from methloom.phylo.dynamics import Dynamics
 from methloom.phylo.exponential import expand, exponential, exponential_slope
 from methloom.phylo.histories import NODE, POSITION, events_on, frequencies
 from methloom.phylo.kernels import jump_matrix
-from methloom.phylo.lanes import Lanes, entries, load, matrix_product, store
 from methloom.phylo.layout import Nodes
 from methloom.phylo.workspace import Context, Workspace
 

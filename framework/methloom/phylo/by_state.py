@@ -1,7 +1,7 @@
 """Arithmetic on one `Lanes` value for each of the three states."""
 
 from methloom.compiled.jit import inline
-from methloom.phylo.lanes import Lanes, column, everywhere, larger, load, store
+from methloom.compiled.simd.lanes import Lanes, column, everywhere, larger, load, store
 from methloom.phylo.layout import Singles
 
 ByState = tuple[Lanes, Lanes, Lanes]

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from methloom.compiled.simd.lanes import CLASSES
 from methloom.core.lineage import Floats
 from methloom.phylo.kernels import Kernels
-from methloom.phylo.lanes import CLASSES
 from methloom.phylo.layout import Singles
 from methloom.phylo.rate_classes import class_rates, class_weights
 

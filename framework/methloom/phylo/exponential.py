@@ -11,10 +11,7 @@ So `expand` does once, for all branches with the same frequencies, what needs th
 import math
 
 from methloom.compiled.jit import inline
-from methloom.phylo.dynamics import STEP, Dynamics
-from methloom.phylo.histories import normalised
-from methloom.phylo.kernels import Matrix, Row, rate_matrix
-from methloom.phylo.lanes import (
+from methloom.compiled.simd.lanes import (
     CLASSES,
     Lanes,
     entries,
@@ -24,6 +21,9 @@ from methloom.phylo.lanes import (
     per_site,
     store_sites,
 )
+from methloom.phylo.dynamics import STEP, Dynamics
+from methloom.phylo.histories import normalised
+from methloom.phylo.kernels import Matrix, Row, rate_matrix
 from methloom.phylo.workspace import Workspace
 
 IDENTITY = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from methloom.compiled.simd.lanes import SITES, aligned_zeros
 from methloom.core.lineage import Evidence
-from methloom.phylo.lanes import SITES, aligned_zeros
 
 Indices = NDArray[np.int64]
 Singles = NDArray[np.float32]

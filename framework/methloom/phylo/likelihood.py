@@ -13,17 +13,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from methloom.compiled.simd.lanes import CLASSES, SITES, aligned_zeros
+from methloom.compiled.simd.processor import flushing_to_zero
 from methloom.core.errors import InputError
 from methloom.core.lineage import Evidence, Floats, Process
 from methloom.phylo.dynamics import Values, dynamics
 from methloom.phylo.histories import eventless
 from methloom.phylo.kernels import compiled_kernels
-from methloom.phylo.lanes import CLASSES, SITES, aligned_zeros
 from methloom.phylo.layout import Singles, aligned, padded
 from methloom.phylo.outside import add_slopes, add_states
-from methloom.phylo.processor import flushing_to_zero
 from methloom.phylo.rate_classes import log_rate_slopes
-from methloom.phylo.threads import Helpers
+from methloom.phylo.workers import Helpers
 from methloom.phylo.workspace import Context, workspace
 
 CHUNK_WORK = 50_000  # blocks times nodes: about a millisecond, against which dispatch is cheap

@@ -6,7 +6,18 @@ child's message, is that child's outside message.
 
 from typing import NamedTuple
 
-from methloom.compiled.jit import inline, kernel
+from methloom.compiled.jit import inline, jit_in_place
+from methloom.compiled.simd.lanes import (
+    Lanes,
+    everywhere,
+    first_class_from,
+    load,
+    per_class,
+    per_site,
+    store,
+    store_sites,
+    sum_of_classes,
+)
 from methloom.core.lineage import Floats
 from methloom.phylo.branches import EVERY_BRANCH, renew_branches
 from methloom.phylo.by_state import (
@@ -22,17 +33,6 @@ from methloom.phylo.by_state import (
 )
 from methloom.phylo.dynamics import DECAY
 from methloom.phylo.histories import frequencies, row_count
-from methloom.phylo.lanes import (
-    Lanes,
-    everywhere,
-    first_class_from,
-    load,
-    per_class,
-    per_site,
-    store,
-    store_sites,
-    sum_of_classes,
-)
 from methloom.phylo.layout import Singles
 from methloom.phylo.pruning import (
     frequencies_of,
@@ -106,7 +106,7 @@ def _add_branch_slopes(context: Context, node: int, branch: Branch, sums: Single
         store(sums, (node, variant), _variable(load(sums, (node, variant)) + slope))
 
 
-@kernel
+@jit_in_place
 def add_slopes(
     context: Context, islands: tuple[int, int], histories: Floats, sums: Singles, roots: Singles
 ) -> float:
@@ -137,7 +137,7 @@ def add_slopes(
     return log_likelihood
 
 
-@kernel
+@jit_in_place
 def add_states(
     context: Context, islands: tuple[int, int], histories: Floats, states: Singles
 ) -> None:

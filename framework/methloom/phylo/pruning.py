@@ -7,13 +7,7 @@ the size of the tree does not matter. Logs and their sums are float64.
 import math
 
 from methloom.compiled.jit import inline
-from methloom.core.lineage import Floats
-from methloom.phylo.branches import renew_branches
-from methloom.phylo.by_state import ByState, get, largest, put, scaled, times, total, upward
-from methloom.phylo.dynamics import KEPT, LOST
-from methloom.phylo.histories import frequencies
-from methloom.phylo.kernels import Row
-from methloom.phylo.lanes import (
+from methloom.compiled.simd.lanes import (
     Lanes,
     everywhere,
     exponent,
@@ -30,11 +24,17 @@ from methloom.phylo.lanes import (
     sum_of_classes,
     sum_of_sites,
 )
+from methloom.compiled.simd.processor import prefetch
+from methloom.core.lineage import Floats
+from methloom.phylo.branches import renew_branches
+from methloom.phylo.by_state import ByState, get, largest, put, scaled, times, total, upward
+from methloom.phylo.dynamics import KEPT, LOST
+from methloom.phylo.histories import frequencies
+from methloom.phylo.kernels import Row
 from methloom.phylo.layout import (
     UNOBSERVED,
     Alignment,
 )
-from methloom.phylo.processor import prefetch
 from methloom.phylo.workspace import Context, Workspace
 
 FAINT = 2.0**-40  # two such factors still leave a third of a float32's range

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from methloom.compiled.simd.lanes import CLASSES, SITES, aligned_zeros
 from methloom.core.lineage import Floats
 from methloom.phylo.dynamics import Dynamics
-from methloom.phylo.lanes import CLASSES, SITES, aligned_zeros
 from methloom.phylo.layout import Alignment, Singles
 
 Unsigned = NDArray[np.uint32]

@@ -9,12 +9,12 @@ from methloom.core.analysis import Job
 from methloom.core.data import Islands, Tree
 from methloom.core.errors import InputError, suggestion
 from methloom.core.lineage import Evidence, Floats, Process
-from methloom.inputs.trees import all_named
 from methloom.phylo.layout import Singles
-from methloom.phylo.threads import workers
+from methloom.phylo.workers import workers
 from methloom.topology.rooting import midpoint_branch, outgroup_branch, rooted_on
 from methloom.topology.search import Search
 from methloom.topology.unrooted import INNER, preorder
+from methloom.trees.reading import all_named
 
 MOST_TIPS = 2000
 MOST_ISLAND_TIPS = 1_000_000  # beyond this, the search uses a random subset of the islands

@@ -9,15 +9,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from methloom.compiled.simd.lanes import CLASSES, SITES, aligned_zeros
 from methloom.core.lineage import Evidence, Floats, Process
 from methloom.phylo.dynamics import Values
-from methloom.phylo.guides import WORTH, suggested_frequencies
-from methloom.phylo.lanes import CLASSES, SITES, aligned_zeros
 from methloom.phylo.layout import Singles, node_table
 from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.maximum import as_positive, as_values, maximised, positive_slopes
 from methloom.phylo.rate_classes import class_rates
-from methloom.phylo.threads import Helpers
+from methloom.phylo.rough_frequencies import WORTH, suggested_frequencies
+from methloom.phylo.workers import Helpers
 from methloom.phylo.workspace import Context
 from methloom.topology.distances import distances, neighbour_joining
 from methloom.topology.island_gains import IslandCharacters

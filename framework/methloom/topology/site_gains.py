@@ -7,11 +7,8 @@ sum is the same in all three ways. Four lengths are tried at once, along the lan
 
 from typing import NamedTuple
 
-from methloom.compiled.jit import inline, kernel
-from methloom.core.lineage import Floats
-from methloom.phylo.branches import EVERY_BRANCH, renew_branches
-from methloom.phylo.by_state import ByState, largest, put, scaled, times, total, without
-from methloom.phylo.lanes import (
+from methloom.compiled.jit import inline, jit_in_place
+from methloom.compiled.simd.lanes import (
     CLASSES,
     Lanes,
     each_class,
@@ -21,6 +18,9 @@ from methloom.phylo.lanes import (
     per_class,
     store,
 )
+from methloom.core.lineage import Floats
+from methloom.phylo.branches import EVERY_BRANCH, renew_branches
+from methloom.phylo.by_state import ByState, largest, put, scaled, times, total, without
 from methloom.phylo.layout import Indices, Singles
 from methloom.phylo.outside import begin_descent, branch_to, posterior_of
 from methloom.phylo.pruning import frequencies_of, inside_of, log_of, message_of, multiplied
@@ -37,7 +37,7 @@ class Trials(NamedTuple):
     """(quartets, WAYS, 2, CLASSES, SITES): scratch space."""
 
 
-@kernel
+@jit_in_place
 def fill_site_gains(
     context: Context, islands: tuple[int, int], histories: Floats, trials: Trials, gains: Singles
 ) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from methloom.bins.packed import BLOCK_BINS, blocks_of
-from methloom.bins.study import Calls, CaptureStudy
+from methloom.bins.study import CaptureStudy, DmrCalls
 from methloom.report.folder import write_figure_data
 from methloom_dmr.study.components import log_profiles, principal_components
 
@@ -15,7 +15,7 @@ TOP_REGIONS = 6
 FEWEST_FLANK_BINS, MOST_COLUMNS = 12, 150
 
 
-def write_report_data(study: CaptureStudy, comparisons: Sequence[Calls], folder: Path) -> None:
+def write_report_data(study: CaptureStudy, comparisons: Sequence[DmrCalls], folder: Path) -> None:
     grid = study.grid
     contigs = {"chrom": list(grid.lengths), "length": list(grid.lengths.values())}
     write_figure_data(folder, "contigs", pl.DataFrame(contigs))
@@ -36,7 +36,7 @@ def write_report_data(study: CaptureStudy, comparisons: Sequence[Calls], folder:
         write_figure_data(folder, "top_regions", pl.concat(signals))
 
 
-def _signal_around(study: CaptureStudy, calls: Calls, region: int) -> pl.DataFrame:
+def _signal_around(study: CaptureStudy, calls: DmrCalls, region: int) -> pl.DataFrame:
     """Each sample's mean count per bin, in even steps across a region and its flanks."""
     grid, first, stop = study.grid, calls.regions.first[region], calls.regions.stop[region]
     run = np.searchsorted(grid.bounds, first, side="right") - 1

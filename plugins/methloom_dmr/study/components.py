@@ -4,7 +4,7 @@ import numpy as np
 
 from methloom.bins.study import CaptureStudy
 from methloom.core.emissions import Floats
-from methloom.intervals import tile_sums
+from methloom.genome.intervals import tile_sums
 
 MOST_CELLS, WINDOW_BINS = 4_000_000, 8
 VARIABLE_SHARE, FEWEST_VARIABLE = 0.03, 12

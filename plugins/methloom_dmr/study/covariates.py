@@ -9,9 +9,9 @@ import numpy as np
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
 from methloom.core.errors import InputError
-from methloom.inputs.cells import column_key
-from methloom.inputs.sheet import DMR_COLUMNS, SEX_COLUMNS, SEXES, Row, name_key
-from methloom.intervals import Integers
+from methloom.genome.intervals import Integers
+from methloom.text.cells import column_key
+from methloom.text.sheet import DMR_COLUMNS, SEX_COLUMNS, SEXES, Row, name_key
 
 BLOCKS = ("block", "batch", "pair", "patient", "subject", "donor", "individual")
 AUTOMATIC = (*BLOCKS, *SEX_COLUMNS, "age")

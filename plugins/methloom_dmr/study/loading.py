@@ -7,19 +7,19 @@ from itertools import combinations
 
 import numpy as np
 
-from methloom.bins.files import read_sample
 from methloom.bins.grid import Grid
 from methloom.bins.packed import PackedCounts
-from methloom.bins.sample import on_one_grid
 from methloom.bins.study import CPG_REACH, CaptureSample, CaptureStudy, Mask, Track
-from methloom.bins.table import read_count_table
 from methloom.core.analysis import Job
 from methloom.core.errors import InputError, suggestion
-from methloom.inputs.regions import read_regions
-from methloom.inputs.sheet import DMR_COLUMNS, SEX_COLUMNS, Row, Sheet, name_key, read_sheet
-from methloom.intervals import covered, moving_sum
+from methloom.genome.intervals import covered, moving_sum
+from methloom.genome.regions import read_regions
+from methloom.text.sheet import DMR_COLUMNS, SEX_COLUMNS, Row, Sheet, name_key, read_sheet
 from methloom.threads import in_threads
 from methloom_dmr.analysis import Comparison
+from methloom_dmr.capture.files import read_sample
+from methloom_dmr.capture.sample import on_one_grid
+from methloom_dmr.capture.table import read_count_table
 from methloom_dmr.placing import cpgs_per_bin, placed
 from methloom_dmr.study import covariates
 from methloom_dmr.study.labels import check_labels

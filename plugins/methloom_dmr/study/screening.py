@@ -11,7 +11,7 @@ from methloom.bins.study import CaptureSample, CaptureStudy, Mask
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
 from methloom.core.errors import InputError
-from methloom.intervals import Integers, densest, tile_sums
+from methloom.genome.intervals import Integers, densest, tile_sums
 from methloom_dmr.study.components import WINDOW_BINS, sampled_counts
 
 FEWEST_WINDOWS = 20

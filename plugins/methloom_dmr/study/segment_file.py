@@ -9,11 +9,11 @@ from methloom.bins.segments import LEAST_RATIO, Segments
 from methloom.bins.study import CaptureStudy
 from methloom.core.analysis import Job
 from methloom.core.errors import InputError
-from methloom.inputs.cells import column_key, coordinate, delimited
-from methloom.inputs.regions import CHROM_TITLES, Region
-from methloom.inputs.sheet import DELIMITERS, Row, name_key
-from methloom.inputs.text import lines
+from methloom.genome.regions import CHROM_TITLES, Region
 from methloom.report.wording import listed
+from methloom.text.cells import column_key, coordinate, delimited
+from methloom.text.opening import lines
+from methloom.text.sheet import DELIMITERS, Row, name_key
 from methloom_dmr.placing import placed
 
 TITLES = {

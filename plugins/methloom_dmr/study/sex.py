@@ -5,7 +5,7 @@ import numpy as np
 from methloom.bins.study import CaptureStudy, Mask
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
-from methloom.intervals import moving_sum
+from methloom.genome.intervals import moving_sum
 from methloom_dmr.study.covariates import Covariate, is_estimable, residual_df
 
 FEWEST_READS, POOR_SHARE = 200, 0.2

@@ -12,7 +12,7 @@ from methloom.bins.segments import LEAST_RATIO, Segments
 from methloom.bins.study import CaptureStudy, Mask, Spans, Track
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
-from methloom.intervals import Integers, covered, runs_of, tile_sums
+from methloom.genome.intervals import Integers, covered, runs_of, tile_sums
 from methloom.threads import in_threads
 from methloom_fold_hmm.background import POOR_SIGNALS, Background
 from methloom_fold_hmm.copy_number.profile import Profile, is_notable

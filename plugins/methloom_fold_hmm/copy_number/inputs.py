@@ -13,8 +13,8 @@ from methloom.bins.study import CaptureStudy, Mask, Spans
 from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
 from methloom.core.errors import InputError
+from methloom.genome.intervals import Integers, tile_sums
 from methloom.hmm.chain import Chain, evidence_from, normalised
-from methloom.intervals import Integers, tile_sums
 from methloom_fold_hmm.copy_number.profile import Profile, is_notable
 from methloom_fold_hmm.copy_number.wander import MEDIAN_CHI_SQUARE
 from methloom_fold_hmm.model import Scored

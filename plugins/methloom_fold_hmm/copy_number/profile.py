@@ -6,7 +6,7 @@ import numpy as np
 
 from methloom.bins.segments import Segments
 from methloom.bins.study import Mask, Spans
-from methloom.intervals import Integers, covered
+from methloom.genome.intervals import Integers, covered
 
 NOTABLE_SHARE, NOTABLE_SAMPLES = 0.2, 3
 """An edge matters if this share of a group's samples have it, or this many."""

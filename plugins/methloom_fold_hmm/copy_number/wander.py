@@ -10,7 +10,7 @@ import numpy as np
 
 from methloom.bins.study import Track
 from methloom.core.emissions import Floats
-from methloom.intervals import tile_sums
+from methloom.genome.intervals import tile_sums
 
 NEAR_TILES, FAR_TILES, FEWEST_WINDOWS = 1, 16, 40
 MEDIAN_CHI_SQUARE, MEDIAN_ERROR = 0.455, 2.5

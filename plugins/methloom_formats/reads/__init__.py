@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from methloom.core.errors import InputError
 from methloom.core.readers import CountReader, Cytosines, Head, Source
-from methloom.inputs.text import ALIGNMENT_MAGICS
+from methloom.text.opening import ALIGNMENT_MAGICS
 
 
 class Alignments(CountReader):

@@ -7,11 +7,11 @@ import numpy as np
 import pysam
 from numpy.typing import NDArray
 
+from methloom.calls.sites import keys_of
 from methloom.core.readers import Reading
-from methloom.inputs.cells import MAX_POSITION
-from methloom.inputs.reference import C, G
-from methloom.inputs.sites import keys_of
-from methloom.intervals import Integers
+from methloom.genome.intervals import Integers
+from methloom.genome.reference import C, G
+from methloom.text.cells import MAX_POSITION
 from methloom_formats.reads.fragments import Batch, field
 from methloom_formats.reads.letters import (
     OPPOSITE_UNMETHYLATED,
@@ -26,7 +26,7 @@ LOWER_CASE = 0x20
 X, H = b"xh"
 
 
-class Calls(NamedTuple):
+class ReadCalls(NamedTuple):
     """Cytosines of a batch's reads; each array is (calls,)."""
 
     reads: Integers
@@ -39,13 +39,13 @@ class Calls(NamedTuple):
     in_cpg: NDArray[np.bool_]
     """So far as the letters know."""
 
-    def where(self, keep: NDArray[np.bool_] | Integers) -> Calls:
+    def where(self, keep: NDArray[np.bool_] | Integers) -> ReadCalls:
         indices = np.flatnonzero(keep) if keep.dtype == bool else keep
-        return Calls(*(array[indices] for array in self))  # type: ignore[arg-type]
+        return ReadCalls(*(array[indices] for array in self))  # type: ignore[arg-type]
 
 
 class Placed(NamedTuple):
-    calls: Calls
+    calls: ReadCalls
     lengths: Integers
     """(reads,): the stored bases, or 0 where the letters do not fit the alignment."""
     uncertain: int
@@ -87,7 +87,7 @@ def placed(reads: list[pysam.AlignedSegment], letters: Letters, all_contexts: bo
     steps, kinds = np.searchsorted(read_ends, offsets, "right"), kinds[offsets]
     of = owners[steps]
     contigs, positions = field(reads, "reference_id")[of], offsets + shifts[steps]
-    calls = Calls(
+    calls = ReadCalls(
         of,
         offsets - (np.cumsum(lengths) - lengths)[of],
         contigs,
@@ -103,7 +103,7 @@ def placed(reads: list[pysam.AlignedSegment], letters: Letters, all_contexts: bo
 
 
 def at_ignored_ends(
-    calls: Calls, lengths: Integers, batch: Batch, caller: Caller, reading: Reading
+    calls: ReadCalls, lengths: Integers, batch: Batch, caller: Caller, reading: Reading
 ) -> NDArray[np.bool_]:
     second, backwards = batch.flags & pysam.FREAD2 > 0, batch.flags & pysam.FREVERSE > 0
     if reading.ignore or reading.ignore_3prime:
@@ -117,7 +117,7 @@ def at_ignored_ends(
 
 
 def after_g(
-    calls: Calls, lengths: Integers, batch: Batch, caller: Caller
+    calls: ReadCalls, lengths: Integers, batch: Batch, caller: Caller
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Whether each cytosine follows a G in its read, and whether the read has that base at all.
 
@@ -134,7 +134,7 @@ def after_g(
     return known & (bases == np.where(calls.reverse, C, G)), known
 
 
-def once_per_fragment(calls: Calls, batch: Batch) -> Calls:
+def once_per_fragment(calls: ReadCalls, batch: Batch) -> ReadCalls:
     """Where mates overlap, read 1 decides, as in Bismark. A duplex read counts on both strands."""
     if not (np.diff(batch.fragments) == 0).any():
         return calls

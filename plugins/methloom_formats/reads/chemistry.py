@@ -1,8 +1,6 @@
 """Judging from a file's cytosines outside CpGs how its reads were converted, and how well."""
 
-from methloom.core.errors import InputError
-from methloom.core.readers import Source
-from methloom.inputs.conversion import (
+from methloom.calls.conversion import (
     FEWEST_CALLS,
     POORLY_CONVERTED,
     READ_ANYWAY,
@@ -10,6 +8,8 @@ from methloom.inputs.conversion import (
     Contexts,
     Share,
 )
+from methloom.core.errors import InputError
+from methloom.core.readers import Source
 from methloom_formats.reads.context import OTHER_ASSAY
 from methloom_formats.reads.letters import Caller, XmTags
 

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 
 from methloom.core.errors import InputError
 from methloom.core.readers import Source
-from methloom.inputs.contigs import contig_key
-from methloom.inputs.reference import shared_reference
-from methloom_formats.reads.calls import Calls
+from methloom.genome.contigs import contig_key
+from methloom.genome.reference import shared_reference
+from methloom_formats.reads.calls import ReadCalls
 
 OTHER_ASSAY = (
     "This command needs bisulfite, enzymatic, TAPS or long-read calls; MBD-seq and MeDIP-seq "
@@ -37,16 +37,16 @@ class Context:
             if index >= 0 and length != reference.lengths[index]:
                 self.indices[self.indices == index] = -1
 
-    def is_unknown(self, calls: Calls) -> NDArray[np.bool_]:
+    def is_unknown(self, calls: ReadCalls) -> NDArray[np.bool_]:
         return np.asarray(self.indices[calls.contigs] < 0)
 
-    def in_cpg(self, calls: Calls) -> NDArray[np.bool_]:
+    def in_cpg(self, calls: ReadCalls) -> NDArray[np.bool_]:
         return self.reference.starts_cpg(
             self.indices[calls.contigs], calls.positions - calls.reverse
         )
 
-    def at_cytosine(self, calls: Calls) -> NDArray[np.bool_]:
+    def at_cytosine(self, calls: ReadCalls) -> NDArray[np.bool_]:
         return self.reference.has_cytosine(self.indices[calls.contigs], calls.positions)
 
-    def in_gpc(self, calls: Calls) -> NDArray[np.bool_]:
+    def in_gpc(self, calls: ReadCalls) -> NDArray[np.bool_]:
         return self.reference.in_gpc(self.indices[calls.contigs], calls.positions)

@@ -13,8 +13,8 @@ from pysam import AlignedSegment
 
 from methloom.core.errors import InputError
 from methloom.core.readers import Source
-from methloom.inputs.alignments import without_mate_suffix
-from methloom.intervals import Integers
+from methloom.genome.alignments import without_mate_suffix
+from methloom.genome.intervals import Integers
 
 UNMAPPED, FAILED, DUPLICATE = "unmapped read", "read that failed quality control", "duplicate read"
 POORLY_MAPPED = "read of low mapping quality"

@@ -15,7 +15,7 @@ from typing import ClassVar, NamedTuple, cast
 import numpy as np
 from pysam import AlignedSegment
 
-from methloom.inputs.alignments import STRAND_TAGS, text_tag
+from methloom.genome.alignments import STRAND_TAGS, text_tag
 
 Reads = Sequence[AlignedSegment]
 

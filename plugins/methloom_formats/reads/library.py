@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pysam import AlignedSegment, AlignmentFile
 
+from methloom.calls.tables.modifications import meaning_note
 from methloom.core.readers import Source
-from methloom.inputs.alignments import STRAND_TAGS, strand_tag, text_tag
-from methloom.inputs.modifications import meaning_note
-from methloom.intervals import Integers
+from methloom.genome.alignments import STRAND_TAGS, strand_tag, text_tag
+from methloom.genome.intervals import Integers
 from methloom_formats.reads.calls import placed
 from methloom_formats.reads.context import Context
 from methloom_formats.reads.letters import Bases, Caller, Letters, Reads, XmTags

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pysam import AlignedSegment
 
+from methloom.calls.tables.modifications import HYDROXYMETHYL, METHYL, ONLY_SUMMED
 from methloom.core.errors import InputError
 from methloom.core.readers import Source
-from methloom.inputs.alignments import text_tag
-from methloom.inputs.modifications import HYDROXYMETHYL, METHYL, ONLY_SUMMED
-from methloom.inputs.reference import C, G
-from methloom.intervals import Integers
+from methloom.genome.alignments import text_tag
+from methloom.genome.intervals import Integers
+from methloom.genome.reference import C, G
 from methloom_formats.reads.letters import (
     METHYLATED,
     NO_CALL,

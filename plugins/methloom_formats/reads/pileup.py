@@ -11,14 +11,20 @@ from itertools import chain
 import numpy as np
 from pysam import AlignedSegment, AlignmentFile
 
+from methloom.calls.conversion import AFTER_G, NOME_NOTE, Contexts, Share
+from methloom.calls.sites import keys_of
 from methloom.core.errors import InputError
 from methloom.core.readers import Cytosines, Source
-from methloom.inputs.alignments import first_reads, open_alignments
-from methloom.inputs.conversion import AFTER_G, NOME_NOTE, Contexts, Share
-from methloom.inputs.losses import loss_of
-from methloom.inputs.sites import keys_of
-from methloom.intervals import Integers
-from methloom_formats.reads.calls import Calls, after_g, at_ignored_ends, once_per_fragment, placed
+from methloom.genome.alignments import first_reads, open_alignments
+from methloom.genome.intervals import Integers
+from methloom.genome.losses import loss_of
+from methloom_formats.reads.calls import (
+    ReadCalls,
+    after_g,
+    at_ignored_ends,
+    once_per_fragment,
+    placed,
+)
 from methloom_formats.reads.chemistry import is_inverted
 from methloom_formats.reads.context import Context
 from methloom_formats.reads.fragments import (
@@ -103,7 +109,7 @@ class Pileup:
 
     def _cpg_calls(
         self, batch: Batch, contexts: Contexts | None, source: Source
-    ) -> tuple[Calls, Integers]:
+    ) -> tuple[ReadCalls, Integers]:
         """With the reads' lengths. Calls of every context are added to `contexts`."""
         letters = self.caller.letters(batch.reads)
         calls, lengths, uncertain = placed(batch.reads, letters, all_contexts=contexts is not None)
@@ -134,9 +140,9 @@ class Pileup:
         lost = {words: dropped[reason] for reason, words in READ_LOSSES.items()}
         source.losses.update(loss_of("Reads", lost, self.reads + sum(lost.values())))
         lost = {"on chromosomes that the reference lacks": dropped[UNKNOWN_CHROMOSOME]}
-        source.losses.update(loss_of("Calls", lost, self.cytosines))
+        source.losses.update(loss_of("ReadCalls", lost, self.cytosines))
         lost = {"too uncertain (see reading.min_call_probability)": dropped[UNCERTAIN]}
-        source.losses.update(loss_of("Calls", lost, self.calls + dropped[UNCERTAIN]))
+        source.losses.update(loss_of("ReadCalls", lost, self.calls + dropped[UNCERTAIN]))
         if source.reading.chemistry == "auto" and contexts.is_nome() and not self.is_nome:
             raise InputError(
                 "has GpCs methylated, as NOMe-seq leaves them, though not in its first reads. Set "

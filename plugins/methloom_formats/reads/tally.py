@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from methloom.calls.sites import POSITION_BITS, Keys
 from methloom.core.readers import FORWARD, Cytosines
-from methloom.inputs.sites import POSITION_BITS, Keys
 
 BUCKETS = 64  # summed one at a time, so that temporary arrays are small
 STRETCH_BITS = 20  # neighbours within a stretch of about a megabase share a bucket

@@ -24,7 +24,7 @@ from methloom.storage.provenance import RUN_FILE
 from methloom.storage.tables import write_table
 from methloom.threads import in_threads
 from methloom_lineage.evidence import Prepared, calls_of
-from methloom_lineage.purity import purified
+from methloom_lineage.study.purity import purified
 
 FACT = "iwe_test"
 

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.optimize import minimize
 
+from methloom.compiled.simd.processor import flushing_to_zero
 from methloom.core.data import Tree
 from methloom.core.lineage import Floats
 from methloom.phylo.layout import Indices, Singles
-from methloom.phylo.processor import flushing_to_zero
-from methloom.phylo.threads import Helpers
+from methloom.phylo.workers import Helpers
 from methloom_lineage.levels import grid
 from methloom_lineage.levels.model import LevelModel, Parameters
 from methloom_lineage.levels.noise import Emissions

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from methloom.compiled.simd.processor import flushing_to_zero
 from methloom.core.analysis import Job
 from methloom.core.data import Tree
 from methloom.phylo.layout import Indices, Singles
-from methloom.phylo.processor import flushing_to_zero
-from methloom.phylo.threads import Helpers
+from methloom.phylo.workers import Helpers
 from methloom.threads import in_threads
 from methloom_lineage.levels.fitting import fitted, size_classes
 from methloom_lineage.levels.grid import shift_matrices

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from methloom.core.data import Tree
-from methloom.phylo.paths import paths
+from methloom.trees.paths import paths
 
 
 class Span(NamedTuple):

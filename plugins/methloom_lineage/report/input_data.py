@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from methloom.core.data import MISSING_STATE, STATES, ReadCounts, Sample, Study
-from methloom.core.lineage import Calls, Floats
+from methloom.core.lineage import Floats, StateEvidence
 from methloom.phylo.simulation import simulate_reads
 from methloom.report.folder import write_figure_data
 from methloom.storage.tables import write_table
@@ -15,7 +15,7 @@ LEVEL_BINS = 20
 SIMULATED_SITES = 200_000
 
 
-def write_input_data(study: Study, calls: Calls, folder: Path, seed: int) -> None:
+def write_input_data(study: Study, calls: StateEvidence, folder: Path, seed: int) -> None:
     rows = [
         {"sample": each.name, "node": study.tree.names[each.node], **_coverage(each)}
         for each in study.samples
@@ -51,7 +51,9 @@ def _coverage(sample: Sample) -> dict[str, float | None]:
     }
 
 
-def _levels(reads: dict[str, ReadCounts], calls: Calls, rng: np.random.Generator) -> pl.DataFrame:
+def _levels(
+    reads: dict[str, ReadCounts], calls: StateEvidence, rng: np.random.Generator
+) -> pl.DataFrame:
     """CpGs by share of methylated reads: as seen, and as each fitted state would give them.
 
     The fitted states are sequenced at the sample's own depths, which shape the histogram.

@@ -1,0 +1,1 @@
+"""Methylation at CpGs: from readers' rows to counts that samples share."""

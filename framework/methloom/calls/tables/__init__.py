@@ -1,0 +1,1 @@
+"""The columns of per-cytosine tables: telling what they hold, and scanning them."""

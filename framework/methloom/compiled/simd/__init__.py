@@ -1,0 +1,1 @@
+"""All code that is written in LLVM."""

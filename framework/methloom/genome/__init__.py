@@ -1,0 +1,1 @@
+"""Contigs, intervals, regions, genes, references and alignment files."""

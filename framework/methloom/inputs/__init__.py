@@ -1,1 +1,0 @@
-"""Reading users' files. Inside, coordinates are 0-based and half-open, and names are exact text."""

@@ -1,0 +1,1 @@
+"""Opening a user's file, and splitting it into cells."""

@@ -1,0 +1,1 @@
+"""Trees: reading, rooting and writing them."""

@@ -1,0 +1,1 @@
+"""From capture reads and count tables to counts in bins."""

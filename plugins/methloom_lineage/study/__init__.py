@@ -1,0 +1,1 @@
+"""Loading a lineage study, and screening its samples."""
