@@ -12,7 +12,7 @@ test: $(VENV)/.installed-test
 
 # Long statistical checks, each with a pass limit.
 validate: $(VENV)/.installed-test
-	$(BIN)/pytest -s tests/validation
+	$(BIN)/pytest -s -rs tests/validation
 
 # Each part runs even if another misses a limit or lacks its peer. See docs/speed.md.
 BENCH ?= $(VENV)/bench
