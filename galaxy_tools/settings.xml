@@ -31,6 +31,7 @@
         <option value="wgbs-tools">wgbs-tools: BED from wgbs_tools' beta2bed or view: a CpG, its methylated reads and all its reads</option>
     </xml>
     <xml name="import_settings">
+        <param name="manifest" type="data" format="data" optional="true" label="Manifest" help="An array's manifest (Illumina's CSV), which gives its probes' positions."/>
         <section name="advanced" title="Advanced options" expanded="false">
             <section name="reading" title="Reading" help="How reads become counts.">
                 <param name="modification" type="select" label="Modification" help="What counts as methylated in long-read data. Bisulfite cannot tell the two apart.">
@@ -87,6 +88,7 @@
         </section>
     </xml>
     <xml name="lineage_settings">
+        <param name="manifest" type="data" format="data" optional="true" label="Manifest" help="An array's manifest (Illumina's CSV), which gives its probes' positions."/>
         <param name="regions" type="data" format="bed,tabular" optional="true" label="Regions" help="CpG islands (BED or UCSC cpgIslandExt). By default they are found in the reference."/>
         <param name="genes" type="data" format="gtf,gff3,bed,tabular" optional="true" label="Genes" help="GTF, GFF3, BED or refGene, to give each event's nearest gene."/>
         <conditional name="method">
@@ -765,6 +767,7 @@
         </conditional>
     </xml>
     <xml name="compare_settings">
+        <param name="manifest" type="data" format="data" optional="true" label="Manifest" help="An array's manifest (Illumina's CSV), which gives its probes' positions."/>
         <param name="regions" type="data" format="bed,tabular" optional="true" label="Regions" help="CpG islands (BED or UCSC cpgIslandExt). By default they are found in the reference."/>
         <param name="test_replicates" type="integer" value="0" label="Test replicates" help="Simulations for the test for events, such as 99; 0 skips it.">
             <validator type="in_range" min="0" max="100000"/>

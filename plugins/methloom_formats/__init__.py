@@ -5,6 +5,7 @@ from methloom.core.settings import Plugin
 from methloom_formats import (
     count_file,
     importing,
+    levels,
     long_read_tables,
     named_columns,
     reads,
@@ -44,6 +45,8 @@ def methloom_plugins() -> list[type[Plugin]]:
         long_read_tables.PbCpgTools,
         named_columns.NamedColumns,
         named_columns.ZeroBasedNamedColumns,
+        levels.LevelBedGraph,
+        levels.LevelTable,
         states.IweInference,
         states.StateTable,
         states.StateTableFromOne,

@@ -35,7 +35,8 @@ class Import(Analysis, ReadingInputs):
         source = Source(read_head(self.file), self.reading, self.reference, job.threads)
         reader = choose_reader(source, self.format, job.registry)
         if not isinstance(reader, CountReader):
-            raise InputError("holds called states. Give it to `lineage` as it is.", self.file)
+            cause = "holds called states or levels without read counts, which need no import."
+            raise InputError(f"{cause} Name it in the sample sheet as it is.", self.file)
         check_replaceable(self, job, MAGIC)
         totals = job.facts
         totals.update(format=reader.name, rows=0, calls=0, methylated_calls=0)

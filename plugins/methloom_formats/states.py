@@ -10,22 +10,15 @@ import numpy as np
 from methloom.calls.tables.layouts import COUNTS
 from methloom.calls.tables.titles import role_of
 from methloom.core.data import MISSING_STATE, STATES
-from methloom.core.errors import InputError, suggestion
+from methloom.core.errors import InputError
 from methloom.core.readers import Head, Source, StateCalls, StateReader
-from methloom.genome.regions import CHROM_TITLES, origin_of
+from methloom.genome.regions import origin_of
 from methloom.text.cells import REMARK, column_key, coordinate, delimiter_of, split
 from methloom.text.opening import lines
-from methloom.text.sheet import name_key
+from methloom_formats.matrix_titles import PLACE_TITLES, place_columns, sample_columns
 
 MISSING = dict.fromkeys(["", "n", "na", "nan", "n/a", "?", ".", "-"], MISSING_STATE)
 NAMED = {word: state for state, name in enumerate(STATES) for word in (name, name[0])}
-PLACE_TITLES = {
-    **dict.fromkeys(CHROM_TITLES, "chrom"),
-    **dict.fromkeys(["pos", "position"], "pos"),
-    **dict.fromkeys(["start", "chromstart"], "start"),
-    **dict.fromkeys(["end", "chromend", "width", "strand", "cpg", "site", "id", ""], "unused"),
-    **dict.fromkeys(["island", "region"], "island"),
-}
 
 
 class IweInference(StateReader):
@@ -66,19 +59,8 @@ class StateTable(StateReader):
     def read(self, source: Source, samples: Sequence[str]) -> StateCalls:
         path, table = source.path, _table(lines(source.path))
         header_line, titles = next(table)
-        keys = list(map(name_key, titles))
-        for sample in samples:
-            if (count := keys.count(name_key(sample))) != 1:
-                hint = "" if count else f" {suggestion(sample, titles)}"
-                raise InputError(
-                    f"has {count or 'no'} columns '{sample}'.{hint}", path, header_line
-                )
-        columns = [keys.index(name_key(sample)) for sample in samples]
-        places = {
-            PLACE_TITLES.get(column_key(title)): i
-            for i, title in enumerate(titles)
-            if i not in columns
-        }
+        columns = sample_columns(titles, samples, path, header_line)
+        places = place_columns(titles, columns)
         chrom, island = places.get("chrom"), places.get("island")
         position, origin = (places["pos"], 1) if "pos" in places else (places.get("start"), 0)
 

@@ -11,6 +11,7 @@ from methloom.calls.conversion import AFTER_G
 from methloom.calls.tables.preview import Preview
 from methloom.core.errors import InputError
 from methloom.core.readers import Cytosines, Head, Source
+from methloom.text.cells import is_number
 from methloom_formats.call_table import MAX_DEPTH, CallTable, Counts, reads_at_level
 
 if TYPE_CHECKING:
@@ -257,6 +258,9 @@ class Biscuit(CallTable):
         levels = self.column("fraction", preview)
         fractions = all(re.fullmatch(r"0([.,]\d+)?|1([.,]0+)?|\.", level) for level in levels)
         decimal = fractions and not all(map(str.isdecimal, levels))
+        depths = map(float, filter(is_number, self.column("depth", preview)))
+        if not all(map(float.is_integer, depths)):  # a second sample's levels
+            return False
         return preview.spans[0][2] in (1, 2) and (len(preview.first_row) > 5 or decimal)
 
 

@@ -174,7 +174,7 @@ def test_the_last_row_is_checked_like_the_first(tmp_path, last, cause):
     ("content", "cause"),
     [
         ("chr1 101 9 1\nchr1 121 2 8\n", "name its columns in a header"),
-        ("ID_REF A B\ncg00000100 0.9 0.8\n", "levels without read counts.*states"),
+        ("ID_REF A B\ncg00000100 0.9 0.8\n", "levels without read counts"),
         ("chr pos A B\nchr1 100 0.9 0.8\n", "levels without read counts"),
         ("chr1 5 6 0.500 4 0.250 8\n", "several samples"),
         ("chr start end strand coverage1 numCs1 coverage2 numCs2\nchr1 5 5 + 4 2 4 1\n", "several"),

@@ -24,8 +24,8 @@ REFUSALS = {
     "*.fa*": "holds sequences",
     "*.bai": "neither BAM nor CRAM",
     "CpG_O?_*": "one call per read",
-    "*.bedGraph.gz": "no read counts",
-    "fraction_*": "no read counts",
+    "*.bedGraph.gz": "levels without read counts",
+    "fraction_*": "levels without read counts",
     "b[sw]*.bam": "give --reference",
 }
 

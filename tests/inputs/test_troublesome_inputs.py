@@ -129,7 +129,7 @@ def test_09_levels_never_override_counts(tmp_path):
     assert read(write(path, "chr1 5 6 . 9 + 5 6 0 100 1\n")) == {("chr1", 5): (1, 100)}
     with pytest.raises(InputError, match="must not be a fraction"):
         read(write(path, "chr1 5 6 . 4 + 5 6 0 4 0.75\n"))
-    with pytest.raises(InputError, match=r"no read counts.*bismark\.cov"):
+    with pytest.raises(InputError, match=r"levels without read counts"):
         read(write(path, "track type=bedGraph\nchr1 5 6 75\n"))
 
 

@@ -9,10 +9,13 @@ from methloom.core.readers import Head
 from methloom.text.cells import is_number
 from methloom.text.opening import BIGBED, BIGBED_MAGIC, BIGWIG_MAGIC, NOT_TEXT, WORKBOOK_MAGICS
 
-STATES_INSTEAD = "Levels can be cut into states, and given as a table of CpGs by samples."
+AS_LEVELS = (
+    "If it holds levels from 0 to 1 or to 100, give it a header and name the format 'levels' in "
+    "the sheet."
+)
 SEVERAL = "holds several samples. Give each its own file, such as the one that it was joined from."
 BINARY = {
-    (BIGWIG_MAGIC,): "is bigWig, with levels but no read counts. Use the file it came from.",
+    (BIGWIG_MAGIC,): "is bigWig. Use the file that it came from, or convert it to a bedGraph.",
     (BIGBED_MAGIC,): BIGBED,
     (b"\x89HDF", b"PAR1", b"RDX", b"X\n\0"): "is HDF5, Parquet or R data. Export a table with the "
     "titles chrom, pos, methylated and total.",
@@ -36,7 +39,8 @@ BY_TEXT = {
     "BAM, with --reference.",
     r"\A\S+\t\d+\t\d+(\t[CG]\t\S+\t\S+\t\S+)?(\t([01]\.\d+|\.)\t\d+){2,}$": SEVERAL,
     r'[\t;"][1-9]\d{0,2}([, ]\d{3})+[\t;"]': "has thousands separators. Save plain numbers.",
-    r"^\W?cg\d{8}\b": f"is from an array: it holds levels without read counts. {STATES_INSTEAD}",
+    r"^\W?cg\d{8}\b": "is from an array, but holds no beta values. An M-value gives the beta value "
+    f"1 / (1 + 2^-M). {AS_LEVELS}",
 }
 
 
@@ -56,7 +60,7 @@ def diagnosis(head: Head) -> str:
     row, widths = preview.first_row, [width for _, _, width in preview.spans]
     if widths and len(row) == 4 and all(0 <= width <= 2 for width in widths):
         return (
-            "is a bedGraph with levels but no read counts. Use Bismark's .bismark.cov.gz, or the "
+            "is a bedGraph of neither levels nor counts. Use Bismark's .bismark.cov.gz, or the "
             "_CpG.bedGraph that MethylDackel writes without --fraction, --counts or --logit."
         )
     if widths and min(widths) > 3:
@@ -73,7 +77,7 @@ def diagnosis(head: Head) -> str:
         value % 1 for each in values[-1:] for value in each
     )
     if are_fractions or set(map(role_of, preview.titles)) & {*COUNTS, "level"} == {"level"}:
-        return f"holds levels without read counts. Use the file that has counts. {STATES_INSTEAD}"
+        return f"has no read counts. {AS_LEVELS}"
     shown = " ".join(row) or " ".join(head.lines[0][1].split())
     return (
         f"is in no known format of methylation calls; its first row is {shown[:120]!r}. If it has "

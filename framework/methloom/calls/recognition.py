@@ -15,13 +15,21 @@ from methloom.text.opening import lines, open_bytes
 
 HEAD_BYTES = 4096
 HEAD_LINES = 1000
+HEAD_CHARACTERS, FEWEST_LINES = 200_000, 10  # of a matrix, whose lines are long
 
 
 def read_head(path: Path) -> Head:
     with open_bytes(path) as stream:
         start = stream.read(HEAD_BYTES)
     binary = b"\0" in start or start.startswith(b"CRAM")
-    return Head(path, start, () if binary else tuple(islice(lines(path), HEAD_LINES)))
+    first: list[tuple[int, str]] = []
+    characters = 0
+    for line in islice(lines(path), 0 if binary else HEAD_LINES):
+        first.append(line)
+        characters += len(line[1])
+        if characters > HEAD_CHARACTERS and len(first) >= FEWEST_LINES:
+            break
+    return Head(path, start, tuple(first))
 
 
 def choose_reader(source: Source, name: str | None, registry: Registry) -> Reader:

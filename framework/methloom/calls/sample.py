@@ -24,7 +24,7 @@ def counts_table(path: Path, format: str | None, inputs: ReadingInputs, job: Job
     source = Source(read_head(path), inputs.reading, inputs.reference)
     reader = choose_reader(source, format, job.registry)
     if not isinstance(reader, CountReader):
-        raise InputError("holds called states, not read counts", path)
+        raise InputError("holds called states or levels without read counts", path)
     index: dict[str, int] = {}
     chroms: list[str] = []
 

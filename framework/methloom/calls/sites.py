@@ -129,13 +129,18 @@ class Pairing:
         paired = np.delete(self._cpgs, np.searchsorted(self.bases, known_bases))
         self.cpgs = distinct(known, paired[paired != NO_CPG])
 
+    def cpgs_of(self, sample: Observed) -> Keys:
+        """Each row's CpG, or `NO_CPG`."""
+        cpgs, unstranded = sample.keys - sample.strands, sample.strands == UNSTRANDED
+        cpgs[unstranded] = self._cpgs[np.searchsorted(self.bases, sample.keys[unstranded])]
+        return cpgs
+
     def counts(self, sample: Observed, sites: Keys) -> tuple[ReadCounts, int, int]:
         """The sample's reads at `sites`, both strands together.
 
         Also how many of its rows were ambiguous, and how many of the others are at no site.
         """
-        cpgs, unstranded = sample.keys - sample.strands, sample.strands == UNSTRANDED
-        cpgs[unstranded] = self._cpgs[np.searchsorted(self.bases, sample.keys[unstranded])]
+        cpgs = self.cpgs_of(sample)
         index = np.searchsorted(sites, cpgs)
         used = np.append(sites, NO_CPG - 1)[index] == cpgs
         methylated, depth = (

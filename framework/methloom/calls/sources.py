@@ -7,12 +7,25 @@ from pathlib import Path
 from methloom.calls.account import account_for
 from methloom.calls.recognition import choose_reader, read_head
 from methloom.core.analysis import Job
-from methloom.core.readers import CountReader, Reader, ReadingInputs, Source
+from methloom.core.errors import InputError
+from methloom.core.readers import (
+    CountReader,
+    LevelReader,
+    Reader,
+    ReadingInputs,
+    Source,
+    StateReader,
+)
 from methloom.text.sheet import Row
 from methloom.trees.reading import node_of
 
 Opened = Mapping[str, tuple[Source, Reader]]
 """By sample."""
+KINDS: dict[type[Reader], str] = {
+    CountReader: "read counts",
+    LevelReader: "levels without read counts",
+    StateReader: "called states",
+}
 
 
 def open_samples(rows: Sequence[Row], inputs: ReadingInputs, job: Job) -> Opened:
@@ -34,6 +47,27 @@ def open_samples(rows: Sequence[Row], inputs: ReadingInputs, job: Job) -> Opened
                 )
         opened[row["sample"]] = source, reader
     return opened
+
+
+def by_file(opened: Opened) -> list[list[str]]:
+    """The samples, grouped by the file that they share."""
+    groups: dict[int, list[str]] = {}
+    for sample, (source, _) in opened.items():
+        groups.setdefault(id(source.head), []).append(sample)
+    return list(groups.values())
+
+
+def kind_of_calls(opened: Opened) -> type[Reader]:
+    """Which of `CountReader`, `LevelReader` and `StateReader` reads all of the samples."""
+    found = {
+        next(kind for kind in KINDS if isinstance(reader, kind)): source.path
+        for source, reader in opened.values()
+    }
+    (kind, path), *others = found.items()
+    for other, other_path in others:
+        cause = f"holds {KINDS[other]}, but {path.name} has {KINDS[kind]}. Use one kind."
+        raise InputError(cause, other_path)
+    return kind
 
 
 def account_for_samples(opened: Opened, job: Job) -> None:

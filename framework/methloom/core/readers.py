@@ -78,6 +78,10 @@ class ReadingInputs(Settings):
         help="Genome FASTA, plain or gzipped. It settles strands and contexts, and is needed for "
         "reads without XM or MM tags.",
     )
+    manifest: Path | None = setting(
+        default=None,
+        help="An array's manifest (Illumina's CSV), which gives its probes' positions.",
+    )
     reading: Reading = setting(default={}, help="How reads become counts.")
 
 
@@ -143,6 +147,27 @@ class StateCalls:
 
 
 @dataclass(frozen=True)
+class Places:
+    """Where rows lie, 0-based and half-open. Arrays are (rows,)."""
+
+    chroms: Sequence[str]
+    contigs: NDArray[np.int64]
+    """Indices into `chroms`."""
+    starts: NDArray[np.int64]
+    ends: NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class LevelRows:
+    """A file's CpGs, probes or regions, and its samples' levels there. Arrays are (rows,)."""
+
+    levels: Mapping[str, NDArray[np.float32]]
+    """By sample, from 0 to 1. NaN is missing."""
+    names: Sequence[str] | None = None
+    places: Places | None = None
+
+
+@dataclass(frozen=True)
 class Source:
     """A file to read, and where to record what was left out or assumed."""
 
@@ -194,3 +219,9 @@ class StateReader(Reader):
     @abstractmethod
     def read(self, source: Source, samples: Sequence[str]) -> StateCalls:
         """The states of the samples that the sheet assigns to this file."""
+
+
+class LevelReader(Reader):
+    @abstractmethod
+    def read(self, source: Source, samples: Sequence[str]) -> LevelRows:
+        """The levels of the samples that the sheet assigns to this file."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from methloom.calls.counts import counts_in_windows
-from methloom.calls.sources import Opened, account_for_samples, open_samples
+from methloom.calls.sources import Opened, account_for_samples, kind_of_calls, open_samples
 from methloom.calls.states import states_by_island, states_in_windows
 from methloom.calls.windows import Windows
 from methloom.core.analysis import Job
@@ -41,7 +41,7 @@ def load_study(inputs: LineageInputs, job: Job, need_islands: bool) -> Study:
     calls: Sequence[ReadCounts | CalledStates]
     with references_shared():
         opened = open_samples(rows, inputs, job)
-        if all(isinstance(reader, StateReader) for _, reader in opened.values()):
+        if kind_of_calls(opened) is StateReader:
             islands, calls = _states(opened, inputs, job, need_islands)
         else:
             islands, calls = _counts(opened, inputs, job)
@@ -103,7 +103,7 @@ def _counts(opened: Opened, inputs: LineageInputs, job: Job) -> tuple[Islands, l
     streams = []
     for source, reader in opened.values():
         if not isinstance(reader, CountReader):
-            cause = "holds called states, but other samples have read counts. Use one kind."
+            cause = "holds levels without read counts"
             raise InputError(cause, source.path)
         streams.append((source, reader.read(source)))
     return counts_in_windows(streams, _windows(inputs, job), job)

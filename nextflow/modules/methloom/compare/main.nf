@@ -7,7 +7,7 @@ process METHLOOM_COMPARE {
     container 'methloom:0.1.0'
 
     input:
-    tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), val(part), val(parts), path(combine, stageAs: 'combine/*', arity: '0..*'), path(reference, stageAs: 'reference'), path(regions, stageAs: 'regions'), path(tree, stageAs: 'tree')
+    tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), val(part), val(parts), path(combine, stageAs: 'combine/*', arity: '0..*'), path(reference, stageAs: 'reference'), path(manifest, stageAs: 'manifest'), path(regions, stageAs: 'regions'), path(tree, stageAs: 'tree')
     path settings, stageAs: 'settings.yaml'
 
     output:
@@ -25,6 +25,7 @@ process METHLOOM_COMPARE {
         parts != '' ? "--parts ${parts}" : '',
         combine ? "--combine ${combine.join(',')}" : '',
         reference ? '--reference reference' : '',
+        manifest ? '--manifest manifest' : '',
         regions ? '--regions regions' : '',
         tree ? '--tree tree' : '',
         settings ? '--config settings.yaml' : '',

@@ -28,6 +28,9 @@ input:
     - reference:
         type: file
         description: "Genome FASTA, plain or gzipped. It settles strands and contexts, and is needed for reads without XM or MM tags."
+    - manifest:
+        type: file
+        description: "An array\u0027s manifest (Illumina\u0027s CSV), which gives its probes\u0027 positions."
     - regions:
         type: file
         description: "CpG islands (BED or UCSC cpgIslandExt). By default they are found in the reference."

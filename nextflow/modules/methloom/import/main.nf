@@ -7,7 +7,7 @@ process METHLOOM_IMPORT {
     container 'methloom:0.1.0'
 
     input:
-    tuple val(meta), path(sample, stageAs: 'sample'), val(format), path(reference, stageAs: 'reference')
+    tuple val(meta), path(sample, stageAs: 'sample'), val(format), path(reference, stageAs: 'reference'), path(manifest, stageAs: 'manifest')
     path settings, stageAs: 'settings.yaml'
 
     output:
@@ -23,6 +23,7 @@ process METHLOOM_IMPORT {
         sample ? '--file sample' : '',
         format != '' ? "--format ${format}" : '',
         reference ? '--reference reference' : '',
+        manifest ? '--manifest manifest' : '',
         settings ? '--config settings.yaml' : '',
         task.ext.args ?: '',
     ].findAll().join(' ')

@@ -19,6 +19,9 @@ input:
     - reference:
         type: file
         description: "Genome FASTA, plain or gzipped. It settles strands and contexts, and is needed for reads without XM or MM tags."
+    - manifest:
+        type: file
+        description: "An array\u0027s manifest (Illumina\u0027s CSV), which gives its probes\u0027 positions."
   - settings:
       type: file
       description: Any other settings, as YAML. Leave out a file with `[]`, and a value with `''`.

@@ -7,7 +7,7 @@ process METHLOOM_LINEAGE {
     container 'methloom:0.1.0'
 
     input:
-    tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), val(chain), path(combine, stageAs: 'combine/*', arity: '0..*'), path(reference, stageAs: 'reference'), path(regions, stageAs: 'regions'), path(tree, stageAs: 'tree'), path(genes, stageAs: 'genes')
+    tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), val(chain), path(combine, stageAs: 'combine/*', arity: '0..*'), path(reference, stageAs: 'reference'), path(manifest, stageAs: 'manifest'), path(regions, stageAs: 'regions'), path(tree, stageAs: 'tree'), path(genes, stageAs: 'genes')
     path settings, stageAs: 'settings.yaml'
 
     output:
@@ -24,6 +24,7 @@ process METHLOOM_LINEAGE {
         chain != '' ? "--chain ${chain}" : '',
         combine ? "--combine ${combine.join(',')}" : '',
         reference ? '--reference reference' : '',
+        manifest ? '--manifest manifest' : '',
         regions ? '--regions regions' : '',
         tree ? '--tree tree' : '',
         genes ? '--genes genes' : '',
