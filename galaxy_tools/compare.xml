@@ -3,7 +3,9 @@
     <macros>
         <import>macros.xml</import>
     </macros>
-    <expand macro="requirements"/>
+    <expand macro="requirements">
+        <expand macro="compare_packages"/>
+    </expand>
     <expand macro="run" analysis="compare"/>
     <inputs>
         <expand macro="lineage_study"/>

@@ -3,7 +3,9 @@
     <macros>
         <import>macros.xml</import>
     </macros>
-    <expand macro="requirements"/>
+    <expand macro="requirements">
+        <expand macro="count_packages"/>
+    </expand>
     <expand macro="run" analysis="count" out="sample.bins"/>
     <inputs>
         <param name="file" type="data" format="@READS@" label="Aligned reads" help="BAM, CRAM or BED. Choose a collection to count all of its samples side by side."/>

@@ -16,7 +16,9 @@
             <expand macro="test_report"/>
         </xml>
     </macros>
-    <expand macro="requirements"/>
+    <expand macro="requirements">
+        <expand macro="dmr_packages"/>
+    </expand>
     <expand macro="run" analysis="dmr"/>
     <inputs>
         <conditional name="design">

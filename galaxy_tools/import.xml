@@ -3,7 +3,9 @@
     <macros>
         <import>macros.xml</import>
     </macros>
-    <expand macro="requirements"/>
+    <expand macro="requirements">
+        <expand macro="import_packages"/>
+    </expand>
     <expand macro="run" analysis="import" out="sample.cpg"/>
     <inputs>
         <param name="file" type="data" format="@CALLS@" label="Methylation calls or reads" help="Choose a collection to import all of its samples side by side."/>

@@ -8,7 +8,7 @@
             <edam_topic>topic_3173</edam_topic>
         </edam_topics>
         <requirements>
-            <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
+            <yield/>
         </requirements>
         <stdio>
             <exit_code range=":-1" level="fatal"/>
@@ -102,6 +102,10 @@ exit \$status
         </expand>
         <expand macro="genome" help="Supplies the CpG islands if you give no regions. Reads without methylation tags need it."/>
     </xml>
+    <xml name="any_samples">
+        <param name="files" type="data_collection" collection_type="list" format="data" label="Samples" help="A collection with one dataset for each sample."/>
+        <param name="sheet" type="data" format="tabular,csv,tsv,txt,xlsx" optional="true" label="Sample sheet" help="Its column 'sample' names the elements of the collection."/>
+    </xml>
     <xml name="typed_name" tokens="name,label" token_value="" token_optional="false" token_help="">
         <param name="@NAME@" type="text" value="@VALUE@" optional="@OPTIONAL@" label="@LABEL@" help="@HELP@">
             <expand macro="verbatim"/>
@@ -125,6 +129,14 @@ exit \$status
         <collection name="@NAME@" type="list" label="${tool.name} on ${on_string}: @LABEL@">
             <discover_datasets pattern="(?P&lt;designation&gt;.+)\.@SUFFIX@$" format="@FORMAT@" directory="@DIRECTORY@"/>
             <yield/>
+        </collection>
+    </xml>
+    <!-- The first pattern that fits a file gives its datatype. -->
+    <xml name="every_file">
+        <collection name="results" type="list" label="Results: ${tool.name} on ${on_string}">
+            <discover_datasets pattern="(?P&lt;designation&gt;.+\.tsv)$" format="tabular" directory="results" recurse="true"/>
+            <discover_datasets pattern="(?P&lt;designation&gt;.+\.(?P&lt;ext&gt;bed|csv|html|json|nex|pdf|png|svg|txt))$" directory="results" recurse="true"/>
+            <discover_datasets pattern="(?P&lt;designation&gt;.+)" format="data" directory="results" recurse="true"/>
         </collection>
     </xml>
     <xml name="if_chosen" tokens="name">

@@ -30,6 +30,9 @@
         <option value="scnmt">scnmt: The tables of scNMT-seq: chr, pos, met_reads, nonmet_reads and a rate, often rounded</option>
         <option value="wgbs-tools">wgbs-tools: BED from wgbs_tools' beta2bed or view: a CpG, its methylated reads and all its reads</option>
     </xml>
+    <xml name="import_packages">
+        <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
+    </xml>
     <xml name="import_settings">
         <param name="manifest" type="data" format="data" optional="true" label="Manifest" help="An array's manifest (Illumina's CSV), which gives its probes' positions."/>
         <section name="advanced" title="Advanced options" expanded="false">
@@ -73,6 +76,9 @@
             </section>
         </section>
     </xml>
+    <xml name="count_packages">
+        <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
+    </xml>
     <xml name="count_settings">
         <section name="advanced" title="Advanced options" expanded="false">
             <param name="bin_size" type="integer" value="100" label="Bin size" help="Width of the bins that reads go in.">
@@ -86,6 +92,9 @@
             </param>
             <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too."/>
         </section>
+    </xml>
+    <xml name="lineage_packages">
+        <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
     </xml>
     <xml name="lineage_settings">
         <param name="manifest" type="data" format="data" optional="true" label="Manifest" help="An array's manifest (Illumina's CSV), which gives its probes' positions."/>
@@ -176,7 +185,7 @@
                     </conditional>
                     <conditional name="sampler">
                         <param name="name" type="select" label="Sampler" help="How the model is fitted.">
-                            <option value="_automatic" selected="true">The model's usual one</option>
+                            <option value="_automatic" selected="true">Automatic</option>
                             <option value="maximum-likelihood">maximum-likelihood: The most likely parameters, with standard errors. A slight penalty stands in for priors</option>
                             <option value="rjmcmc">rjmcmc: Reversible-jump MCMC for events, and Hamiltonian steps for the rest; runs until converged</option>
                         </param>
@@ -510,7 +519,7 @@
                     </conditional>
                     <conditional name="sampler">
                         <param name="name" type="select" label="Sampler" help="How the model is fitted.">
-                            <option value="_automatic" selected="true">The model's usual one</option>
+                            <option value="_automatic" selected="true">Automatic</option>
                             <option value="maximum-likelihood">maximum-likelihood: The most likely parameters, with standard errors. A slight penalty stands in for priors</option>
                             <option value="rjmcmc">rjmcmc: Reversible-jump MCMC for events, and Hamiltonian steps for the rest; runs until converged</option>
                         </param>
@@ -766,6 +775,9 @@
             </when>
         </conditional>
     </xml>
+    <xml name="compare_packages">
+        <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
+    </xml>
     <xml name="compare_settings">
         <param name="manifest" type="data" format="data" optional="true" label="Manifest" help="An array's manifest (Illumina's CSV), which gives its probes' positions."/>
         <param name="regions" type="data" format="bed,tabular" optional="true" label="Regions" help="CpG islands (BED or UCSC cpgIslandExt). By default they are found in the reference."/>
@@ -857,7 +869,7 @@
                     </conditional>
                     <conditional name="sampler">
                         <param name="name" type="select" label="Sampler" help="How the model is fitted.">
-                            <option value="_automatic" selected="true">The model's usual one</option>
+                            <option value="_automatic" selected="true">Automatic</option>
                             <option value="maximum-likelihood">maximum-likelihood: The most likely parameters, with standard errors. A slight penalty stands in for priors</option>
                             <option value="rjmcmc">rjmcmc: Reversible-jump MCMC for events, and Hamiltonian steps for the rest; runs until converged</option>
                         </param>
@@ -1620,7 +1632,7 @@
                     </conditional>
                     <conditional name="sampler">
                         <param name="name" type="select" label="Sampler" help="How the model is fitted.">
-                            <option value="_automatic" selected="true">The model's usual one</option>
+                            <option value="_automatic" selected="true">Automatic</option>
                             <option value="maximum-likelihood">maximum-likelihood: The most likely parameters, with standard errors. A slight penalty stands in for priors</option>
                             <option value="rjmcmc">rjmcmc: Reversible-jump MCMC for events, and Hamiltonian steps for the rest; runs until converged</option>
                         </param>
@@ -2305,6 +2317,9 @@
             </when>
         </conditional>
     </xml>
+    <xml name="dmr_packages">
+        <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
+    </xml>
     <xml name="dmr_settings">
         <param name="blacklist" type="data" format="bed" optional="true" label="Blacklist" help="BED of regions to leave out."/>
         <param name="genes" type="data" format="gtf,gff3,bed,tabular" optional="true" label="Genes" help="GTF, GFF3, BED12 or refGene, for annotation."/>
@@ -2356,10 +2371,12 @@
                     </conditional>
                     <conditional name="emission">
                         <param name="name" type="select" label="Emission" help="Distribution of counts.">
+                            <option value="_automatic" selected="true">Automatic</option>
                             <option value="categorical">categorical: One free probability for each count. It has no mean, so it suits only BIMMER</option>
-                            <option value="negative-binomial" selected="true">negative-binomial: Counting noise and variation between replicates: variance = mean + dispersion * mean^2</option>
+                            <option value="negative-binomial">negative-binomial: Counting noise and variation between replicates: variance = mean + dispersion * mean^2</option>
                             <option value="poisson">poisson: Counting noise alone: the variance equals the mean</option>
                         </param>
+                        <when value="_automatic"/>
                         <when value="categorical">
                             <param name="largest_count" type="integer" value="100" label="Largest count" help="Larger counts share this count's category.">
                                 <validator type="in_range" min="1" max="10000"/>
@@ -2414,10 +2431,12 @@
                     </conditional>
                     <conditional name="emission">
                         <param name="name" type="select" label="Emission" help="Distribution of counts.">
-                            <option value="categorical" selected="true">categorical: One free probability for each count. It has no mean, so it suits only BIMMER</option>
+                            <option value="_automatic" selected="true">Automatic</option>
+                            <option value="categorical">categorical: One free probability for each count. It has no mean, so it suits only BIMMER</option>
                             <option value="negative-binomial">negative-binomial: Counting noise and variation between replicates: variance = mean + dispersion * mean^2</option>
                             <option value="poisson">poisson: Counting noise alone: the variance equals the mean</option>
                         </param>
+                        <when value="_automatic"/>
                         <when value="categorical">
                             <param name="largest_count" type="integer" value="100" label="Largest count" help="Larger counts share this count's category.">
                                 <validator type="in_range" min="1" max="10000"/>
@@ -2436,6 +2455,9 @@
                 </section>
             </when>
         </conditional>
+    </xml>
+    <xml name="simulate_lineage_packages">
+        <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
     </xml>
     <xml name="simulate_lineage_settings">
         <param name="tips" type="integer" optional="true" label="Tips" help="Use a random tree with so many tips.">
@@ -2955,6 +2977,9 @@
                 </section>
             </when>
         </conditional>
+    </xml>
+    <xml name="simulate_capture_packages">
+        <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
     </xml>
     <xml name="simulate_capture_settings">
         <param name="controls" type="integer" value="5" label="Controls" help="Control samples.">

@@ -3,7 +3,9 @@
     <macros>
         <import>macros.xml</import>
     </macros>
-    <expand macro="requirements"/>
+    <expand macro="requirements">
+        <expand macro="simulate_capture_packages"/>
+    </expand>
     <expand macro="run" analysis="simulate capture"/>
     <inputs>
         <expand macro="simulate_capture_settings"/>

@@ -3,7 +3,9 @@
     <macros>
         <import>macros.xml</import>
     </macros>
-    <expand macro="requirements"/>
+    <expand macro="requirements">
+        <expand macro="simulate_lineage_packages"/>
+    </expand>
     <expand macro="run" analysis="simulate lineage"/>
     <inputs>
         <expand macro="tree">

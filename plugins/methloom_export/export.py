@@ -1,7 +1,9 @@
 """What every `export` subcommand does with the files that it generates."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterable
+from importlib.metadata import version
 from pathlib import Path
 
 from methloom.core.analysis import Analysis, Job, Result
@@ -11,11 +13,12 @@ from methloom.core.settings import Declaration, setting
 from methloom.storage.outputs import whole_file
 from methloom_export.staging import Stage
 
-SET_BY_WRAPPERS = {
-    *("out", "overwrite", "threads", "report", "resume", "checkpoint_seconds"),
-    *("chain", "part", "parts", "combine"),
-}
-WITHOUT_EFFECT = {
+SET_BY_WRAPPERS = {"out", "overwrite", "threads", "report", "resume", "checkpoint_seconds"}
+SHARING_WORK = {"chain", "part", "parts", "combine", "tree_only", "inferred_tree"}
+"""With these, a pipeline spreads `lineage` and `compare` over tasks."""
+HIDDEN = {
+    "lineage": SHARING_WORK,
+    "compare": SHARING_WORK,
     "import": {"preset", "seed"},
     "count": {"preset", "seed"},
     "simulate capture": {"preset"},
@@ -49,7 +52,7 @@ def configurable_analyses(registry: Registry) -> dict[str, type[Analysis]]:
 def users_settings(analysis: type[Analysis]) -> list[Declaration]:
     """What a wrapper leaves to its user, the analysis's own settings first."""
     common = {each.key for each in Analysis.declarations()}
-    hidden = SET_BY_WRAPPERS | WITHOUT_EFFECT.get(analysis.name, set())
+    hidden = SET_BY_WRAPPERS | HIDDEN.get(analysis.name, set())
     settings = [each for each in analysis.declarations() if each.key not in hidden]
     return sorted(settings, key=lambda each: each.key in common)
 
@@ -59,3 +62,20 @@ def shipped(folder: str, patterns: Iterable[str]) -> dict[str, str]:
     root = Path(__file__).parent / folder
     paths = sorted(path for pattern in patterns for path in root.glob(pattern))
     return {str(path.relative_to(root)): path.read_text(encoding="utf-8") for path in paths}
+
+
+def rendered(template: str, /, **values: object) -> str:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    return templates.get_template(f"{template}.jinja").render(values, version=version("methloom"))
+
+
+def identifier(command: str) -> str:
+    """As it stands in the names of tools, macros and processes."""
+    return re.sub(r"\W", "_", command)

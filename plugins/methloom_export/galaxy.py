@@ -1,14 +1,19 @@
 """`export galaxy`"""
 
+import inspect
 from importlib.metadata import version
 from pathlib import Path
 from xml.etree import ElementTree
 
 from methloom.core.analysis import Analysis
+from methloom.core.readers import CountReader
 from methloom.core.registry import Registry
 from methloom.core.settings import setting
-from methloom_export.export import Export, shipped
+from methloom.report.reporting import Reporting
+from methloom_export.export import Export, identifier, rendered, shipped
 from methloom_export.galaxy_form import element, form_of, options_of
+from methloom_export.packages import outside_analyses, required_packages
+from methloom_export.staging import takes_samples
 
 COMMANDS = ("import", "count", "lineage", "compare", "dmr", "simulate lineage", "simulate capture")
 SHIPPED = ("*.xml", "*.sample", "*.test", ".shed.yml", "*-data/*", "workflows/*.yml")
@@ -23,12 +28,30 @@ class ExportGalaxy(Export):
     out: Path = setting(default="galaxy_tools", help="Folder for the tools.")
 
     def files(self, registry: Registry) -> dict[str, str]:
-        return {**shipped("galaxy_tools", SHIPPED), "settings.xml": _macros(registry)}
+        outside = outside_analyses(registry)
+        analyses = [*(registry.get(Analysis, each) for each in COMMANDS), *outside.values()]
+        return {
+            **shipped("galaxy_tools", SHIPPED),
+            **{f"{identifier(name)}.xml": _tool(each, registry) for name, each in outside.items()},
+            "settings.xml": _macros(analyses, registry),
+        }
 
 
-def _macros(registry: Registry) -> str:
-    from methloom.core.readers import CountReader
+def _tool(analysis: type[Analysis], registry: Registry) -> str:
+    """For an analysis of another package, of which only its settings and docstring are known."""
+    distribution = registry.distributions.get(analysis)
+    return rendered(
+        "tool.xml",
+        analysis=analysis,
+        id=identifier(analysis.name),
+        release=distribution.version if distribution else "@TOOL_VERSION@",
+        takes_samples=takes_samples(analysis),
+        reports=issubclass(analysis, Reporting),
+        help=inspect.getdoc(analysis),
+    )
 
+
+def _macros(analyses: list[type[Analysis]], registry: Registry) -> str:
     macros = element(
         "macros",
         [
@@ -36,8 +59,14 @@ def _macros(registry: Registry) -> str:
             element("xml", options_of(CountReader, registry), name="count_formats"),
         ],
     )
-    for command in COMMANDS:
-        form = form_of(registry.get(Analysis, command), registry)
-        macros.append(element("xml", form, name=f"{command.replace(' ', '_')}_settings"))
+    for analysis in analyses:
+        name = identifier(analysis.name)
+        packages = {"methloom": "@TOOL_VERSION@", **required_packages(analysis, registry)}
+        requirements = [
+            element("requirement", text=package, type="package", version=release)
+            for package, release in packages.items()
+        ]
+        macros.append(element("xml", requirements, name=f"{name}_packages"))
+        macros.append(element("xml", form_of(analysis, registry), name=f"{name}_settings"))
     ElementTree.indent(macros, "    ")
     return NOTICE + ElementTree.tostring(macros, encoding="unicode").replace(" />", "/>") + "\n"

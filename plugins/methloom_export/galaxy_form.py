@@ -12,6 +12,8 @@ from methloom.core.configuration import Layer, chosen_name, merged
 from methloom.core.registry import Registry
 from methloom.core.settings import Declaration, Plugin, Settings, is_a
 from methloom_export.export import users_settings
+from methloom_export.packages import is_outside
+from methloom_export.staging import takes_samples
 
 AUTOMATIC = "_automatic"
 """Stands for an empty value, which a conditional's select cannot have."""
@@ -21,7 +23,7 @@ IN_THE_TOOL_FILES = {
     *("counts", "control", "case"),
 }
 PROMINENT = {"fdr", "test_replicates", "tips", "islands", "depth", "controls", "cases"}
-FOLLOWS_OTHER_SETTINGS = {"sampler"}
+FOLLOWS_OTHER_SETTINGS = {"sampler", "emission"}
 FORMATS = {
     "regions": "bed,tabular",
     "islands": "bed,tabular",
@@ -57,9 +59,13 @@ def _text(value: object) -> str:
 
 def form_of(analysis: type[Analysis], registry: Registry) -> list[Element]:
     """Files and the settings that most users touch, then all others in a closed section."""
-    keys = [each.key for each in users_settings(analysis) if each.key not in IN_THE_TOOL_FILES]
-    files = {each.key for each in analysis.declarations() if each.type is Path}
-    shown = [key for key in keys if key in files | PROMINENT]
+    elsewhere = IN_THE_TOOL_FILES
+    if is_outside(analysis, registry):
+        elsewhere = {"samples"} if takes_samples(analysis) else set()
+        elsewhere |= set() if analysis.paper_preset else {"preset"}
+    offered = [each for each in users_settings(analysis) if each.key not in elsewhere]
+    keys = [each.key for each in offered]
+    shown = [x.key for x in offered if x.required or x.type is Path or x.key in PROMINENT]
     rare = [key for key in keys if key not in {*shown, "preset"}]
 
     def advanced(paper: bool) -> Element:
@@ -121,8 +127,8 @@ class _Form:
             (name, _offer(plugin), [*self.fields(plugin, given if name == usual else {}).values()])
             for name, plugin in self.registry.all(declared.type).items()
         ]
-        if declared.key in FOLLOWS_OTHER_SETTINGS:
-            cases, usual = [(AUTOMATIC, "The model's usual one", []), *cases], AUTOMATIC
+        if declared.key in FOLLOWS_OTHER_SETTINGS or not usual:
+            cases, usual = [(AUTOMATIC, "Automatic", []), *cases], AUTOMATIC
         return _conditional(
             declared.key, cases, usual, name="name", label=label, help=declared.help
         )

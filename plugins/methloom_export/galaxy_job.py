@@ -15,13 +15,13 @@ from methloom.core.errors import InputError, suggestion
 from methloom.core.registry import Registry
 from methloom.core.settings import Plugin, Settings, is_a, setting
 from methloom_export.galaxy_form import AUTOMATIC
-from methloom_export.staging import SHEET, Stage, safe_name
+from methloom_export.staging import SHEET, Stage, safe_name, takes_samples
 
 if TYPE_CHECKING:
     from methloom.text.sheet import Row
 
 Form = Mapping[str, Any]
-LAYOUT = ("design", "tree_source", "genome", "method", "advanced")
+LAYOUT = {"design", "tree_source", "genome", "method", "advanced"}
 """Conditionals and sections that only arrange a form."""
 
 
@@ -33,13 +33,16 @@ class StageGalaxy(Stage):
     form: Path = setting(help="The form's values, as Galaxy writes them in JSON.")
 
     def run(self, job: Job) -> Result:
-        form = dict(_unpacked(json.loads(self.form.read_bytes(), object_hook=_unless_absent)))
+        analysis = job.registry.get(Analysis, self.command)
+        layout = LAYOUT - {each.key for each in analysis.declarations()}
+        submitted = json.loads(self.form.read_bytes(), object_hook=_unless_absent)
+        form = dict(_unpacked(submitted, layout))
         self.out.mkdir(parents=True)
-        values = self._values(job.registry.get(Analysis, self.command), form, job.registry)
+        values = self._values(analysis, form, job.registry)
         if form.get("newick"):
             (self.out / "typed.nwk").write_text(form["newick"], encoding="utf-8")
             values["tree"] = "typed.nwk"
-        if rows := self._samples(form, job):
+        if takes_samples(analysis) and (rows := self._samples(form, job)):
             self.write_sheet(rows)
             values["samples"] = SHEET
         text = yaml.safe_dump(values, allow_unicode=True, sort_keys=False)
@@ -101,9 +104,9 @@ def _unless_absent(value: Form) -> Form | None:
     return value if value.get("source_path", True) else None
 
 
-def _unpacked(form: Form) -> Iterator[tuple[str, Any]]:
+def _unpacked(form: Form, layout: set[str]) -> Iterator[tuple[str, Any]]:
     for key, value in form.items():
-        yield from _unpacked(value) if key in LAYOUT else [(key, value)]
+        yield from _unpacked(value, layout) if key in layout else [(key, value)]
 
 
 def _identifier(dataset: Form) -> str:

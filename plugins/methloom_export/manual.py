@@ -60,7 +60,7 @@ def _section(title: str, lead: str, rows: list[Entry], registry: Registry) -> st
     for entry in rows:
         declared = entry.declared
         bounds = [f"{SYMBOLS[keyword]} {bound:g}" for keyword, bound in declared.bounds.items()]
-        values = ", ".join([*placeholder_of(declared.type, registry).lower().split("|"), *bounds])
+        values = ", ".join([*placeholder_of(declared.type, registry).split("|"), *bounds])
         default = "required" if declared.required else default_text(declared)
         lines.append(f"| `{entry.key}` | {values} | {default} | {entry.help()} |")
     return f"## {title}\n\n{lead}" + "\n".join(lines) + "\n"

@@ -1,14 +1,15 @@
 """A Nextflow module for each command. Its file inputs follow from the declared settings."""
 
 from collections.abc import Iterator, Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
 from methloom.catalogue import Entry, entries
 from methloom.core.analysis import Analysis
 from methloom.core.registry import Registry
-from methloom_export.staging import CONVERTERS, SHEET
+from methloom_export.export import identifier, rendered
+from methloom_export.packages import required_packages
+from methloom_export.staging import CONVERTERS, SHEET, takes_samples
 
 
 class Module(NamedTuple):
@@ -69,46 +70,48 @@ class Input(NamedTuple):
 SHEET_FILES = Input("sample_files", "path(sample_files)", "", "file", "The files that it names.")
 
 
+def module_of(analysis: type[Analysis]) -> Module:
+    """One of another package takes its sheet first, and then its lists of files."""
+    types = {each.key: each.type for each in analysis.declarations()}
+    sheet = ["samples"] if takes_samples(analysis) else []
+    lists = [key for key, annotation in types.items() if annotation == tuple[Path, ...]]
+    return MODULES.get(analysis.name) or Module("process_medium", (*sheet, *lists), _empty())
+
+
 def further_files(command: str, registry: Registry) -> list[Entry]:
     """The file settings that end a module's input, at any depth."""
-    taken = {"out", *MODULES[command].leading}
-    every = {entry.key: entry for entry in entries(registry.get(Analysis, command), registry)}
+    analysis = registry.get(Analysis, command)
+    taken = {"out", *module_of(analysis).leading}
+    every = {entry.key: entry for entry in entries(analysis, registry)}
     return [each for key, each in every.items() if each.declared.type is Path and key not in taken]
 
 
 def module_files(command: str, registry: Registry) -> dict[str, str]:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    templates = Environment(
-        loader=PackageLoader(__package__),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
+    analysis = registry.get(Analysis, command)
     values = {
         "command": command,
-        "name": f"methloom {command}".replace(" ", "_"),
-        "summary": registry.get(Analysis, command).summary(),
-        "module": MODULES[command],
-        "inputs": list(_inputs(command, registry)),
+        "name": identifier(f"methloom {command}"),
+        "summary": analysis.summary(),
+        "module": module_of(analysis),
+        "inputs": list(_inputs(analysis, registry)),
         "suffix": CONVERTERS.get(command, ""),
-        "version": version("methloom"),
+        "packages": required_packages(analysis, registry),
     }
     folder = f"modules/methloom/{command.replace(' ', '/')}"
     return {
-        f"{folder}/{name}": templates.get_template(f"{name}.jinja").render(values)
+        f"{folder}/{name}": rendered(name, **values)
         for name in ("main.nf", "meta.yml", "environment.yml")
     }
 
 
-def _inputs(command: str, registry: Registry) -> Iterator[Input]:
-    module = MODULES[command]
-    by_key = {entry.key: entry for entry in entries(registry.get(Analysis, command), registry)}
+def _inputs(analysis: type[Analysis], registry: Registry) -> Iterator[Input]:
+    module = module_of(analysis)
+    by_key = {entry.key: entry for entry in entries(analysis, registry)}
     for key in module.leading:
         yield _input(by_key[key])
         if key == "samples" and module.configured:
             yield SHEET_FILES
-    yield from map(_input, further_files(command, registry))
+    yield from map(_input, further_files(analysis.name, registry))
 
 
 def _input(entry: Entry) -> Input:

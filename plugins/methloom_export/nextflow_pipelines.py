@@ -13,6 +13,7 @@ from methloom.core.schema import JSON_TYPES, Schema
 from methloom.core.settings import Plugin, is_a, setting
 from methloom_export.export import Export, shipped, users_settings
 from methloom_export.nextflow_modules import MODULES, further_files, module_files
+from methloom_export.packages import outside_analyses
 from methloom_export.staging import CONVERTERS
 
 SHIPPED = ("conf/*.config", "subworkflows/*.nf", "pipelines/*/main.nf", "pipelines/*/test.config")
@@ -94,7 +95,7 @@ class ExportNextflow(Export):
 
     def files(self, registry: Registry) -> dict[str, str]:
         files = shipped("nextflow", SHIPPED)
-        for command in MODULES:
+        for command in [*MODULES, *outside_analyses(registry)]:
             files |= module_files(command, registry)
         for name, pipeline in PIPELINES.items():
             generated = _pipeline_files(name, pipeline, registry)

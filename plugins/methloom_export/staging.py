@@ -51,3 +51,8 @@ def safe_name(label: str, identity: str) -> str:
     """A file name that recalls `label`, differs by `identity`, and needs no quoting anywhere."""
     words = "_".join(re.findall(r"[A-Za-z0-9]+", label))[:40] or "sample"
     return f"{words}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
+
+
+def takes_samples(analysis: type[Analysis]) -> bool:
+    """Whether it has a sample sheet, whose `file` column the wrappers then fill."""
+    return any(each.key == "samples" and each.type is Path for each in analysis.declarations())

@@ -3,7 +3,7 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Sequence
-from importlib.metadata import entry_points
+from importlib.metadata import Distribution, entry_points
 
 import pluggy
 
@@ -27,6 +27,8 @@ class Registry:
 
     def __init__(self) -> None:
         self.problems: list[PluginError] = []
+        self.distributions: dict[type[Plugin], Distribution] = {}
+        """The installed package that each plugin came in."""
         self._offers: dict[tuple[str, str], list[type[Plugin]]] = defaultdict(list)
         self._manager = pluggy.PluginManager(PROJECT)
         self._manager.add_hookspecs(Hooks)
@@ -36,12 +38,12 @@ class Registry:
         registry = cls()
         for entry_point in entry_points(group=PROJECT):
             try:
-                registry.register(entry_point.load())
+                registry.register(entry_point.load(), entry_point.dist)
             except Exception as error:  # one broken package must not stop unrelated commands
                 registry.problems.append(PluginError(entry_point.value, f"cannot load: {error}"))
         return registry
 
-    def register(self, package: object) -> None:
+    def register(self, package: object, distribution: Distribution | None = None) -> None:
         """Add the plugins of a module or object that implements `methloom_plugins`."""
         others = self._manager.get_plugins()
         self._manager.register(package)
@@ -53,6 +55,8 @@ class Registry:
                 raise TypeError(f"{plugin.name} lacks {', '.join(plugin.__abstractmethods__)}")
             list(plugin.declarations())  # fails here, and not in every schema, if malformed
             self._offers[plugin.kind, plugin.name].append(plugin)
+            if distribution:
+                self.distributions[plugin] = distribution
 
     def all[P: Plugin](self, interface: type[P]) -> dict[str, type[P]]:
         """The plugins of one interface, by name."""

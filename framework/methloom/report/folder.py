@@ -1,6 +1,5 @@
 """A result folder, as reports and the Python API read it."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from methloom.core.errors import InputError, naming, suggestion
-from methloom.storage.provenance import RUN_FILE, recorded_outputs
+from methloom.storage.provenance import RUN_FILE, read_run_file
 from methloom.storage.reading import read_table
 from methloom.storage.tables import write_table
 
@@ -51,11 +50,11 @@ class RunFolder:
 
     @classmethod
     def finished(cls, path: Path) -> RunFolder:
-        if path.is_file() or recorded_outputs(path / RUN_FILE) is None:
+        if path.is_file() or (record := read_run_file(path / RUN_FILE)) is None:
             raise InputError(
                 f"is not a folder of results: it has no {RUN_FILE} of methloom's", path
             )
-        return cls(path, json.loads((path / RUN_FILE).read_bytes()))
+        return cls(path, record)
 
     @property
     def settings(self) -> Mapping[str, Any]:

@@ -61,23 +61,29 @@ def write_run_file(folder: Path, analysis: Analysis, job: Job) -> None:
     (folder / RUN_FILE).write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
 
 
-def recorded_outputs(run_file: Path) -> list[str] | None:
-    """The outputs that a run.json lists; None if there is no such file, or it is not methloom's."""
+def read_run_file(run_file: Path) -> dict[str, Any] | None:
+    """None if there is no such file, or it is not methloom's."""
     try:
-        record = json.loads(run_file.read_bytes())
-        return list(map(str, record["outputs"])) if "methloom" in record["versions"] else None
+        record: dict[str, Any] = json.loads(run_file.read_bytes())
+        record["outputs"] = list(map(str, record["outputs"]))
+        return record if "methloom" in record["versions"] else None
     except FileNotFoundError, IsADirectoryError, ValueError, LookupError, TypeError:
         return None
 
 
+def recorded_outputs(run_file: Path) -> list[str] | None:
+    record = read_run_file(run_file)
+    return record["outputs"] if record else None
+
+
 def repeats(analysis: Analysis, folder: Path) -> bool:
     """Whether the folder holds a result of these settings, from files that have not changed."""
-    if recorded_outputs(folder / RUN_FILE) is None:
+    if (record := read_run_file(folder / RUN_FILE)) is None:
         return False
-    record, settings = json.loads((folder / RUN_FILE).read_bytes()), analysis.resolved()
+    settings = analysis.resolved()
     settings["analysis"] = settings.pop("name")
     earlier = record["configuration"]
     return all(settings.get(key) == earlier[key] for key in earlier.keys() - INCIDENTAL) and all(
-        Path(path).is_file() and sha256(Path(path)) == digest
+        Path(path).is_file() and sha256(Path(path)) == digest  # the run then reuses these hashes
         for path, digest in record["inputs"].items()
     )
