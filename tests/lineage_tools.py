@@ -12,6 +12,7 @@ from scipy import stats
 from scipy.linalg import expm
 from scipy.special import logsumexp
 
+from methloom import hookimpl
 from methloom.core.analysis import Job, configure
 from methloom.core.configuration import build
 from methloom.core.data import CalledStates, Islands, Tree
@@ -21,12 +22,23 @@ from methloom.core.sampling import Run, Sampler
 from methloom.phylo.histories import END
 from methloom.phylo.simulation import simulate_states
 
-KERNEL_PAIRS = list(itertools.product(["f81", "gtr"], ["minimal-change", "redraw"]))
+KERNEL_PAIRS = list(itertools.product(["f81", "gtr", "gain-loss"], ["minimal-change", "redraw"]))
 
 
 @cache
 def installed():
     return Registry.installed()
+
+
+def registry_with(*plugins):
+    class Package:
+        @hookimpl
+        def methloom_plugins(self):
+            return plugins
+
+    registry = Registry.installed()
+    registry.register(Package())
+    return registry
 
 
 def plugin(interface, name, registry=None, **settings):

@@ -1,9 +1,11 @@
 """Single-site events and island-wide events, put together."""
 
+from dataclasses import replace
+
 from methloom.core.lineage import FrequencyPrior, IslandProcess, IweKernel
 from methloom.core.priors import LogNormal
 from methloom.core.settings import setting
-from methloom.phylo.model_settings import FixedSiteParameters, IslandModel, SitePriors
+from methloom.phylo.models import FixedSiteParameters, IslandModel, SitePriors
 
 
 class Priors(SitePriors):
@@ -37,11 +39,15 @@ class IweSse(IslandModel):
     )
 
     def process(self) -> IslandProcess:
-        parameters = dict(self.parameters())
-        if self.branch_rates and parameters["iwe_rate"] != 0:
-            parameters["iwe_rate_spread"] = self.priors.iwe_rate_spread
         prior = FrequencyPrior.dirichlet(self.iwe_kernel.concentration())
-        learns = self.priors_to_learn()
-        return IslandProcess(
-            self.substitution, self.priors.length, parameters, self.iwe_kernel, prior, prior, learns
+        rate = self.prior_or_fixed("iwe_rate")
+        return replace(
+            super().process(),
+            root_prior=prior,
+            event_prior=prior,
+            iwe_kernel=self.iwe_kernel,
+            iwe_rate=rate,
+            iwe_rate_spread=self.priors.iwe_rate_spread
+            if self.branch_rates and rate != 0
+            else None,
         )

@@ -43,12 +43,7 @@ class Gtr(SubstitutionKernel):
 
     def parameters(self) -> dict[str, LogNormal | float]:
         medians = {"exchange_um": self.exchange_um, "exchange_pm": self.exchange_pm}
-        return {
-            name: LogNormal(log_mean=math.log(median), log_sd=self.log_sd)
-            if self.log_sd
-            else median
-            for name, median in medians.items()
-        }
+        return {name: _around(median, self.log_sd) for name, median in medians.items()}
 
     @staticmethod
     def fill_rates(frequencies: Floats, parameters: Floats, rates: Floats) -> None:
@@ -58,3 +53,40 @@ class Gtr(SubstitutionKernel):
             rates[j, i] = scale * exchange * frequencies[i]
             rates[i, i] -= rates[i, j]
             rates[j, j] -= rates[j, i]
+
+
+class GainLoss(SubstitutionKernel):
+    """As f81, with one rate for gains of methylation and another for losses.
+
+    The two are scaled to a mean of 1, since the branch lengths hold the overall rate. Unless they
+    are equal, an island drifts away from the frequencies that it had at the root.
+    """
+
+    name = "gain-loss"
+
+    ratio: float = setting(
+        default=1.0,
+        minimum=1e-4,
+        maximum=1e4,
+        help="Prior median of the gain rate over the loss rate.",
+    )
+    log_sd: float = setting(
+        default=1.5, minimum=0, maximum=5, help="Prior SD of its log; 0 fixes the ratio."
+    )
+
+    def parameters(self) -> dict[str, LogNormal | float]:
+        return {"gain_loss_ratio": _around(self.ratio, self.log_sd)}
+
+    @staticmethod
+    def fill_rates(frequencies: Floats, parameters: Floats, rates: Floats) -> None:
+        loss = 2 / (1 + parameters[0])
+        gain = loss * parameters[0]
+        for i in range(3):
+            for j in range(3):
+                if j != i:
+                    rates[i, j] = (gain if j > i else loss) * frequencies[j]
+                    rates[i, i] -= rates[i, j]
+
+
+def _around(median: float, log_sd: float) -> LogNormal | float:
+    return LogNormal(log_mean=math.log(median), log_sd=log_sd) if log_sd else median

@@ -1,5 +1,6 @@
 """The tables of parameters and of branches."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import gammainc
 from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.core.priors import Beta, LogNormal, Prior
 from methloom.core.sampling import Posterior
+from methloom.phylo.branch_factors import LENGTH, log_branch_factors
 
 INTERVAL = 0.025, 0.975
 INTENSITY_DRAWS = 300
@@ -70,6 +72,18 @@ def parameter_table(posterior: Posterior) -> pl.DataFrame:
     return pl.DataFrame(rows, ESTIMATE_SCHEMA).insert_column(0, pl.Series("parameter", names))
 
 
+def length_priors(evidence: Evidence, posterior: Posterior) -> dict[str, LogNormal]:
+    """By `length.<node>`, at the estimates of the model's other parameters."""
+    process, tree = posterior.process, evidence.tree
+    fixed = {name: each for name, each in process.parameters.items() if isinstance(each, float)}
+    values = fixed | {name: posterior.estimate(draws) for name, draws in posterior.draws.items()}
+    medians = process.length.log_mean + log_branch_factors(process, values, tree)[LENGTH]
+    return {
+        f"length.{name}": replace(process.length, log_mean=median)
+        for name, median in zip(tree.names[1:], medians[1:], strict=True)
+    }
+
+
 def length_draws(evidence: Evidence, posterior: Posterior) -> Floats:
     """(draws, branches)"""
     return np.column_stack([posterior.draws[f"length.{name}"] for name in evidence.tree.names[1:]])
@@ -79,7 +93,7 @@ def branch_table(
     evidence: Evidence, posterior: Posterior, support: Floats | None = None
 ) -> pl.DataFrame:
     names, islands = evidence.tree.names, len(evidence.islands.names)
-    rows = [_estimate(f"length.{name}", posterior.process.length, posterior) for name in names[1:]]
+    rows = [_estimate(*each, posterior) for each in length_priors(evidence, posterior).items()]
     lengths = pl.DataFrame(rows, ESTIMATE_SCHEMA)
     by_branch = {name: draws[:, 1:] for name, draws in posterior.by_branch.items()}
     counts = by_branch.get("iwe_count", np.zeros((1, len(rows))))
@@ -95,7 +109,7 @@ def branch_table(
         "share_switched": by_branch.get("islands_switched", counts).mean(axis=0) / islands,
     }
     process = posterior.process
-    if isinstance(process, IslandProcess) and process.parameters["iwe_rate"] != 0:
+    if isinstance(process, IslandProcess) and process.iwe_rate != 0:
         exposure = length_draws(evidence, posterior) * islands
         columns |= _with_bounds("iwe_intensity", *_intensity(counts, exposure))
     if (factors := by_branch.get("iwe_rate_factor")) is not None:

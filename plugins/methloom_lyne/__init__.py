@@ -5,7 +5,7 @@ from methloom.core.errors import InputError
 from methloom.core.lineage import Evidence, SiteProcess, SubstitutionKernel
 from methloom.core.sampling import Posterior, Run, Sampler
 from methloom.core.settings import Plugin, setting
-from methloom.phylo.model_settings import SiteModel
+from methloom.phylo.models import SiteModel
 
 
 class Lyne(SiteModel):
@@ -23,10 +23,11 @@ class Lyne(SiteModel):
     def __post_init__(self) -> None:
         if len(self.frequencies) not in (0, 3):
             raise InputError("model.frequencies needs three numbers, such as 0.7,0.1,0.2")
+        super().__post_init__()
 
     def process(self) -> SiteProcess:
         shares = tuple(each / sum(self.frequencies) for each in self.frequencies)
-        return SiteProcess(self.substitution, self.priors.length, self.parameters(), shares or None)
+        return SiteProcess(**self.site_fields(), frequencies=shares or None)
 
 
 class MaximumLikelihood(Sampler):

@@ -1,16 +1,14 @@
 """Fitting independent sites on the shared pruning kernel, as islands that all have one history."""
 
-from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
-from methloom.core.data import STATES, Islands
+from methloom.core.data import STATES
 from methloom.core.lineage import Evidence, Floats, SiteProcess
 from methloom.core.priors import Beta, LogNormal
 from methloom.core.sampling import Posterior, Run
 from methloom.phylo.dynamics import Values
-from methloom.phylo.kernels import change_rate
-from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.maximum import (
     Curvature,
     as_positive,
@@ -19,13 +17,14 @@ from methloom.phylo.maximum import (
     polished,
     positive_slopes,
 )
+from methloom.phylo.site_likelihood import SiteLikelihood
 from methloom.phylo.workers import Helpers, workers
 from methloom.trees.paths import paths
 
-SITES_TOGETHER = 1024  # that share one filling of the matrices
-DRAWS, STEP = 2000, 1e-5
+DRAWS, STEP = 2000, 1e-6
 # (gamma shape, invariant share). Either can explain sites that never change, which makes two peaks.
 STARTING_RATES = (5.0, 0.5), (0.3, 0.1)
+STARTING_RATIO = 5.0
 FREE_LENGTH, RATIO_LOG_SD, SHAPE_PENALTY = 1.5, 3.0, 0.5
 MOST_GROWTH = 1.1
 CLOSE_ENOUGH = 0.5  # in log-likelihood: one standard error along one direction
@@ -38,20 +37,20 @@ class Objective:
     """
 
     def __init__(self, process: SiteProcess, evidence: Evidence, helpers: Helpers) -> None:
-        sites = evidence.islands.offsets[-1]
-        offsets = np.append(np.arange(0, sites, SITES_TOGETHER), sites)
-        regrouped = replace(evidence, islands=Islands(tuple(map(str, offsets[1:])), offsets))
-        self.likelihood = Likelihood(process, regrouped, helpers, by_frequencies=True)
-        self._nodes, self._islands = len(evidence.tree.names), len(offsets) - 1
+        self.likelihood = SiteLikelihood(process, evidence, helpers)
+        self._nodes = len(evidence.tree.names)
 
         names = [*process.substitution.parameters(), "gamma_shape", "invariant_share"]
         given = [process.parameters[name] for name in names]
         is_free = [isinstance(each, LogNormal | Beta) for each in given]
         self._free = np.array([True] * (self._nodes - 1) + is_free + [not process.frequencies] * 2)
-        # The data fix only the sum of a path's lengths, so those share one parameter.
+        # The data fix only the sum of a path's lengths, so those share one parameter. A kernel
+        # with a direction tells the root's two sides apart.
         leaders = np.arange(self._free.sum())
         for path in paths(evidence.tree, evidence.likelihoods):
-            leaders[path.nodes - 1] = path.nodes[0] - 1
+            cut = 0 if self.likelihood.kernels.is_stationary else path.rising
+            for side in np.split(path.nodes - 1, [cut]):
+                leaders[side] = side[:1]
         distinct, self._source = np.unique(leaders, return_inverse=True)
         kinds = np.array([""] * (self._nodes - 1) + names + [""] * 2)[self._free]
         self._is_ratio = np.isin(kinds[distinct], names[:-2])
@@ -60,21 +59,24 @@ class Objective:
         seen = sum(each.T @ (1 / each.sum(axis=1)) for each in evidence.likelihoods.values())
         u, p, m = process.frequencies or np.ones(3) + seen
         self.starts = []
-        for rates in STARTING_RATES:
-            guess = np.append(np.ones(len(names) - 2), rates)
+        for kernel, rates in product(self._starting_kernels(process), STARTING_RATES):
+            guess = np.append(kernel, rates)
             guess[np.logical_not(is_free)] = [x for x in given if isinstance(x, float)]
             values = Values(np.full(self._nodes, 0.1), guess[:-2], *guess[-2:])
             self._all = np.append(as_positive(values), [p / u, m / u])
             self.starts.append(self._all[self._free][distinct])
+
+    def _starting_kernels(self, process: SiteProcess) -> Floats:
+        """Where the root is unobserved, a kernel with a direction has a peak for each direction."""
+        count = len(process.substitution.parameters())
+        leanings = [] if self.likelihood.kernels.is_stationary else [np.eye(count), -np.eye(count)]
+        return STARTING_RATIO ** np.vstack([np.zeros(count), *leanings])
 
     def unpacked(self, free: Floats) -> tuple[Values, Floats]:
         positive = self._all.copy()
         positive[self._free] = free[self._source]
         ratios = np.append(1, positive[-2:])
         return as_values(positive[:-2], self._nodes), ratios / ratios.sum()
-
-    def histories(self, frequencies: Floats) -> list[Floats]:
-        return self.likelihood.eventless(np.tile(frequencies, (self._islands, 1)))
 
     def __call__(self, free: Floats) -> tuple[float, Floats]:
         """With a slight penalty, which keeps what the data do not bound from running away.
@@ -97,9 +99,8 @@ class Objective:
 
     def log_likelihood(self, free: Floats) -> tuple[float, Floats]:
         values, frequencies = self.unpacked(free)
-        total, slopes = self.likelihood.with_slopes(values, self.histories(frequencies))
-        at_root = slopes.root_states - frequencies * slopes.root_states.sum()
-        gradient = np.append(positive_slopes(values, slopes), slopes.tilts + at_root[1:])
+        total, slopes = self.likelihood(values, frequencies)
+        gradient = np.append(positive_slopes(values, slopes), slopes.frequencies)
         return total, np.bincount(self._source, gradient[self._free]).astype(float)
 
 
@@ -110,8 +111,7 @@ def fit(process: SiteProcess, evidence: Evidence, run: Run) -> Posterior:
         best, curvature = polished(objective, max(peaks, key=lambda peak: objective(peak)[0]))
         values, frequencies = objective.unpacked(best)
         run.job.facts["log_likelihood"] = objective.log_likelihood(best)[0]
-        draw = values, objective.histories(frequencies)
-        states = objective.likelihood.mean_states(iter([draw])) if run.needs_states else None
+        states = objective.likelihood.states(values, frequencies) if run.needs_states else None
         # Errors are normal in the square roots. Drawing them carries them over to any quantity.
         roots = np.random.default_rng(run.seed).multivariate_normal(
             np.sqrt(best), curvature.root_covariance, DRAWS, method="cholesky"
@@ -154,11 +154,14 @@ def _length_draws(objective: Objective, best: Floats, roots: Floats) -> Floats:
 
     def at(point: Floats) -> Floats:
         values, frequencies = objective.unpacked(point**2)
-        rate = change_rate(objective.likelihood.kernels, frequencies, values.kernel)
-        return np.sqrt(np.outer([1, 1 - values.invariant_share], values.lengths * rate))
+        lengths = values.lengths * likelihood.unit(values, frequencies)
+        return np.sqrt([lengths, likelihood.changes(values, frequencies)])
 
-    centre, nearby = at(best), np.array([at(best + STEP * (each - best)) for each in roots])
-    return np.stack([centre, *(centre + (nearby - centre) / STEP)], axis=1) ** 2
+    likelihood = objective.likelihood
+    centre = at(best)
+    slopes = [(at(best + step) - centre) / STEP for step in STEP * np.eye(len(best))]
+    draws = centre + np.tensordot(np.vstack([best, roots]) - best, slopes, 1)
+    return np.asarray(draws.swapaxes(0, 1) ** 2)
 
 
 def _reported(process: SiteProcess, objective: Objective, free: Floats) -> dict[str, float]:

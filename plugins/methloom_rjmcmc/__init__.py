@@ -2,7 +2,7 @@
 
 from methloom import hookimpl
 from methloom.core.settings import Plugin
-from methloom_rjmcmc.settings import Rjmcmc
+from methloom_rjmcmc.sampler import Rjmcmc
 
 
 @hookimpl

@@ -13,7 +13,7 @@ from methloom_rjmcmc.diagnostics import effective_sizes
 from methloom_rjmcmc.hamiltonian import Hamiltonian
 from methloom_rjmcmc.modes import Jump, settled, uphill
 from methloom_rjmcmc.plan import Plan, even_plan, learned_plan
-from methloom_rjmcmc.tallies import CHANGE_RATE, VISITS
+from methloom_rjmcmc.tallies import CHANGES, VISITS
 from methloom_rjmcmc.target import IslandStates, Target
 from methloom_rjmcmc.warping import Warp
 
@@ -58,7 +58,7 @@ class Chain:
         count, nodes, _ = islands.tallies.shape
         islands.plan, islands.tallies[:] = even_plan(count, nodes, rounds=1), 0
         position, steps, jump = settled(density, position, target.coordinates)
-        warp = Warp.fitted(steps, position, target.coordinates.lone_lengths)
+        warp = Warp.fitted(steps, position, target.lengths_to_warp(position))
         return cls(rng, islands, position, steps, warp, jump)
 
     def state(self) -> dict[str, Any]:
@@ -124,7 +124,7 @@ class Chain:
             np.sum(occupancy * (1 - occupancy)) / max(occupancy.sum(), 1)
         )
 
-        changes = np.array(self.by_branch)[:, CHANGE_RATE]
+        changes = np.array(self.by_branch)[:, CHANGES]
         others = np.array(self.draws)[:, changes.shape[1] - 1 :]
         is_steady = effective_sizes([np.c_[changes.sum(axis=1), others]]).min() >= SETTLED_ESS
         self.warm = self.windows >= (FEWEST_WINDOWS if is_steady else MOST_WINDOWS)

@@ -19,7 +19,8 @@ from scipy.special import expit, softmax
 
 from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.core.priors import Beta, LogNormal
-from methloom.phylo.dynamics import Values
+from methloom.phylo.branch_factors import IWE_RATE, LENGTH, log_branch_factors
+from methloom.phylo.dynamics import STEP, Values
 from methloom.phylo.likelihood import Slopes
 from methloom.trees.paths import Path, paths
 
@@ -31,7 +32,8 @@ GAMMA_WEIGHT = 0.55
 class EventRates(NamedTuple):
     """Also used for derivatives by their logs."""
 
-    iwe_rate: float
+    iwe_rate: Floats
+    """By node."""
     iwe_rate_spread: float
 
 
@@ -42,6 +44,7 @@ class Coordinates:
         tree = evidence.tree
         order = [
             *process.substitution.parameters(),
+            *process.extra_parameters,
             *EventRates._fields,
             "gamma_shape",
             "invariant_share",
@@ -52,7 +55,8 @@ class Coordinates:
         }
         free = {name: each for name, each in priors.items() if isinstance(each, LogNormal | Beta)}
         self.names = list(free)
-        self._nodes = len(tree.names)
+        self._process, self._tree, self._nodes = process, tree, len(tree.names)
+        self._kernel_end = self._nodes + len(process.substitution.parameters())
         self._free = np.array([name in free for name in priors])
         self._fixed = np.array([0.0, *(0.0 if name in free else priors[name] for name in priors)])
 
@@ -118,19 +122,42 @@ class Coordinates:
         return bool(np.abs(position).max() < 30 and np.abs(self._plain(position)).max() < 30)
 
     def values(self, position: Floats) -> tuple[Values, EventRates]:
+        values = self._all_values(position)
+        lengths, kernel = values[: self._nodes], values[self._nodes : self._kernel_end]
+        rates = values[-4] * np.exp(self._log_factors(values[self._kernel_end : -4])[IWE_RATE])
+        return Values(lengths, kernel, *values[-2:]), EventRates(rates, values[-3])
+
+    def _all_values(self, position: Floats) -> Floats:
         values = self._fixed.copy()
         values[1:][self._free] = self.free_values(position)
-        lengths, kernel = values[: self._nodes], values[self._nodes : -4]
-        return Values(lengths, kernel, *values[-2:]), EventRates(*values[-4:-2])
+        return values
+
+    def _log_factors(self, extra: Floats) -> Floats:
+        named = dict(zip(self._process.extra_parameters, extra.tolist(), strict=True))
+        return log_branch_factors(self._process, named, self._tree)
 
     def with_prior(
         self, position: Floats, log_likelihood: float, slopes: Slopes, by_rates: EventRates
     ) -> tuple[float, Floats]:
         """The log posterior, up to a constant, and its gradient by the position."""
-        scalars = *by_rates, slopes.gamma_shape, slopes.invariant_share
-        gradient = np.concatenate([slopes.lengths[1:], slopes.kernel, scalars])[self._free]
-        plain = self._plain(position)
+        plain, extra = self._plain(position), self._all_values(position)[self._kernel_end : -4]
+        factors, branches = self._log_factors(extra), slice(self._nodes - 1)
         standard = (plain[: len(self._log_mean)] - self._log_mean) / self._log_sd
+        standard[branches] -= factors[LENGTH, 1:] / self._log_sd[branches]
+        by_factors = np.append(0, (standard / self._log_sd)[branches]), by_rates.iwe_rate
+        by_extra = [
+            np.sum((self._log_factors(extra * np.exp(step)) - factors) * by_factors) / STEP
+            for step in STEP * np.eye(len(extra))
+        ]
+        scalars = (
+            by_rates.iwe_rate.sum(),
+            by_rates.iwe_rate_spread,
+            slopes.gamma_shape,
+            slopes.invariant_share,
+        )
+        gradient = np.concatenate([slopes.lengths[1:], slopes.kernel, by_extra, scalars])[
+            self._free
+        ]
         log_density = log_likelihood - standard @ standard / 2
         gradient[: len(standard)] -= standard / self._log_sd
         if prior := self._share_prior:

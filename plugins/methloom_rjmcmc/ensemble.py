@@ -12,7 +12,7 @@ import numpy as np
 
 from methloom.core.sampling import Run
 from methloom_rjmcmc.chain import Chain
-from methloom_rjmcmc.settings import Rjmcmc
+from methloom_rjmcmc.settings import ChainSettings
 from methloom_rjmcmc.target import Target
 
 TURN_SECONDS = 0.1
@@ -22,7 +22,7 @@ OWN_SHARE = 0.7
 
 class Ensemble:
     def __init__(
-        self, target: Target, settings: Rjmcmc, run: Run, show: Callable[[float], None]
+        self, target: Target, settings: ChainSettings, run: Run, show: Callable[[float], None]
     ) -> None:
         self._target, self._settings, self._run, self._show = target, settings, run, show
         self._helpers = target.likelihood.helpers

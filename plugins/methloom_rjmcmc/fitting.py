@@ -15,11 +15,11 @@ from methloom_rjmcmc.chain import Chain
 from methloom_rjmcmc.diagnostics import effective_sizes, rhat_limit, rhats
 from methloom_rjmcmc.ensemble import Ensemble
 from methloom_rjmcmc.frequency_prior import with_learned_prior
-from methloom_rjmcmc.settings import Rjmcmc
+from methloom_rjmcmc.settings import ChainSettings
 from methloom_rjmcmc.tallies import (
     AFTER,
     BEFORE,
-    CHANGE_RATE,
+    CHANGES,
     EVENTS,
     RATE_FACTOR,
     SWITCHED,
@@ -33,7 +33,7 @@ STATE_DRAWS = 120  # each gives exact probabilities, so few are needed
 
 @contextmanager
 def _prepared(
-    process: IslandProcess, evidence: Evidence, settings: Rjmcmc, run: Run
+    process: IslandProcess, evidence: Evidence, settings: ChainSettings, run: Run
 ) -> Iterator[tuple[Target, Ensemble]]:
     with (
         workers(process, run.job.threads) as helpers,
@@ -44,14 +44,16 @@ def _prepared(
 
 
 def run_one_chain(
-    process: IslandProcess, evidence: Evidence, settings: Rjmcmc, run: Run, index: int
+    process: IslandProcess, evidence: Evidence, settings: ChainSettings, run: Run, index: int
 ) -> None:
     with _prepared(process, evidence, settings, run) as (_, ensemble):
         ensemble.advance([index])
         ensemble.save()
 
 
-def sample(process: IslandProcess, evidence: Evidence, settings: Rjmcmc, run: Run) -> Posterior:
+def sample(
+    process: IslandProcess, evidence: Evidence, settings: ChainSettings, run: Run
+) -> Posterior:
     with _prepared(process, evidence, settings, run) as (target, ensemble):
         while True:
             chains = ensemble.advance(range(settings.chains))
@@ -79,13 +81,13 @@ def _further_draws(
             yield target.coordinates.values(chain.position)[0], chain.islands.histories
 
 
-def _pooled(target: Target, chains: list[Chain], settings: Rjmcmc) -> Posterior:
+def _pooled(target: Target, chains: list[Chain], settings: ChainSettings) -> Posterior:
     names = target.coordinates.names
     traces = [np.array(chain.draws) for chain in chains]
     ess = dict(zip(names, effective_sizes(traces).tolist(), strict=True))
     rhat = dict(zip(names, rhats(traces).tolist(), strict=True))
     by_branch = np.concatenate([chain.by_branch for chain in chains])
-    rows = {"changes": CHANGE_RATE, "iwe_count": EVENTS, "islands_switched": SWITCHED}
+    rows = {"changes": CHANGES, "iwe_count": EVENTS, "islands_switched": SWITCHED}
     if "iwe_rate_spread" in names:
         rows["iwe_rate_factor"] = RATE_FACTOR
     by_island = np.sum([chain.islands.tallies for chain in chains], axis=0)
@@ -106,7 +108,9 @@ def _pooled(target: Target, chains: list[Chain], settings: Rjmcmc) -> Posterior:
     )
 
 
-def _shortfall(ess: dict[str, float], rhat: dict[str, float], settings: Rjmcmc) -> str | None:
+def _shortfall(
+    ess: dict[str, float], rhat: dict[str, float], settings: ChainSettings
+) -> str | None:
     limit = rhat_limit(len(rhat), settings.chains, settings.target_ess)
     thinnest, farthest = min(ess, key=ess.__getitem__), max(rhat, key=rhat.__getitem__)
     faults = []

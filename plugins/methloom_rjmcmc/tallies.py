@@ -4,21 +4,18 @@ from typing import NamedTuple
 
 from methloom.compiled.jit import inline
 from methloom.core.lineage import Floats
-from methloom.phylo.histories import NODE, POSITION, frequencies
-from methloom.phylo.kernels import Row, rate_matrix
-from methloom.phylo.layout import Indices
+from methloom.phylo.histories import events_on, frequencies
+from methloom.phylo.kernels import Row
 from methloom.phylo.workspace import Context
 
-EVENTS, SWITCHED, CHANGE_RATE, RATE_FACTOR = range(4)  # rows of `Tallies.by_branch`
+EVENTS, SWITCHED, CHANGES, RATE_FACTOR = range(4)  # rows of `Tallies.by_branch`
 VISITS, BEFORE, AFTER = range(3)  # columns of `Tallies.by_island`
 
 
 class Tallies(NamedTuple):
-    site_counts: Indices
-    """(islands,)"""
     by_branch: Floats
-    """(4, nodes), of this sweep: events; islands with any; the sum over sites of the state changes
-    per unit time; and the factor on the rate of events, which the caller fills in."""
+    """(4, nodes), of this sweep: events; islands with any; and, for the caller to fill in, the
+    changes of state per site and the factor on the rate of events."""
     by_island: Floats
     """(islands, nodes, 3), over sweeps: those with an event, and their sums of methylation."""
 
@@ -26,34 +23,17 @@ class Tallies(NamedTuple):
 @inline
 def tally(context: Context, tallies: Tallies, island: int, history: Floats) -> None:
     nodes, last_row = context.data.nodes, context.work.last_row
-    by_branch, by_node = tallies.by_branch, tallies.by_island[island]
-    event, known_row, rate = 1, -1, 0.0
+    by_branch, by_node, next_event = tallies.by_branch, tallies.by_island[island], 1
     for node in range(1, len(nodes)):
-        before = row = last_row[nodes[node].parent]
-        start = 0.0
-        while True:  # over the stretches between events
-            if row != known_row:
-                known_row, rate = row, _change_rate(context, frequencies(history, row))
-            is_last = history[event, NODE] != node
-            stop = 1.0 if is_last else history[event, POSITION]
-            by_branch[CHANGE_RATE, node] += tallies.site_counts[island] * rate * (stop - start)
-            if is_last:
-                break
-            by_branch[EVENTS, node] += 1
-            row, start, event = event, stop, event + 1
-        last_row[node] = row
-        if row != before:
+        before, events = last_row[nodes[node].parent], events_on(history, node, next_event)
+        last_row[node], next_event = before, events.stop
+        if len(events):
+            last_row[node] = events.stop - 1
+            by_branch[EVENTS, node] += len(events)
             by_branch[SWITCHED, node] += 1
             by_node[node, VISITS] += 1
             by_node[node, BEFORE] += _methylation(frequencies(history, before))
-            by_node[node, AFTER] += _methylation(frequencies(history, row))
-
-
-@inline
-def _change_rate(context: Context, shares: Row) -> float:
-    _, model, work = context
-    u, p, m = rate_matrix(model.kernels, shares, model.parameters[0], work.exchange)
-    return -(shares[0] * u[0] + shares[1] * p[1] + shares[2] * m[2])
+            by_node[node, AFTER] += _methylation(frequencies(history, events.stop - 1))
 
 
 @inline

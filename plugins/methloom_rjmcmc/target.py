@@ -7,6 +7,8 @@ import numpy as np
 
 from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.phylo.histories import WIDTH, count_events
+from methloom.phylo.kernels import change_rate
+from methloom.phylo.layout import Indices
 from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.rough_frequencies import WORTH
 from methloom.phylo.workers import Helpers
@@ -17,7 +19,7 @@ from methloom_rjmcmc.hamiltonian import Point
 from methloom_rjmcmc.landscape import landscape
 from methloom_rjmcmc.plan import Plan, even_plan
 from methloom_rjmcmc.sweep import sweep
-from methloom_rjmcmc.tallies import CHANGE_RATE, EVENTS, RATE_FACTOR, Tallies
+from methloom_rjmcmc.tallies import CHANGES, EVENTS, RATE_FACTOR, Tallies
 
 
 @dataclass
@@ -41,11 +43,24 @@ class Target:
         self.process = process
         self.coordinates = Coordinates(process, evidence)
         self.likelihood = Likelihood(process, evidence, helpers)
-        self._site_counts = np.diff(evidence.islands.offsets)
+        self._island_count = len(evidence.islands.names)
         self._land = land = landscape(process, evidence, self.likelihood.data.nodes)
         # The root can pass events freely only if both have one prior.
         has_one_prior = np.array_equal(land.root_prior, land.event_prior)
         self._paths = [path for path in self.coordinates.paths if has_one_prior or not path.rising]
+
+    def lengths_to_warp(self, position: Floats) -> Indices:
+        """None if the kernel's parameters can make up for longer branches: that ridge is straight
+        only in logs."""
+        kernel, even = self.coordinates.values(position)[0].kernel, np.full(3, 1 / 3)
+        is_free = [
+            name in self.coordinates.names for name in self.process.substitution.parameters()
+        ]
+        rate, doubled = (
+            change_rate(self.likelihood.kernels, even, kernel * np.where(is_free, factor, 1))
+            for factor in (1, 2)
+        )
+        return self.coordinates.lone_lengths[: 0 if math.isclose(doubled, 2 * rate) else None]
 
     def eventless_islands(self, rng: np.random.Generator, rounds: int) -> IslandStates:
         """A start: no events, and root frequencies near those seen."""
@@ -65,13 +80,13 @@ class Target:
         values, (rate, spread) = self.coordinates.values(position)
         plan, expected = islands.plan, rate * values.lengths
         factors = event_counts.rate_factors(
-            islands.event_counts, expected * len(self._site_counts), spread, islands.streams[0]
+            islands.event_counts, expected * self._island_count, spread, islands.streams[0]
         )
         expected *= factors
 
         def move(context: Context, chunk: int) -> Floats:
             bounds, old = self.likelihood.chunks[chunk], islands.histories[chunk]
-            tallies = Tallies(self._site_counts, np.zeros((4, len(expected))), islands.tallies)
+            tallies = Tallies(np.zeros((4, len(expected))), islands.tallies)
             # Pages that are never touched cost nothing, so there is room for every possible birth.
             room = len(old) + len(expected) * (plan.rounds[slice(*bounds)] + 2).sum() + 1
             new, trial = np.empty((2, room, WIDTH))
@@ -81,8 +96,7 @@ class Target:
             return tallies.by_branch
 
         by_branch: Floats = np.sum(self.likelihood.each_chunk(values, move), axis=0)
-        variable_share = 1 - values.invariant_share
-        by_branch[CHANGE_RATE] *= values.lengths * variable_share / self._site_counts.sum()
+        by_branch[CHANGES] = self.likelihood.changes(values, islands.histories)
         by_branch[RATE_FACTOR] = factors
         islands.event_counts = by_branch[EVENTS]
         return by_branch
@@ -93,12 +107,12 @@ class Target:
             return Point(position, -math.inf, np.zeros_like(position))
         values, (rate, spread) = self.coordinates.values(position)
         of_sites, slopes = self.likelihood.with_slopes(values, islands.histories)
-        expected = rate * values.lengths * len(self._site_counts)
+        expected = rate * values.lengths * self._island_count
         of_events, by_expected, by_spread = event_counts.log_density(
             islands.event_counts, expected, spread
         )
         slopes = slopes._replace(lengths=slopes.lengths + by_expected)
-        by_rates = EventRates(by_expected.sum(), by_spread)
+        by_rates = EventRates(by_expected, by_spread)
         log_density, gradient = self.coordinates.with_prior(
             position, of_sites + of_events, slopes, by_rates
         )
@@ -106,7 +120,7 @@ class Target:
 
     def slide_joints(self, point: Point, islands: IslandStates, rng: np.random.Generator) -> Point:
         """Propose new splits of all paths at once. Reversible kernels never refuse them."""
-        if not self._paths or self.process.parameters["iwe_rate"] == 0:
+        if not self._paths or self.process.iwe_rate == 0:
             return point
         old = new = self.coordinates.values(point.position)[0].lengths
         position, histories, gain = point.position, islands.histories, 0.0

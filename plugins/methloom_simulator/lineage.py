@@ -74,6 +74,7 @@ class SimulateLineage(Analysis):
             raise InputError(f"--min-sites exceeds --max-sites, which is {self.max_sites}")
 
     def run(self, job: Job) -> Result:
+        from methloom.phylo.branch_factors import LENGTH, log_branch_factors
         from methloom.phylo.simulation import drawn, simulate_states
         from methloom_simulator.study_files import Sequencing, Simulated, write_study, write_truth
 
@@ -89,6 +90,8 @@ class SimulateLineage(Analysis):
                 name: drawn(self._given(name, prior), rng)
                 for name, prior in process.parameters.items()
             }
+            is_drawn = [length is None for length in stated]
+            lengths *= np.exp(log_branch_factors(process, values, tree)[LENGTH] * is_drawn)
             if isinstance(process, SiteProcess):
                 shares = process.frequencies or rng.dirichlet([1, 1, 1]).tolist()
                 values |= {f"frequency_{state}": x for state, x in zip(STATES, shares, strict=True)}
@@ -111,7 +114,7 @@ class SimulateLineage(Analysis):
         )
 
     def _given(self, name: str, prior: Prior | float) -> Prior | float:
-        """A kernel's own parameters are given as their priors' medians."""
+        """A plugin's own parameters are given as their priors' medians."""
         if self.from_priors or not isinstance(prior, LogNormal | Beta):
             return prior
         given = {

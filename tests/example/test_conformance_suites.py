@@ -62,7 +62,6 @@ def suite_for(suite, base, **methods):
 @pytest.mark.parametrize(
     ("matrix", "test"),
     [
-        (1 - 3 * np.eye(3), "test_frequencies_are_preserved"),
         (1 - 2 * np.eye(3), "test_rows_of_transition_matrices_sum_to_one"),
         (np.zeros((3, 3)), "test_rows_of_transition_matrices_sum_to_one"),
     ],

@@ -1,12 +1,15 @@
 """Kernels from outside run in the same sampler, and faulty ones are named."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from lineage_tools import evidence_of, fit, process_of, random_likelihoods
-from methloom import PluginError, hookimpl
+from lineage_tools import evidence_of, fit, process_of, random_likelihoods, registry_with
+from methloom import PluginError
 from methloom.core.lineage import IweKernel, SubstitutionKernel
-from methloom.core.registry import Registry
+from methloom.core.priors import Beta, LogNormal
+from methloom.phylo.models import IslandModel
 from methloom_iwe_sse.substitution import F81
 
 
@@ -17,14 +20,7 @@ def fit_with(interface, function, **attributes):
         "fill_rates" if is_substitution else "fill_jump": staticmethod(function),
     }
     kernel = type("Mine", (interface,), body | attributes)
-
-    class Package:
-        @hookimpl
-        def methloom_plugins(self):
-            return [kernel]
-
-    registry = Registry.installed()
-    registry.register(Package())
+    registry = registry_with(kernel)
     process = process_of(
         registry=registry, **{"substitution" if is_substitution else "iwe_kernel": "mine"}
     )
@@ -42,8 +38,8 @@ def stepwise(frequencies, parameters, rates):
         rates[i, i] = -rates[i].sum()
 
 
-def ignores_frequencies(frequencies, parameters, rates):
-    rates[:] = 1 - 3 * np.eye(3)
+def leaks(frequencies, parameters, rates):
+    rates[:] = 1 - 2 * np.eye(3)
 
 
 def raises_at_once(frequencies, parameters, rates):
@@ -81,7 +77,7 @@ def test_a_kernel_need_not_declare_its_closed_form():
 @pytest.mark.parametrize(
     ("interface", "function", "attributes", "message"),
     [
-        (SubstitutionKernel, ignores_frequencies, {}, "does not preserve the frequencies"),
+        (SubstitutionKernel, leaks, {}, "does not sum to 0"),
         (SubstitutionKernel, stepwise, {"redraws": True}, "is not that of a redraw"),
         (SubstitutionKernel, raises_at_once, {}, "left empty"),
         (IweKernel, raises_rarely, {}, "raised an error"),
@@ -92,3 +88,45 @@ def test_a_kernel_need_not_declare_its_closed_form():
 def test_a_faulty_kernel_is_named(interface, function, attributes, message):
     with pytest.raises(PluginError, match=f"'mine'.*{message}"):
         fit_with(interface, function, **attributes)
+
+
+def ones(values, tree):
+    return np.ones(len(tree.names))
+
+
+@pytest.mark.parametrize(
+    ("of_kernel", "of_model", "message"),
+    [
+        ({"gamma_shape": 1.0}, {}, "'gamma_shape' has a meaning already"),
+        ({"length.a": 1.0}, {}, "'length.a' has a meaning already"),
+        ({"share": Beta()}, {}, "'share' needs a LogNormal or a number"),
+        ({}, {"iwe_rtae": 1.0}, "unexpected keyword argument 'iwe_rtae'"),
+        ({}, {"gamma_shape": Beta()}, "'gamma_shape' needs a LogNormal"),
+        ({}, {"iwe_rate": 0.5}, "events need an `iwe_kernel`"),
+        ({}, {"extra_parameters": {"idle": LogNormal()}}, "nothing uses the parameter 'idle'"),
+        ({"x": 1}, {"extra_parameters": {"x": 1}, "length_factors": ones}, "both have .* 'x'"),
+    ],
+)
+def test_a_faulty_parameter_is_refused_at_set_up(of_kernel, of_model, message):
+    class Kernel(F81):
+        name = "kernel"
+
+        def parameters(self):
+            return of_kernel
+
+    class Mine(IslandModel):
+        name = "mine"
+
+        def process(self):
+            return replace(super().process(), **of_model)
+
+    with pytest.raises(PluginError, match=f"'mine'.*'kernel'.*{message}"):
+        process_of("mine", registry_with(Kernel, Mine), substitution="kernel")
+
+
+def test_a_faulty_factor_is_named():
+    def zeros(values, tree):
+        return [0] * len(tree.names)
+
+    with pytest.raises(PluginError, match=r"zeros.*a positive factor for each node"):
+        fit(replace(process_of(), length_factors=zeros), evidence_of([-1, 0], [3], {}))

@@ -1,5 +1,6 @@
 """The compiled likelihood against its slow twins."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -12,18 +13,22 @@ from lineage_tools import (
     KERNEL_PAIRS,
     closed,
     evidence_of,
+    filled,
     process_of,
     pruned_in_logs,
     random_history,
     random_likelihoods,
     random_parents,
+    rate_classes,
+    registry_with,
     slow_log_likelihood,
 )
 from methloom import InputError
 from methloom.compiled.jit import jit
+from methloom.core.lineage import SubstitutionKernel
 from methloom.phylo.branches import EVERY_BRANCH, switch_slots
 from methloom.phylo.dynamics import Values
-from methloom.phylo.exponential import _even_and_odd, _spectrum
+from methloom.phylo.exponential import even_and_odd, spectrum
 from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.pruning import evaluate
 
@@ -140,8 +145,8 @@ def test_partial_updates_equal_a_fresh_pass(seed, substitution, nodes):
 
 @jit
 def exponential_from_python(rates, time):
-    centre, gap_squared = _spectrum(rates)
-    return centre, *_even_and_odd(centre, gap_squared, time)
+    centre, gap_squared = spectrum(rates)
+    return centre, *even_and_odd(centre, gap_squared, time)
 
 
 @given(seed=seeds, cyclic=st.booleans(), time=st.sampled_from([0.0, 1e-6, 0.3, 5.0, 1e4]))
@@ -153,6 +158,73 @@ def test_exponential_of_any_rate_matrix(seed, cyclic, time):
     settled = expm(rates * 1e3)
     result = settled + (even - centre * odd) * (np.eye(3) - settled) + odd * rates
     np.testing.assert_allclose(result, expm(rates * time), atol=1e-9)
+
+
+class Directional(SubstitutionKernel):
+    """Ignores the frequencies. Without losses, m absorbs; with a barrier too, so does u."""
+
+    name = "directional"
+
+    def parameters(self):
+        return {"gain": 1.0, "loss": 1.0, "first_gain": 1.0}
+
+    @staticmethod
+    def fill_rates(frequencies, parameters, rates):
+        gain, loss, first_gain = parameters[0], parameters[1], parameters[2]
+        rates[0, 1], rates[1, 2], rates[1, 0], rates[2, 1] = first_gain, gain, loss, 2 * loss
+        rates[0, 0], rates[1, 1], rates[2, 2] = -first_gain, -gain - loss, -2 * loss
+
+
+DIRECTIONS = [(0.7, 2.0, 1.4), (1.0, 0.0, 1.0), (1.5, 0.0, 0.0), (1.0, 1e-9, 1e-9)]
+
+
+def slow_changes(process, evidence, histories, values):
+    """By quadrature along each stretch between events."""
+    parents, changes = evidence.tree.parents, np.zeros(len(values.lengths))
+    points, point_weights = np.polynomial.legendre.leggauss(40)
+    classes = zip(*rate_classes(values.gamma_shape, values.invariant_share), strict=True)
+    islands = zip(histories, np.diff(evidence.islands.offsets), strict=True)
+    for (rate, weight), (history, sites) in itertools.product(classes, islands):
+        ends = {0: (history[0, 2:], history[0, 2:])}
+        for node in range(1, len(parents)):
+            (shares, current), now = ends[parents[node]], 0
+            for _, position, *new in [*history[history[:, 0] == node], (node, 1)]:
+                time = rate * values.lengths[node] * (position - now)
+                rates = time * filled(process.substitution.fill_rates, current, values.kernel)
+                along = shares @ expm(rates * (points[:, None, None] + 1) / 2)
+                changes[node] -= weight * sites * point_weights @ along @ rates.diagonal() / 2
+                shares, now = shares @ expm(rates), position
+                if new:
+                    shares = shares @ filled(process.iwe_kernel.fill_jump, current, np.array(new))
+                    current = np.array(new)
+            ends[node] = shares, current
+    return changes / evidence.islands.offsets[-1]
+
+
+@pytest.mark.parametrize(
+    ("substitution", "kernel"),
+    [
+        ("f81", ()),
+        ("gtr", (0.3, 2)),
+        ("gain-loss", (4,)),
+        *(("directional", x) for x in DIRECTIONS),
+    ],
+)
+def test_likelihood_slopes_and_expected_changes_of_any_kernel(substitution, kernel):
+    rng = np.random.default_rng(2)
+    process = process_of(registry=registry_with(Directional), substitution=substitution)
+    evidence, histories = problem = random_problem(4, rng)
+    values = random_values(process, 4, rng)._replace(kernel=np.array(kernel, float))
+    total, slopes = fast(process, *problem, values)
+    assert total == pytest.approx(slow_log_likelihood(process, *problem, values), abs=1e-3)
+    for step, slope in zip(np.exp(1e-4 * np.eye(len(kernel))), slopes.kernel, strict=True):
+        low, high = (
+            slow_log_likelihood(process, *problem, values._replace(kernel=values.kernel * factor))
+            for factor in (1 / step, step)
+        )
+        assert slope == pytest.approx((high - low) / 2e-4, abs=5e-3)
+    changes = Likelihood(process, evidence).changes(values, [closed(*histories)])
+    np.testing.assert_allclose(changes, slow_changes(process, *problem, values), atol=1e-7)
 
 
 @pytest.mark.parametrize(("substitution", "iwe_kernel"), [KERNEL_PAIRS[0], KERNEL_PAIRS[-1]])

@@ -179,3 +179,15 @@ def test_the_branches_at_an_unobserved_root_share_their_length():
     changes = fit(process, evidence, sampler="maximum-likelihood").by_branch["changes"]
     np.testing.assert_array_equal(changes[:, 1], changes[:, 4])
     np.testing.assert_allclose(np.quantile(2 * changes[:, 1], [0.025, 0.975]), 0.16, rtol=0.12)
+
+
+def test_a_directional_kernel_tells_the_sides_of_the_root_apart():
+    rng, process = np.random.default_rng(1), process_of("lyne", substitution="gain-loss")
+    tree = Tree(tuple("rabcdef"), (-1, 0, 1, 1, 0, 4, 4))
+    values = {"gamma_shape": 3.0, "invariant_share": 0.2, "gain_loss_ratio": 0.1}
+    values |= {f"frequency_{state}": 1 / 3 for state in STATES}
+    lengths = [0, 0.05, 0.2, 0.2, 0.45, 0.2, 0.2]
+    evidence, _ = simulated(process, tree, lengths, values, [50_000], rng, observed=[2, 3, 5, 6])
+    draws = fit(process, evidence, sampler="maximum-likelihood").draws
+    assert draws["gain_loss_ratio"][0] == pytest.approx(0.1, rel=0.3)
+    assert draws["length.d"][0] > 4 * draws["length.a"][0]

@@ -1,5 +1,7 @@
 """The sampler's parts. Its long statistical checks are in tests/validation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -10,10 +12,13 @@ from lineage_tools import (
     fit,
     process_of,
     random_likelihoods,
+    registry_with,
     simulated,
     slow_log_likelihood,
 )
+from methloom.core.priors import LogNormal
 from methloom.phylo.histories import END
+from methloom_iwe_sse.model import IweSse
 from methloom_rjmcmc.chain import Chain
 from methloom_rjmcmc.diagnostics import effective_sizes, rhat_limit, rhats
 from methloom_rjmcmc.hamiltonian import Point
@@ -32,7 +37,21 @@ MODELS = [
     {"fixed": {"gamma_shape": 2, "iwe_rate": 0.5}, "priors": {"invariant_share": {"a": 2, "b": 5}}},
     {"branch_rates": True},
     {"name": "sse-only"},
+    {"substitution": "gain-loss"},
+    {"name": "with-extras", "substitution": "gtr"},
 ]
+
+
+class WithExtras(IweSse):
+    name = "with-extras"
+
+    def process(self):
+        return replace(
+            super().process(),
+            extra_parameters={"pace": LogNormal(), "held": 2, "burst": LogNormal(log_sd=0.5)},
+            length_factors=lambda x, tree: [1, x["pace"], x["pace"] * x["burst"], x["held"], 1],
+            iwe_rate_factors=lambda x, tree: [1, x["burst"], 1, 1 + x["burst"], 3],
+        )
 
 
 def slow_log_posterior(process, evidence, target, histories, counts, position):
@@ -46,9 +65,16 @@ def slow_log_posterior(process, evidence, target, histories, counts, position):
             np.log(values),
         )
 
-    values, (rate, spread) = target.coordinates.values(position)
+    values, (_, spread) = target.coordinates.values(position)
     total = slow_log_likelihood(process, evidence, histories, values)
-    expected = rate * values.lengths * len(histories)
+    named = process.parameters | dict(
+        zip(target.coordinates.names, target.coordinates.free_values(position), strict=True)
+    )
+    on_lengths, on_rate = (
+        np.array(function(named, evidence.tree) if function else [1] * len(PARENTS))
+        for function in (process.length_factors, process.iwe_rate_factors)
+    )
+    expected = named["iwe_rate"] * on_rate * values.lengths * len(histories)
     events = (
         stats.nbinom(spread**-2, 1 / (1 + expected * spread**2))
         if spread
@@ -59,6 +85,8 @@ def slow_log_posterior(process, evidence, target, histories, counts, position):
         target.coordinates.names, target.coordinates.free_values(position), strict=True
     ):
         prior = process.parameters.get(name, process.length)
+        if name.startswith("length.n"):
+            value /= on_lengths[int(name.removeprefix("length.n"))]
         if name == "invariant_share":
             total += stats.beta.logpdf(value, prior.a, prior.b) + np.log(value * (1 - value))
         else:
@@ -73,7 +101,7 @@ def slow_log_posterior(process, evidence, target, histories, counts, position):
 @pytest.mark.parametrize("settings", MODELS)
 def test_density_and_gradient_of_the_global_parameters(settings):
     rng = np.random.default_rng(1)
-    process = process_of(**settings)
+    process = process_of(registry=registry_with(WithExtras), **settings)
     evidence = evidence_of(
         PARENTS, [20, 7], {node: random_likelihoods(27, rng) for node in (2, 3, 4)}
     )

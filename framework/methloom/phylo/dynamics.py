@@ -32,7 +32,7 @@ class Dynamics(NamedTuple):
     weights: Singles
     """(CLASSES,)"""
     parameters: Floats
-    tilts: Floats
+    frequency_factors: Floats
     """(variants, k) and (variants, 2): the kernel's parameters, and factors on the frequencies of p
     and m. Variant 0 is the model itself. Variant 1 nudges time, and each later one an entry."""
 
@@ -46,5 +46,5 @@ def dynamics(kernels: Kernels, values: Values, variants: int) -> Dynamics:
     weights = class_weights(values.invariant_share).astype(np.float32)
     k = len(values.kernel)
     parameters = values.kernel * (1 + STEP * np.eye(variants, k, -2))
-    tilts = 1 + STEP * np.eye(variants, 2, -2 - k)
-    return Dynamics(kernels, times, survival, weights, parameters, tilts)
+    frequency_factors = 1 + STEP * np.eye(variants, 2, -2 - k)
+    return Dynamics(kernels, times, survival, weights, parameters, frequency_factors)

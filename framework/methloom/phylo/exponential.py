@@ -1,6 +1,6 @@
-"""exp(Q t) and its derivatives, for any 3 x 3 rate matrix Q that preserves some frequencies.
+"""exp(Q t) and its derivatives, for any 3 x 3 rate matrix Q.
 
-Q's eigenvalues are 0 and centre ± gap. With S the matrix whose rows are the frequencies,
+Q's eigenvalues are 0 and centre ± gap. With S the matrix whose rows are Q's equilibrium,
 
     exp(Q t) = (1 - kept) S + kept I + odd Q,   where kept = even - centre odd,
     even = e^(centre t) cosh(gap t)  and  odd = e^(centre t) sinh(gap t) / gap.
@@ -37,19 +37,22 @@ LOST, KEPT, ODD, KEPT_BY_CENTRE, ODD_BY_CENTRE, KEPT_BY_GAP, ODD_BY_GAP = range(
 def expand(model: Dynamics, work: Workspace, shares: Row, variants: int) -> None:
     """Store S, Q, the centre and the squared gap; and for each later variant, their slopes."""
     rates = rate_matrix(model.kernels, shares, model.parameters[0], work.exchange)
-    centre, gap_squared = _spectrum(rates)
-    _store(work, 0, shares, rates, centre, gap_squared)
+    centre, gap_squared = spectrum(rates)
+    settled = equilibrium(rates)
+    _store(work, 0, settled, rates, centre, gap_squared)
     if variants > 1:  # to stretch time is to scale Q
         _store(work, 1, (0.0, 0.0, 0.0), rates, centre, 2 * gap_squared)
     for variant in range(2, variants):
         u, p, m = shares
-        tilted = normalised(u, p * model.tilts[variant, 0], m * model.tilts[variant, 1])
-        moved = rate_matrix(model.kernels, tilted, model.parameters[variant], work.exchange)
-        new_centre, new_gap_squared = _spectrum(moved)
+        nudged = normalised(
+            u, p * model.frequency_factors[variant, 0], m * model.frequency_factors[variant, 1]
+        )
+        moved = rate_matrix(model.kernels, nudged, model.parameters[variant], work.exchange)
+        new_centre, new_gap_squared = spectrum(moved)
         _store(
             work,
             variant,
-            _slope(shares, tilted),
+            _slope(settled, equilibrium(moved)),
             (_slope(rates[0], moved[0]), _slope(rates[1], moved[1]), _slope(rates[2], moved[2])),
             (new_centre - centre) / STEP,
             (new_gap_squared - gap_squared) / STEP,
@@ -57,11 +60,22 @@ def expand(model: Dynamics, work: Workspace, shares: Row, variants: int) -> None
 
 
 @inline
-def _spectrum(rates: Matrix) -> tuple[float, float]:
+def spectrum(rates: Matrix) -> tuple[float, float]:
     u, p, m = rates
     centre = (u[0] + p[1] + m[2]) / 2
     minors = u[0] * p[1] - u[1] * p[0] + u[0] * m[2] - u[2] * m[0] + p[1] * m[2] - p[2] * m[1]
     return centre, centre**2 - minors
+
+
+@inline
+def equilibrium(rates: Matrix) -> Row:
+    """By the Markov chain tree theorem. Where there are several, `kept` is 1 and any will do."""
+    u, p, m = rates
+    to_u = p[0] * m[0] + p[2] * m[0] + m[1] * p[0]
+    to_p = u[1] * m[1] + u[2] * m[1] + m[0] * u[1]
+    to_m = u[2] * p[2] + u[1] * p[2] + p[0] * u[2]
+    scale = 1 / max(to_u + to_p + to_m, 1e-300)
+    return to_u * scale, to_p * scale, to_m * scale
 
 
 @inline
@@ -80,7 +94,7 @@ def _store(
 
 
 @inline
-def _even_and_odd(centre: float, gap_squared: float, time: float) -> tuple[float, float]:
+def even_and_odd(centre: float, gap_squared: float, time: float) -> tuple[float, float]:
     if time == 0:
         return 1.0, 0.0
     gap = max(math.sqrt(abs(gap_squared)), 1e-12)
@@ -99,7 +113,7 @@ def exponential(model: Dynamics, work: Workspace, node: int, part: float) -> Lan
     table = work.coefficients
     for rate_class in range(CLASSES):
         time = part * model.times[node, rate_class]
-        even, odd = _even_and_odd(centre, gap_squared, time)
+        even, odd = even_and_odd(centre, gap_squared, time)
         kept = even - centre * odd
         if abs(gap_squared) * time**2 < 1e-6:
             odd_by_gap = odd * time**2 / 6

@@ -7,10 +7,9 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
-from methloom.compiled.jit import compile_plugin_function, inline, intrinsic, jit
+from methloom.compiled.jit import compile_plugin_function, inline, jit
+from methloom.compiled.simd.calling import FILLS_MATRIX, call_at
 from methloom.core.errors import PluginError
 from methloom.core.lineage import Floats, IslandProcess, IweKernel, Process, SubstitutionKernel
 from methloom.core.priors import LogNormal
@@ -18,7 +17,6 @@ from methloom.core.priors import LogNormal
 Row = tuple[float, float, float]
 Matrix = tuple[Row, Row, Row]
 
-SIGNATURE = types.void(types.float64[::1], types.float64[::1], types.float64[:, ::1])
 TOLERANCE = 1e-9
 
 
@@ -32,6 +30,8 @@ class Kernels(NamedTuple):
     fill_rates: int
     fill_jump: int
     redraws: bool
+    is_stationary: bool
+    """Whether the rate matrix preserves the frequencies that it is given."""
 
 
 @contextmanager
@@ -55,14 +55,15 @@ def _checked_kernels(substitution: SubstitutionKernel, iwe_kernel: IweKernel | N
     rng = np.random.default_rng(0)
     frequencies = np.vstack([np.full((2, 3), 1 / 3), rng.dirichlet([0.5] * 3, 40)])
     fill_rates = _compiled(substitution.name, substitution.fill_rates).address
-    for each in frequencies:
-        _check_rates(substitution, fill_rates, each, rng)
+    drifts = [each @ _checked_rates(substitution, fill_rates, each, rng) for each in frequencies]
     fill_jump = 0
     if iwe_kernel:
         fill_jump = _compiled(iwe_kernel.name, iwe_kernel.fill_jump).address
         for old, new in pairwise(frequencies):
             _check_jump(iwe_kernel.name, fill_jump, old, new)
-    return Kernels(fill_rates, fill_jump, substitution.redraws)
+    return Kernels(
+        fill_rates, fill_jump, substitution.redraws, bool(np.abs(drifts).max() < TOLERANCE)
+    )
 
 
 def change_rate(kernels: Kernels, frequencies: Floats, parameters: Floats) -> float:
@@ -78,12 +79,12 @@ def _iwe_kernel(process: Process) -> IweKernel | None:
 
 @cache  # also keeps the code at each address alive
 def _compiled(plugin: str, function: Callable[..., None]) -> Any:
-    return compile_plugin_function(plugin, function, SIGNATURE)
+    return compile_plugin_function(plugin, function, FILLS_MATRIX)
 
 
-def _check_rates(
+def _checked_rates(
     kernel: SubstitutionKernel, address: int, frequencies: Floats, rng: np.random.Generator
-) -> None:
+) -> Floats:
     parameters = [
         rng.lognormal(prior.log_mean, prior.log_sd) if isinstance(prior, LogNormal) else prior
         for prior in kernel.parameters().values()
@@ -93,11 +94,11 @@ def _check_rates(
     faults = {
         "has a negative rate off the diagonal": (rates - np.diag(rates.diagonal())).min() < 0,
         "has a row that does not sum to 0": np.abs(rates.sum(axis=1)).max() > slack,
-        "does not preserve the frequencies": np.abs(frequencies @ rates).max() > slack,
         "is not that of a redraw, though the kernel sets `redraws`": kernel.redraws
         and np.abs(rates - (frequencies - np.eye(3))).max() > slack,
     }
     _refuse(kernel.name, f"its rate matrix at frequencies {frequencies}", faults)
+    return rates
 
 
 def _check_jump(name: str, address: int, old: Floats, new: Floats) -> None:
@@ -124,19 +125,9 @@ def _refuse(name: str, subject: str, faults: dict[str, Any]) -> None:
             raise PluginError(name, f"{subject} {fault}")
 
 
-@intrinsic
-def _call(typing_context: Any, address: Any, first: Any, second: Any, out: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        return_type = context.get_value_type(SIGNATURE.return_type)
-        function_type = ir.FunctionType(return_type, [each.type for each in arguments[1:]])
-        builder.call(builder.inttoptr(arguments[0], function_type.as_pointer()), arguments[1:])
-
-    return types.void(types.intp, *SIGNATURE.args), generate
-
-
 @jit
 def _fill(address: int, first: Floats, second: Floats, matrix: Floats) -> None:
-    _call(address, first, second, matrix)
+    call_at(address, first, second, matrix)
 
 
 @inline
@@ -158,7 +149,7 @@ def _filled(address: int, first: Floats, second: Floats, row_sum: float, scratch
     for i in range(3):
         for j in range(3):
             scratch[i, j] = 0.0
-    _call(address, first, second, scratch)
+    call_at(address, first, second, scratch)
     u, p, m = as_row(scratch[0]), as_row(scratch[1]), as_row(scratch[2])
     # A cfunc that raises only prints a warning, so look at what it left.
     error = abs(_sum(u) - row_sum) + abs(_sum(p) - row_sum) + abs(_sum(m) - row_sum)

@@ -17,12 +17,13 @@ from methloom.compiled.simd.lanes import CLASSES, SITES, aligned_zeros
 from methloom.compiled.simd.processor import flushing_to_zero
 from methloom.core.errors import InputError
 from methloom.core.lineage import Evidence, Floats, Process
+from methloom.phylo.changes import expected_changes
 from methloom.phylo.dynamics import Values, dynamics
 from methloom.phylo.histories import eventless
 from methloom.phylo.kernels import compiled_kernels
 from methloom.phylo.layout import Singles, aligned, padded
 from methloom.phylo.outside import add_slopes, add_states
-from methloom.phylo.rate_classes import log_rate_slopes
+from methloom.phylo.rate_classes import class_rates, log_rate_slopes
 from methloom.phylo.workers import Helpers
 from methloom.phylo.workspace import Context, workspace
 
@@ -38,8 +39,8 @@ class Slopes(NamedTuple):
     kernel: Floats
     gamma_shape: float
     invariant_share: float
-    tilts: Floats
-    """By the logs of p / u and m / u, through the branches alone; empty unless asked for."""
+    frequencies: Floats
+    """By the logs of p / u and m / u, without the root's part; empty unless asked for."""
     root_states: Floats
     """The expected number of sites in each state at the root, padding included."""
 
@@ -101,9 +102,22 @@ class Likelihood:
             kernel=by_parameter[: len(values.kernel)],
             gamma_shape=float(by_time[:, 1:].sum(axis=0) @ log_rate_slopes(values.gamma_shape)),
             invariant_share=roots[:, 0].sum() - values.invariant_share * roots.sum(),
-            tilts=by_parameter[len(values.kernel) :],
+            frequencies=by_parameter[len(values.kernel) :],
             root_states=roots.sum(axis=1),
         )
+
+    def changes(self, values: Values, histories: Sequence[Floats]) -> Floats:
+        """By node: the expected single-site changes of state per CpG."""
+        sites, rates = np.diff(self._offsets), class_rates(values.gamma_shape)[1:]
+
+        def of_chunk(chunk: int) -> Floats:
+            these = sites[slice(*self.chunks[chunk])]
+            return expected_changes(
+                self.kernels, self.data.nodes, values, rates, histories[chunk], these
+            )
+
+        by_node: Floats = np.sum(self.helpers.map(of_chunk, len(self.chunks)), axis=0)
+        return by_node / int(self._offsets[-1])
 
     def mean_states(self, draws: Iterator[tuple[Values, Sequence[Floats]]]) -> Singles:
         """(nodes, sites, 3): posterior state probabilities, averaged over draws."""

@@ -12,6 +12,7 @@ from methloom.core.data import STATES, ReadCounts, Tree
 from methloom.core.lineage import Floats, FrequencyPrior, IslandProcess, Process
 from methloom.core.priors import Beta, LogNormal, Prior
 from methloom.core.sampling import Posterior
+from methloom.phylo.branch_factors import IWE_RATE, log_branch_factors
 from methloom.phylo.kernels import (
     Kernels,
     Matrix,
@@ -76,6 +77,7 @@ def simulate_states(
         class_rates(values["gamma_shape"]), offsets[-1], p=class_weights(values["invariant_share"])
     )
     expected_events = values.get("iwe_rate", 0) * lengths
+    expected_events *= np.exp(log_branch_factors(process, values, tree)[IWE_RATE])
     if rate_factors is not None:
         expected_events *= rate_factors
     elif spread := values.get("iwe_rate_spread"):

@@ -65,10 +65,6 @@ class SubstitutionKernelTests(KernelTests[SubstitutionKernel]):
         assert (rates[:, ~np.eye(3, dtype=bool)] >= 0).all(), "a rate is negative"
         assert_allclose(rates.sum(axis=2), 0, atol=1e-9, err_msg="rows of rates must sum to 0")
 
-    def test_frequencies_are_preserved(self) -> None:
-        drift = np.einsum("ti,tij->tj", *self.matrices())
-        assert_allclose(drift, 0, atol=1e-9, err_msg="frequencies @ rates must be 0")
-
 
 class IweKernelTests(KernelTests[IweKernel]):
     """For the jump matrix of island-wide events."""

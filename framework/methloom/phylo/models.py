@@ -1,10 +1,9 @@
-"""The settings that every model of single-site events has."""
+"""Bases for models: the settings that every model of single-site events has."""
 
-from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
-from methloom.core.lineage import Model, SubstitutionKernel
-from methloom.core.priors import Beta, LogNormal, Prior
+from methloom.core.lineage import FrequencyPrior, IslandProcess, Model, SubstitutionKernel
+from methloom.core.priors import Beta, LogNormal
 from methloom.core.settings import Settings, setting
 
 
@@ -33,13 +32,15 @@ class SiteModel(Model):
     priors: SitePriors = setting(default={}, help="Priors of the parameters.")
     fixed: FixedSiteParameters = setting(default={}, help="Parameters to fix, not estimate.")
 
-    def parameters(self) -> Mapping[str, Prior | float]:
-        """Each parameter's fixed value or else its prior, the kernel's own included."""
-        own = {
-            name: getattr(self.priors, name) if value is None else value
-            for name, value in self.fixed.resolved().items()
-        }
-        return {**own, **self.substitution.parameters()}
+    def prior_or_fixed(self, name: str) -> Any:
+        """The value that the user fixed for a parameter, or else its prior."""
+        value = getattr(self.fixed, name)
+        return getattr(self.priors, name) if value is None else value
+
+    def site_fields(self) -> dict[str, Any]:
+        """The fields that every `Process` has."""
+        rates = {name: self.prior_or_fixed(name) for name in ("gamma_shape", "invariant_share")}
+        return {"substitution": self.substitution, "length": self.priors.length, **rates}
 
 
 class IslandModel(SiteModel):
@@ -51,6 +52,13 @@ class IslandModel(SiteModel):
         "for events, learned for the root alone, or one fixed Dirichlet.",
     )
 
-    def priors_to_learn(self) -> tuple[str, ...]:
-        choices = {"learned": ("root_prior", "event_prior"), "learned-root": ("root_prior",)}
-        return choices.get(self.frequency_prior, ())
+    def process(self) -> IslandProcess:
+        """With no island-wide events. A subclass adds to it with `dataclasses.replace`."""
+        learned = {"learned": ("root_prior", "event_prior"), "learned-root": ("root_prior",)}
+        flat = FrequencyPrior.dirichlet([1, 1, 1])
+        return IslandProcess(
+            **self.site_fields(),
+            root_prior=flat,
+            event_prior=flat,
+            priors_to_learn=learned.get(self.frequency_prior, ()),
+        )
