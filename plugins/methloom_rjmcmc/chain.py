@@ -12,7 +12,7 @@ from methloom.core.lineage import Floats
 from methloom_rjmcmc.diagnostics import effective_sizes
 from methloom_rjmcmc.hamiltonian import Hamiltonian
 from methloom_rjmcmc.modes import Jump, settled, uphill
-from methloom_rjmcmc.plan import Plan, even_plan, learned_plan
+from methloom_rjmcmc.plan import Plan, doubtful_share, even_plan, learned_plan
 from methloom_rjmcmc.tallies import CHANGES, VISITS
 from methloom_rjmcmc.target import IslandStates, Target
 from methloom_rjmcmc.warping import Warp
@@ -100,7 +100,7 @@ class Chain:
         self.by_branch.append(target.move_islands(self.position, self.islands))
         self.draws.append(target.coordinates.free_values(self.position))
         density = partial(target.density, islands=self.islands)
-        point = target.slide_joints(density(self.position), self.islands, self.rng)
+        point = target.resplit_paths(density(self.position), self.islands, self.rng)
         if self.jump:
             point = self.jump.step(density, point, self.rng)
         end = self.hamiltonian.step(*self.warp.points(density, point), self.rng, not self.warm)
@@ -120,9 +120,7 @@ class Chain:
         islands, (values, rates) = self.islands, target.coordinates.values(self.position)
         occupancy = islands.tallies[:, :, VISITS] / len(self.draws)
         islands.plan = learned_plan(islands.plan, occupancy, rates.iwe_rate * values.lengths)
-        self.hamiltonian.offset_memory(
-            np.sum(occupancy * (1 - occupancy)) / max(occupancy.sum(), 1)
-        )
+        self.hamiltonian.offset_memory(doubtful_share(occupancy))
 
         changes = np.array(self.by_branch)[:, CHANGES]
         others = np.array(self.draws)[:, changes.shape[1] - 1 :]

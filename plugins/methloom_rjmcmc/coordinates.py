@@ -7,7 +7,7 @@ leaves three ridges, which the position straightens:
   log(iwe_rate / (1 - r)).
 - They fix how much the sites' rates vary, far better than whether invariant sites or the gamma
   shape cause that. So it holds the log of the total variation, and the logit of how that is split.
-- They fix only the total length of a `Path`. So the mean of its coordinates is the log of its
+- They fix only the total length of a `TreePath`. So the mean of its coordinates is the log of its
   branches' mean length.
 """
 
@@ -22,7 +22,7 @@ from methloom.core.priors import Beta, LogNormal
 from methloom.phylo.branch_factors import IWE_RATE, LENGTH, log_branch_factors
 from methloom.phylo.dynamics import STEP, Values
 from methloom.phylo.likelihood import Slopes
-from methloom.trees.paths import Path, paths
+from methloom.trees.paths import TreePath, paths
 
 # log E[rate^2] / E[rate]^2 is -log(1 - r) + log(1 + 1 / shape). The second term counts for less,
 # since three categories hold only part of a gamma's variance and fast sites saturate.
@@ -88,7 +88,7 @@ class Coordinates:
         gamma_part = min(GAMMA_WEIGHT * math.log1p(1 / gamma_shape) / math.exp(position[-2]), 0.8)
         return np.append(position[:-1], math.log(1 / gamma_part - 1))
 
-    def with_split(self, position: Floats, path: Path, lengths: Floats) -> Floats:
+    def with_split(self, position: Floats, path: TreePath, lengths: Floats) -> Floats:
         """With a path's length shared out as in `lengths`."""
         logs, moved = np.log(lengths[path.nodes]), position.copy()
         moved[path.nodes - 1] = position[path.nodes - 1].mean() + logs - logs.mean()

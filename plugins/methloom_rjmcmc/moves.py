@@ -26,8 +26,8 @@ from methloom.phylo.histories import (
     set_frequencies,
 )
 from methloom.phylo.kernels import Row
-from methloom.phylo.rough_frequencies import WORTH
-from methloom_rjmcmc.landscape import Landscape
+from methloom.phylo.rough_frequencies import EFFECTIVE_SITES
+from methloom_rjmcmc.move_setup import MoveSetup
 from methloom_rjmcmc.proposals import (
     Proposal,
     draw,
@@ -46,7 +46,7 @@ class Island(NamedTuple):
     """The one being moved."""
 
     index: int  # type: ignore[assignment]
-    land: Landscape
+    setup: MoveSetup
     expected_events: Floats
     """By branch."""
     history: Floats
@@ -83,7 +83,7 @@ def death(island: Island, row: int, upwards: bool) -> Edit:
 @inline
 def _source(island: Island, node: int) -> int:
     """The branch, or root, whose frequencies arrive at the top of this one."""
-    return int(island.history[row_before(island.land.nodes, island.history, node, 0.0), NODE])
+    return int(island.history[row_before(island.setup.nodes, island.history, node, 0.0), NODE])
 
 
 @inline
@@ -93,7 +93,7 @@ def detour(island: Island, node: int) -> Edit:
     If that node alone differs from its neighbours, any one of these events alone fits badly. At the
     root, the first of them is made upwards.
     """
-    nodes, history, ratio = island.land.nodes, island.history, 1.0
+    nodes, history, ratio = island.setup.nodes, island.history, 1.0
     first, end = max(node, 1), int(nodes[node].subtree_end)
     count = len(events_on(history, first))
     for child in range(first + 1, end):
@@ -115,7 +115,7 @@ def detour(island: Island, node: int) -> Edit:
 
 @inner
 def _add_event(island: Island, node: int) -> float:
-    position, prior = island.rng.random(), island.land.event_prior
+    position, prior = island.rng.random(), island.setup.event_prior
     mixture, odds = _birth_at(island, island.trial, node, position)
     values = draw(mixture, prior, island.rng)
     insert_event(island.trial, node, position, values)
@@ -128,7 +128,7 @@ def _drop_event(island: Island, row: int) -> float:
     node, position, values = int(trial[row, NODE]), trial[row, POSITION], frequencies(trial, row)
     remove_event(trial, row)
     mixture, odds = _birth_at(island, trial, node, position)
-    return 1 / (odds * prior_over_proposal(mixture, island.land.event_prior, values))
+    return 1 / (odds * prior_over_proposal(mixture, island.setup.event_prior, values))
 
 
 @inline
@@ -136,11 +136,11 @@ def _birth_at(
     island: Island, history: Floats, node: int, position: float
 ) -> tuple[Proposal, float]:
     """The proposal for a new event in `history`, and the prior odds of one more on its branch."""
-    nodes, guides = island.land.nodes, island.land.guides[island.index]
+    nodes, rough = island.setup.nodes, island.setup.rough[island.index]
     others = len(events_on(history, node))
     before = frequencies(history, row_before(nodes, history, node, position))
     mixture = proposal(
-        before, guides[nodes[node].parent], guides[node], island.land.event_prior, others == 0
+        before, rough[nodes[node].parent], rough[node], island.setup.event_prior, others == 0
     )
     return mixture, island.expected_events[node] / (others + 1)
 
@@ -152,7 +152,7 @@ def _add_upwards(island: Island, node: int) -> float:
     Near the root, most of the data lie below the event, and it is the rest that would differ.
     """
     position, trial = island.rng.random(), island.trial
-    above = row_before(island.land.nodes, trial, node, position)
+    above = row_before(island.setup.nodes, trial, node, position)
     kept = frequencies(trial, above)
     mixture, prior, odds = _birth_upwards_at(island, trial, node, above, kept)
     values = draw(mixture, prior, island.rng)
@@ -166,7 +166,7 @@ def _drop_upwards(island: Island, row: int) -> float:
     trial = island.trial
     node, position, kept = int(trial[row, NODE]), trial[row, POSITION], frequencies(trial, row)
     remove_event(trial, row)
-    above = row_before(island.land.nodes, trial, node, position)
+    above = row_before(island.setup.nodes, trial, node, position)
     values = frequencies(trial, above)
     set_frequencies(trial, above, kept)
     mixture, prior, odds = _birth_upwards_at(island, trial, node, above, kept)
@@ -178,10 +178,10 @@ def _birth_upwards_at(
     island: Island, history: Floats, node: int, above: int, kept: Row
 ) -> tuple[Proposal, Floats, float]:
     """The proposal and prior of the row above, and the prior odds of an event that has `kept`."""
-    land, others = island.land, len(events_on(history, node))
-    guides, prior = land.guides[island.index], land.event_prior if above else land.root_prior
-    mixture = proposal(kept, guides[node], guides[land.nodes[node].parent], prior, others == 0)
-    gain = log_density(land.event_prior, kept) - log_density(prior, kept)
+    setup, others = island.setup, len(events_on(history, node))
+    rough, prior = setup.rough[island.index], setup.event_prior if above else setup.root_prior
+    mixture = proposal(kept, rough[node], rough[setup.nodes[node].parent], prior, others == 0)
+    gain = log_density(setup.event_prior, kept) - log_density(prior, kept)
     return mixture, prior, island.expected_events[node] / (others + 1) * math.exp(gain)
 
 
@@ -192,10 +192,10 @@ def nudge(island: Island, row: int) -> Edit:
     The data often fix the change at an event better than the frequencies on either side of it. So
     the root may carry all events along.
     """
-    index, land, _, history, trial, rng = island
+    index, setup, _, history, trial, rng = island
     node, old = int(history[row, NODE]), frequencies(history, row)
-    prior = land.event_prior if row else land.root_prior
-    new = nearby(old, land.guides[index, node, WORTH], prior, rng)
+    prior = setup.event_prior if row else setup.root_prior
+    new = nearby(old, setup.rough[index, node, EFFECTIVE_SITES], prior, rng)
     copy_history(history, trial)
     set_frequencies(trial, row, new)
     hastings = math.sqrt(new[0] * new[1] * new[2] / (old[0] * old[1] * old[2]))
@@ -212,7 +212,7 @@ def nudge(island: Island, row: int) -> Edit:
             if min(after) < LEAST_FREQUENCY:
                 return Edit(node, node, REFUSED)
             set_frequencies(trial, event, after)
-            gain += log_density(land.event_prior, after) - log_density(land.event_prior, before)
+            gain += log_density(setup.event_prior, after) - log_density(setup.event_prior, before)
     return Edit(node, node, hastings * math.exp(gain))
 
 
@@ -223,26 +223,26 @@ def slide(island: Island, row: int) -> Edit:
     On its way to a sibling, it swaps frequencies with the root or event above the two. At an
     unobserved node, A turning into B on one side fits as well as B turning into A on the other.
     """
-    _, land, expected, history, trial, rng = island
+    _, setup, expected, history, trial, rng = island
     source, values = int(history[row, NODE]), frequencies(history, row)
-    choices = _neighbour_count(land, source)
+    choices = _neighbour_count(setup, source)
     if choices == 0:
         return Edit(source, source, REFUSED)
-    target = land.neighbours[land.first_neighbour[source] + int(choices * rng.random())]
-    ratio = expected[target] / expected[source] * choices / _neighbour_count(land, target)
+    target = setup.neighbours[setup.first_neighbour[source] + int(choices * rng.random())]
+    ratio = expected[target] / expected[source] * choices / _neighbour_count(setup, target)
     copy_history(history, trial)
     remove_event(trial, row)
-    parent, stale = land.nodes[source].parent, source
-    if target != parent and land.nodes[target].parent == parent:
-        above = row_before(land.nodes, trial, source, 0.0)
+    parent, stale = setup.nodes[source].parent, source
+    if target != parent and setup.nodes[target].parent == parent:
+        above = row_before(setup.nodes, trial, source, 0.0)
         if trial[above, NODE] != parent:
-            if trial[above, NODE] != land.nodes[parent].parent or rng.random() > FAR_SWAP_SHARE:
+            if trial[above, NODE] != setup.nodes[parent].parent or rng.random() > FAR_SWAP_SHARE:
                 return Edit(source, target, REFUSED)
             stale = EVERY_BRANCH
-        prior, other = land.event_prior if above else land.root_prior, frequencies(trial, above)
-        swapped = log_density(prior, values) + log_density(land.event_prior, other)
+        prior, other = setup.event_prior if above else setup.root_prior, frequencies(trial, above)
+        swapped = log_density(prior, values) + log_density(setup.event_prior, other)
         ratio *= math.exp(
-            swapped - log_density(prior, other) - log_density(land.event_prior, values)
+            swapped - log_density(prior, other) - log_density(setup.event_prior, values)
         )
         set_frequencies(trial, above, values)
         values = other
@@ -251,5 +251,5 @@ def slide(island: Island, row: int) -> Edit:
 
 
 @inline
-def _neighbour_count(land: Landscape, node: int) -> int:
-    return int(land.first_neighbour[node + 1] - land.first_neighbour[node])
+def _neighbour_count(setup: MoveSetup, node: int) -> int:
+    return int(setup.first_neighbour[node + 1] - setup.first_neighbour[node])

@@ -24,19 +24,24 @@ class Plan(NamedTuple):
     births: Singles
     deaths: Singles
     """(islands, nodes): a round's chance to try a branch's first event, or to end its last."""
-    promise: Singles
+    best_odds: Singles
     """(islands, nodes): the best odds that such a birth has had lately, up to 1."""
 
 
 def even_plan(islands: int, nodes: int, rounds: int) -> Plan:
-    births, deaths, promise = (np.full((islands, nodes), x, np.float32) for x in (0.5, 1, 0))
-    return Plan(np.full(islands, rounds), births, deaths, promise)
+    births, deaths, best_odds = (np.full((islands, nodes), x, np.float32) for x in (0.5, 1, 0))
+    return Plan(np.full(islands, rounds), births, deaths, best_odds)
+
+
+def doubtful_share(occupancy: Floats) -> float:
+    """Of all events, those that come and go from sweep to sweep."""
+    return float(np.sum(occupancy * (1 - occupancy)) / max(occupancy.sum(), 1))
 
 
 def learned_plan(plan: Plan, occupancy: Floats, expected: Floats) -> Plan:
     """`occupancy` is the share of sweeps in which an island's branch had an event."""
     vacancy = 1 - occupancy
-    doubt = vacancy * np.maximum(4 * BIRTHS_IN_DOUBT * occupancy, plan.promise)
+    doubt = vacancy * np.maximum(4 * BIRTHS_IN_DOUBT * occupancy, plan.best_odds)
     # Of the events that the prior expects, the share that an island's data can hide.
     hidden = ((occupancy * vacancy).sum(axis=1, keepdims=True) / (expected.sum() + 1e-9)).clip(
         max=1
@@ -45,8 +50,8 @@ def learned_plan(plan: Plan, occupancy: Floats, expected: Floats) -> Plan:
     births = FEWEST_BIRTHS + per_expected * expected.clip(max=1) + doubt + occupancy / 2
     # The rate of events can move only as fast as the doubtful events come and go. The fewer the
     # islands that hold them, the cheaper it is to go through those several times.
-    memory = np.sum(occupancy * vacancy) / max(occupancy.sum(), 1)
-    island_doubt = np.maximum(4 * occupancy, plan.promise) * vacancy
+    memory = doubtful_share(occupancy)
+    island_doubt = np.maximum(4 * occupancy, plan.best_odds) * vacancy
     island_doubt = island_doubt.max(axis=1, keepdims=True) ** 0.5
     repeats = 1 + np.floor(SPARE_ROUNDS * memory * island_doubt / max(island_doubt.mean(), 1e-9))
     repeats = repeats.clip(max=MOST_REPEATS)
@@ -55,7 +60,7 @@ def learned_plan(plan: Plan, occupancy: Floats, expected: Floats) -> Plan:
     chances = (each / rounds[:, None] for each in (births, FEWEST_DEATHS + vacancy))
     births, deaths = (each.clip(max=1).astype(np.float32) for each in chances)
     return Plan(
-        (rounds * repeats[:, 0]).astype(np.int64), births, deaths, plan.promise * np.float32(0.5)
+        (rounds * repeats[:, 0]).astype(np.int64), births, deaths, plan.best_odds * np.float32(0.5)
     )
 
 

@@ -11,7 +11,7 @@ from methloom.compiled.jit import inline, inner
 from methloom.core.lineage import Floats, FrequencyPrior
 from methloom.phylo.histories import normalised
 from methloom.phylo.kernels import Row, as_row
-from methloom.phylo.rough_frequencies import WORTH
+from methloom.phylo.rough_frequencies import EFFECTIVE_SITES
 
 # The prior's share of proposals. Where a branch has another event, that one explains what is seen.
 PRIOR_SHARE, LEARNED_PRIOR_SHARE, PRIOR_SHARE_BESIDE_ANOTHER = 0.15, 0.4, 0.7
@@ -80,17 +80,17 @@ class Proposal(NamedTuple):
 
 @inline
 def proposal(before: Row, parent: Floats, child: Floats, prior: Floats, alone: bool) -> Proposal:
-    """`parent` and `child` are rows of `suggested_frequencies`."""
+    """`parent` and `child` are rows of `rough_frequencies`."""
     u, p, m = normalised(
         before[0] + child[0] - parent[0],
         before[1] + child[1] - parent[1],
         before[2] + child[2] - parent[2],
     )
-    worth, share = child[WORTH], LEARNED_PRIOR_SHARE if len(prior) > 1 else PRIOR_SHARE
+    sites, share = child[EFFECTIVE_SITES], LEARNED_PRIOR_SHARE if len(prior) > 1 else PRIOR_SHARE
     return Proposal(
         share if alone else PRIOR_SHARE_BESIDE_ANOTHER,
-        (1 + worth * child[0], 1 + worth * child[1], 1 + worth * child[2]),
-        (1 + worth * u, 1 + worth * p, 1 + worth * m),
+        (1 + sites * child[0], 1 + sites * child[1], 1 + sites * child[2]),
+        (1 + sites * u, 1 + sites * p, 1 + sites * m),
     )
 
 
@@ -113,13 +113,13 @@ def prior_over_proposal(mixture: Proposal, prior: Floats, x: Row) -> float:
 
 
 @inner
-def nearby(x: Row, worth: float, prior: Floats, rng: Generator) -> Row:
+def nearby(x: Row, sites: float, prior: Floats, rng: Generator) -> Row:
     """A step that is symmetric in the square roots, whose sampling error is the same everywhere.
 
     Its Hastings factor is sqrt(prod(new) / prod(x)).
     """
     u, p, m = _random_component(prior, rng)
-    step = math.exp(1.6 * rng.random() - 1) / math.sqrt(worth + (u + p + m) / 2)
+    step = math.exp(1.6 * rng.random() - 1) / math.sqrt(sites + (u + p + m) / 2)
     return normalised(
         (math.sqrt(x[0]) + step * rng.standard_normal()) ** 2,
         (math.sqrt(x[1]) + step * rng.standard_normal()) ** 2,

@@ -10,18 +10,18 @@ from methloom.phylo.branches import EVERY_BRANCH, switch_slots
 from methloom.phylo.histories import NODE, copy_history, events_on, row_count
 from methloom.phylo.pruning import evaluate
 from methloom.phylo.workspace import Context
-from methloom_rjmcmc.landscape import NO_NODE, Landscape
+from methloom_rjmcmc.move_setup import NO_NODE, MoveSetup
 from methloom_rjmcmc.moves import REFUSED, Edit, Island, birth, death, detour, nudge, slide
 from methloom_rjmcmc.plan import Plan, birth_chance, chances_on, death_chance
 from methloom_rjmcmc.tallies import Tallies, tally
 
-DETOURS, DETOURS_PER_EVENT, MOST_COUNTED = 0.25, 3, 4  # tries in a sweep, at each odd node
+DETOURS, DETOURS_PER_EVENT, MOST_COUNTED = 0.25, 3, 4  # tries in a sweep, at each outlying node
 
 
 @jit_in_place
 def sweep(
     context: Context,
-    land: Landscape,
+    setup: MoveSetup,
     plan: Plan,
     tallies: Tallies,
     expected_events: Floats,
@@ -38,7 +38,7 @@ def sweep(
     old, new, trial = histories
     read, written = 0, 0
     for index in range(islands[0], islands[1]):
-        island = Island(index, land, expected_events, new[written:], trial, rng)
+        island = Island(index, setup, expected_events, new[written:], trial, rng)
         read += copy_history(old[read:], island.history)
         _move_island(context, plan, island)
         tally(context, tallies, index, island.history)
@@ -54,14 +54,14 @@ def _move_island(context: Context, plan: Plan, island: Island) -> None:
         for node in range(1, len(context.data.nodes)):
             current = _birth_or_death(context, plan, island, node, current)
         rows = row_count(history)  # the moves below do not change it
-        slides = int((rows - 1) * island.land.slides + rng.random())
+        slides = int((rows - 1) * island.setup.slides + rng.random())
         for turn in range(rows + slides):
             if turn < rows:
                 edit = nudge(island, turn)
             else:
                 edit = slide(island, 1 + int((rows - 1) * rng.random()))
             current, _ = _decide(context, island, edit, current)
-    for node in island.land.odd_nodes[island.index]:
+    for node in island.setup.outlying_nodes[island.index]:
         if node != NO_NODE:
             for _ in range(int(_detours(island, node) + rng.random())):
                 current, _ = _decide(context, island, detour(island, node), current)
@@ -73,7 +73,7 @@ def _detours(island: Island, node: int) -> float:
     others = 0
     for row in range(1, row_count(island.history)):
         branch = int(island.history[row, NODE])
-        others += branch != node and island.land.nodes[branch].parent != node
+        others += branch != node and island.setup.nodes[branch].parent != node
     return DETOURS + DETOURS_PER_EVENT * min(others, MOST_COUNTED)
 
 
@@ -87,7 +87,7 @@ def _birth_or_death(
     is_birth = choice < birth_chance(chances, count)
     if not is_birth and choice < 1 - death_chance(chances, count):
         return current
-    share = island.land.upward_shares[node]
+    share = island.setup.upward_shares[node]
     upwards = share > 0 and island.rng.random() < share
     if is_birth:
         edit = birth(island, node, upwards)
@@ -98,8 +98,8 @@ def _birth_or_death(
         tries = birth_chance(chances, count - 1) / death_chance(chances, count)
     current, ratio = _decide(context, island, Edit(edit.first, node, edit.ratio * tries), current)
     if count == 0:
-        promise = plan.promise[island.index]
-        promise[node] = max(promise[node], min(ratio / tries, 1))
+        best_odds = plan.best_odds[island.index]
+        best_odds[node] = max(best_odds[node], min(ratio / tries, 1))
     return current
 
 

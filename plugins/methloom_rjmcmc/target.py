@@ -10,13 +10,13 @@ from methloom.phylo.histories import WIDTH, count_events
 from methloom.phylo.kernels import change_rate
 from methloom.phylo.layout import Indices
 from methloom.phylo.likelihood import Likelihood
-from methloom.phylo.rough_frequencies import WORTH
+from methloom.phylo.rough_frequencies import EFFECTIVE_SITES
 from methloom.phylo.workers import Helpers
 from methloom.phylo.workspace import Context
-from methloom_rjmcmc import event_counts, joints
+from methloom_rjmcmc import event_counts, path_lengths
 from methloom_rjmcmc.coordinates import Coordinates, EventRates
 from methloom_rjmcmc.hamiltonian import Point
-from methloom_rjmcmc.landscape import landscape
+from methloom_rjmcmc.move_setup import move_setup
 from methloom_rjmcmc.plan import Plan, even_plan
 from methloom_rjmcmc.sweep import sweep
 from methloom_rjmcmc.tallies import CHANGES, EVENTS, RATE_FACTOR, Tallies
@@ -44,9 +44,9 @@ class Target:
         self.coordinates = Coordinates(process, evidence)
         self.likelihood = Likelihood(process, evidence, helpers)
         self._island_count = len(evidence.islands.names)
-        self._land = land = landscape(process, evidence, self.likelihood.data.nodes)
+        self._setup = setup = move_setup(process, evidence, self.likelihood.data.nodes)
         # The root can pass events freely only if both have one prior.
-        has_one_prior = np.array_equal(land.root_prior, land.event_prior)
+        has_one_prior = np.array_equal(setup.root_prior, setup.event_prior)
         self._paths = [path for path in self.coordinates.paths if has_one_prior or not path.rising]
 
     def lengths_to_warp(self, position: Floats) -> Indices:
@@ -64,9 +64,9 @@ class Target:
 
     def eventless_islands(self, rng: np.random.Generator, rounds: int) -> IslandStates:
         """A start: no events, and root frequencies near those seen."""
-        islands, nodes, _ = self._land.guides.shape
-        root = self._land.guides[:, 0]
-        shares = rng.gamma(1 + root[:, :WORTH] * root[:, WORTH:])
+        islands, nodes, _ = self._setup.rough.shape
+        root = self._setup.rough[:, 0]
+        shares = rng.gamma(1 + root[:, :EFFECTIVE_SITES] * root[:, EFFECTIVE_SITES:])
         return IslandStates(
             self.likelihood.eventless(shares / shares.sum(axis=1, keepdims=True)),
             rng.spawn(len(self.likelihood.chunks)),
@@ -91,7 +91,7 @@ class Target:
             room = len(old) + len(expected) * (plan.rounds[slice(*bounds)] + 2).sum() + 1
             new, trial = np.empty((2, room, WIDTH))
             histories, rng = (old, new, trial), islands.streams[chunk]
-            rows = sweep(context, self._land, plan, tallies, expected, bounds, histories, rng)
+            rows = sweep(context, self._setup, plan, tallies, expected, bounds, histories, rng)
             islands.histories[chunk] = new[:rows].copy()
             return tallies.by_branch
 
@@ -118,16 +118,16 @@ class Target:
         )
         return Point(position, log_density, gradient)
 
-    def slide_joints(self, point: Point, islands: IslandStates, rng: np.random.Generator) -> Point:
+    def resplit_paths(self, point: Point, islands: IslandStates, rng: np.random.Generator) -> Point:
         """Propose new splits of all paths at once. Reversible kernels never refuse them."""
         if not self._paths or self.process.iwe_rate == 0:
             return point
         old = new = self.coordinates.values(point.position)[0].lengths
         position, histories, gain = point.position, islands.histories, 0.0
         for path in self._paths:
-            new, prior_gain = joints.redrawn(path, new, self.process.length, rng)
+            new, prior_gain = path_lengths.redrawn(path, new, self.process.length, rng)
             position = self.coordinates.with_split(position, path, new)
-            histories = [joints.recut(path, each, old, new) for each in histories]
+            histories = [path_lengths.recut(path, each, old, new) for each in histories]
             gain -= prior_gain
         counts = count_events(histories, len(new))
         moved = replace(islands, histories=histories, event_counts=counts)

@@ -1,7 +1,9 @@
 """Sheets, regions, genes, FASTA and YAML, each on its own."""
 
 import csv
+import gzip
 import io
+from random import Random
 
 import pytest
 import xlsxwriter
@@ -147,6 +149,27 @@ def test_fasta_round_trip(tmp_path, monkeypatch, records, width):
     for bases, length, cpgs in zip(records, found.lengths, found.cpgs, strict=True):
         assert length == len(bases)
         assert list(cpgs) == [at for at in range(length) if bases[at : at + 2].upper() == "CG"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (
+            gzip.compress(b">a\n" + bytes(Random(1).choices(b"ACGT", k=3_000_000)), 1)[:-9000],
+            "cut short",
+        ),
+        (b">a\nAC\n>a\nGT\n", "a name of its own"),
+        (b">\nAC\n", "a name of its own"),
+        (b">a\nAC1T\n", "must be letters"),
+        (b">a\nAC\xffT\n", "not UTF-8"),
+        (b"@read\nACGT\n+\nIIII\n", "is not FASTA"),
+    ],
+    ids=range(6),
+)
+def test_a_faulty_fasta_is_refused(tmp_path, content, message):
+    (tmp_path / "fa").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        reference.Reference(tmp_path / "fa")
 
 
 def test_contig_spellings():

@@ -18,13 +18,13 @@ from lineage_tools import (
 from methloom.core.lineage import FrequencyPrior
 from methloom.phylo.dynamics import Values
 from methloom.phylo.histories import FREQUENCIES, NODE, POSITION
-from methloom.phylo.rough_frequencies import suggested_frequencies
+from methloom.phylo.rough_frequencies import rough_frequencies
 from methloom.trees.paths import paths
-from methloom_rjmcmc.joints import recut, redrawn
+from methloom_rjmcmc.path_lengths import recut, redrawn
 from methloom_rjmcmc.plan import learned_plan
 from methloom_rjmcmc.target import Target
 
-# Two joints at the root, an unobserved fork, a multifurcation and a joint of its own.
+# A path through the root, an unobserved fork, a multifurcation, and another path.
 PARENTS = [-1, 0, 1, 2, 2, 0, 5, 5, 5, 8]
 TIPS = [3, 4, 6, 7, 9]
 
@@ -33,11 +33,11 @@ def test_many_islands_keep_their_prior(monkeypatch):
     rng, islands, nodes = np.random.default_rng(1), 4000, len(PARENTS)
     # Guides from unrelated data and a random plan make the proposals lopsided.
     likelihoods = {node: random_likelihoods(8 * islands, rng) for node in range(nodes)}
-    guides = suggested_frequencies(evidence_of(PARENTS, [8] * islands, likelihoods))
-    monkeypatch.setattr("methloom_rjmcmc.landscape.suggested_frequencies", lambda _: guides)
-    monkeypatch.setattr("methloom_rjmcmc.landscape._upward_shares", lambda _: np.full(nodes, 0.5))
-    odd_nodes = np.c_[rng.choice([-1, 0], islands), rng.choice([-1, 1, 2, 8], islands)]
-    monkeypatch.setattr("methloom_rjmcmc.landscape._odd_nodes", lambda *_: odd_nodes)
+    rough = rough_frequencies(evidence_of(PARENTS, [8] * islands, likelihoods))
+    monkeypatch.setattr("methloom_rjmcmc.move_setup.rough_frequencies", lambda _: rough)
+    monkeypatch.setattr("methloom_rjmcmc.move_setup._upward_shares", lambda _: np.full(nodes, 0.5))
+    outlying_nodes = np.c_[rng.choice([-1, 0], islands), rng.choice([-1, 1, 2, 8], islands)]
+    monkeypatch.setattr("methloom_rjmcmc.move_setup._outlying_nodes", lambda *_: outlying_nodes)
     process = replace(
         process_of(fixed={"iwe_rate": 2}),
         root_prior=FrequencyPrior.dirichlet([1, 2, 4]),
@@ -71,7 +71,7 @@ def test_paths_are_the_runs_that_the_data_see_as_one():
 
 @pytest.mark.parametrize(("substitution", "iwe_kernel"), [KERNEL_PAIRS[0], KERNEL_PAIRS[-1]])
 @given(seed=st.integers(0, 2**32))
-def test_sliding_a_joint_changes_no_likelihood_and_can_be_undone(substitution, iwe_kernel, seed):
+def test_resplitting_a_path_changes_no_likelihood_and_can_be_undone(substitution, iwe_kernel, seed):
     rng, nodes = np.random.default_rng(seed), len(PARENTS)
     process = process_of(substitution=substitution, iwe_kernel=iwe_kernel)
     evidence = evidence_of(PARENTS, [2, 2], {tip: random_likelihoods(4, rng) for tip in TIPS})

@@ -39,7 +39,7 @@ def test_without_data_the_sampler_returns_the_prior(substitution, iwe_kernel, mo
         PARENTS, [8] * ISLANDS, {n: random_likelihoods(8 * ISLANDS, rng) for n in range(7)}
     )
     monkeypatch.setattr(
-        "methloom_rjmcmc.landscape.suggested_frequencies",
+        "methloom_rjmcmc.move_setup.suggested_frequencies",
         lambda _: suggested_frequencies(unrelated),
     )
     priors = {"iwe_rate": {"log_mean": 0.5, "log_sd": 0.5}, "invariant_share": {"a": 2, "b": 3}}

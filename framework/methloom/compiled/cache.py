@@ -1,14 +1,14 @@
 """Where compiled code is kept.
 
-numba notices an edit only in a function's own file, and leaves its callers elsewhere stale. So each
-module's code goes in a folder named by a hash of its source and of the sources that it imports.
+numba notices an edit only in a function's own file, and leaves its callers elsewhere stale. So code
+goes in a folder named by a fingerprint of all that went into it. numba has no public way to choose
+one function's folder or file format, so this module uses its cache classes.
+tests/core/test_compilation_cache.py guards what it assumes of them.
 """
 
 import hashlib
 import os
 import pickle
-import re
-import sys
 import tempfile
 from contextlib import suppress
 from functools import cache
@@ -21,7 +21,6 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from platformdirs import user_cache_path
 
-IMPORT = re.compile(rb"^from ([\w.]+) import", re.MULTILINE)
 DIGEST_BYTES = 32
 
 
@@ -72,11 +71,11 @@ class QuickCache(FunctionCache):  # type: ignore[misc]
             self._save_overload(signature, compiled)
 
 
-def cache_of(function: Any) -> Any:
+def cache_of(function: Any, fingerprint: str) -> Any:
     """For the `_cache` of what numba compiles from `function`."""
     if not Path(function.__code__.co_filename).is_file():  # as in a notebook
         return NullCache()
-    folder = _cache_root() / _fingerprint(function.__module__)
+    folder = _cache_root() / fingerprint
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
         folder.mkdir(exist_ok=True)
@@ -88,20 +87,6 @@ def cache_of(function: Any) -> Any:
     stamp = found._impl.locator.get_source_stamp()
     found._cache_file = CheckedFiles(folder, found._impl.filename_base, stamp)
     return found
-
-
-@cache
-def _fingerprint(module: str) -> str:
-    sources: dict[str, bytes] = {}
-    followed = ("methloom", module.partition(".")[0])
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
-        file = getattr(sys.modules.get(name), "__file__", None)
-        if file and name not in sources and name.startswith(followed):
-            sources[name] = Path(file).read_bytes()
-            waiting += [imported.decode() for imported in IMPORT.findall(sources[name])]
-    return hashlib.sha256(b"".join(sources.values())).hexdigest()[:16]
 
 
 @cache

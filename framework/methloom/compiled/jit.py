@@ -9,6 +9,7 @@ from numba.core.errors import NumbaError
 from numba.core.sigutils import normalize_signature
 
 from methloom.compiled.cache import cache_of
+from methloom.compiled.fingerprints import of_function, of_module
 from methloom.core.errors import PluginError
 
 OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
@@ -29,7 +30,7 @@ def jit_in_place[F: Callable[..., Any]](function: F) -> F:
 
 def _cached[F: Callable[..., Any]](function: F, **options: bool) -> F:
     compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS, **options)(function)
-    compiled._cache = cache_of(function)
+    compiled._cache = cache_of(function, of_module(function.__module__))
     return cast(F, compiled)
 
 
@@ -52,7 +53,7 @@ def compile_plugin_function(plugin: str, function: Callable[..., Any], signature
     """A plugin's plain function as a `cfunc`, which cached code can call without recompiling."""
     try:
         compiled: Any = CFunc(function, normalize_signature(signature), {}, dict(OPTIONS))
-        compiled._cache = cache_of(function)
+        compiled._cache = cache_of(function, of_function(function))
         compiled.compile()
         return compiled
     except (NumbaError, TypeError) as error:

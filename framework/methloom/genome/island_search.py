@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from methloom.compiled.jit import inline, inner, jit
 from methloom.core.errors import InputError
-from methloom.genome.reference import C, G, Sequence, sequences
+from methloom.genome.reference import Bases, C, G, sequences
 from methloom.genome.regions import Region
 
 MIN_LENGTH = 200
@@ -26,7 +26,7 @@ def find_islands(path: Path) -> list[Region]:
     return islands
 
 
-def islands_in(sequence: Sequence) -> Iterator[tuple[int, int]]:
+def islands_in(sequence: Bases) -> Iterator[tuple[int, int]]:
     """Unions of overlapping 200 bp windows that qualify, each cut until it does as a whole."""
     spans = np.empty((len(sequence) // MIN_LENGTH, 2), np.int64)
     return map(tuple, spans[: _search(sequence, spans)].tolist())
@@ -39,12 +39,12 @@ def _qualifies(length: int, c: int, g: int, cpg: int) -> bool:
 
 
 @inline
-def _is_cpg(sequence: Sequence, at: int) -> bool:
+def _is_cpg(sequence: Bases, at: int) -> bool:
     return bool((sequence[at] == C) & (sequence[at + 1] == G))
 
 
 @inner
-def _content(sequence: Sequence, start: int, end: int) -> tuple[int, int, int]:
+def _content(sequence: Bases, start: int, end: int) -> tuple[int, int, int]:
     c, g, cpg = 0, 0, 0
     for at in range(start, end):
         c += sequence[at] == C
@@ -54,7 +54,7 @@ def _content(sequence: Sequence, start: int, end: int) -> tuple[int, int, int]:
 
 
 @inner
-def _shortened(sequence: Sequence, first: int, end: int) -> tuple[int, int]:
+def _shortened(sequence: Bases, first: int, end: int) -> tuple[int, int]:
     """Take a base off both ends until the rest qualifies; failing that, keep the first window."""
     start = first
     c, g, cpg = _content(sequence, start, end)
@@ -69,7 +69,7 @@ def _shortened(sequence: Sequence, first: int, end: int) -> tuple[int, int]:
 
 
 @jit
-def _search(sequence: Sequence, spans: NDArray[np.int64]) -> int:
+def _search(sequence: Bases, spans: NDArray[np.int64]) -> int:
     """Fill `spans` (islands, 2) and return how many there are."""
     if len(sequence) < MIN_LENGTH:
         return 0

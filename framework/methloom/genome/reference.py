@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
 from string import ascii_letters
 from threading import Lock
@@ -16,67 +14,58 @@ from methloom.core.readers import FORWARD, REVERSE, Cytosines
 from methloom.genome.contigs import Contigs
 from methloom.genome.intervals import Integers
 from methloom.text.cells import MAX_POSITION
-from methloom.text.opening import BLOCK_BYTES, BOM, MAX_LINE, open_bytes
+from methloom.text.opening import BLOCK_BYTES, BOM, NOT_TEXT, TRUNCATED, open_bytes
 
 C, G = b"CG"
 BASES, NO_BASE = ascii_letters.encode() + b"-*.", 0
 UPPER_CASE = bytes(byte if byte in BASES else NO_BASE for byte in range(256)).upper()
 STRETCH = 1 << 22  # bases handled at a time, so that temporary arrays stay small
 
-Sequence = NDArray[np.uint8]
+Bases = NDArray[np.uint8]
 
 _loading = Lock()
 _loaded: dict[Path, Reference] = {}
 
 
-def sequences(path: Path) -> Iterator[tuple[str, Sequence]]:
+def sequences(path: Path) -> Iterator[tuple[str, Bases]]:
     """(name, upper-case ASCII bases) of each record, one in memory at a time."""
     for name, pieces in records(path):
         yield name, np.concatenate(list(pieces))
 
 
-def records(path: Path) -> Iterator[tuple[str, Iterator[Sequence]]]:
-    """Like `sequences`, in pieces of modest size, which must be used before the next record is."""
-    for name, pieces in groupby(_pieces(path), itemgetter(0)):
-        yield name, map(itemgetter(1), pieces)
+def records(path: Path) -> Iterator[tuple[str, Iterator[Bases]]]:
+    """Like `sequences`, in stretches of modest size."""
+    import pysam  # here, since most runs have no reference
+
+    with open_bytes(path) as stream:
+        if not stream.read(BLOCK_BYTES).removeprefix(BOM).lstrip().startswith(b">"):
+            raise InputError("is not FASTA, which starts with a line such as '>chr1'", path)
+    names = set()
+    try:
+        with pysam.FastxFile(str(path.absolute()), persist=False) as fasta:
+            for record in fasta:
+                if not (name := record.name) or name in names:
+                    raise InputError(
+                        f"each sequence needs a name of its own, unlike '>{name}'", path
+                    )
+                names.add(name)
+                yield name, _stretches(record.sequence or "", path)
+    except UnicodeDecodeError as error:
+        raise InputError(NOT_TEXT, path) from error
+    except ValueError as error:
+        raise InputError(TRUNCATED, path) from error
 
 
-def _pieces(path: Path) -> Iterator[tuple[str, Sequence]]:
-    lengths: dict[str, int] = {}
-    for header, text in _sections(path):
-        if header is not None:
-            name = "".join(header.decode(errors="replace").split()[:1])
-            if not name or name in lengths:
-                raise InputError(f"each sequence needs a name of its own, unlike '>{name}'", path)
-            lengths[name] = 0
-        bases = text.translate(UPPER_CASE, b" \t\r\n")
-        lengths[name] += len(bases)
-        if NO_BASE in bases or lengths[name] > MAX_POSITION:
+def _stretches(text: str, path: Path) -> Iterator[Bases]:
+    for start in range(0, max(len(text), 1), STRETCH):
+        bases = text[start : start + STRETCH].encode().translate(UPPER_CASE, b" \t\r")
+        if NO_BASE in bases or len(text) > MAX_POSITION:
             cause = f"sequences must be letters, at most {MAX_POSITION:,} of them each"
             raise InputError(cause, path)
-        yield name, np.frombuffer(bases, np.uint8)
+        yield np.frombuffer(bases, np.uint8)
 
 
-def _sections(path: Path) -> Iterator[tuple[bytes | None, bytes]]:
-    """Stretches of lines of bases, each with the header that comes just before it, if one does."""
-    with open_bytes(path) as stream:
-        block = stream.read(BLOCK_BYTES).removeprefix(BOM).lstrip()
-        if not block.startswith(b">"):
-            raise InputError("is not FASTA, which starts with a line such as '>chr1'", path)
-        while block:
-            if block.rfind(b">") > block.rfind(b"\n"):
-                block += stream.readline(MAX_LINE)
-            header, start = None, 0
-            while (mark := block.find(b">", start)) >= 0:
-                if mark:
-                    yield header, block[start:mark]
-                start = block.find(b"\n", mark) + 1 or len(block)
-                header = block[mark + 1 : start]
-            yield header, block[start:]
-            block = stream.read(BLOCK_BYTES)
-
-
-def cpg_positions(pieces: Iterable[Sequence]) -> tuple[NDArray[np.uint32], int]:
+def cpg_positions(pieces: Iterable[Bases]) -> tuple[NDArray[np.uint32], int]:
     """Where each CpG's C is in one record, ascending; and the record's length."""
     found, length, last = [], 0, np.zeros(1, np.uint8)
     for piece in pieces:
@@ -148,7 +137,7 @@ def _packed(masks: Iterable[NDArray[np.bool_]]) -> NDArray[np.uint8]:
     return np.concatenate([*bits, np.zeros(1, np.uint8)])
 
 
-def _gpc_masks(sequence: Sequence) -> Iterator[NDArray[np.bool_]]:
+def _gpc_masks(sequence: Bases) -> Iterator[NDArray[np.bool_]]:
     padded = np.pad(sequence, 1)
     for start in range(0, len(sequence), STRETCH):
         bases = padded[start : start + STRETCH + 2]

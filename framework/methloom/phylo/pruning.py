@@ -1,6 +1,6 @@
 """Felsenstein's pruning, for one island, 16 sites and 4 rate classes at a time.
 
-Values are float32. Wherever they grow faint, a power of two is taken out of each site and class, so
+Values are float32. Wherever they grow small, a power of two is taken out of each site and class, so
 the size of the tree does not matter. Logs and their sums are float64.
 """
 
@@ -37,7 +37,7 @@ from methloom.phylo.layout import (
 )
 from methloom.phylo.workspace import Context, Workspace
 
-FAINT = 2.0**-40  # two such factors still leave a third of a float32's range
+RESCALE_BELOW = 2.0**-40  # two such factors still leave a third of a float32's range
 MOST_PLAIN_CHILDREN = 3
 
 Product = tuple[Lanes, Lanes]
@@ -120,7 +120,7 @@ def _join_children(context: Context, block: int, first_cell: int, node: int) -> 
     while child < data.nodes[node].subtree_end:
         inside = _with_child(context, block, first_cell, cell, child, inside)
         top = largest(inside)
-        if last_class_is_below(top, FAINT):  # the fastest class can explain anything
+        if last_class_is_below(top, RESCALE_BELOW):  # the fastest class can explain anything
             inside = scaled(inside, normaliser(top))
             _add_power(work, cell, exponent(top))
         child = data.nodes[child].subtree_end
@@ -128,7 +128,7 @@ def _join_children(context: Context, block: int, first_cell: int, node: int) -> 
 
 
 @inline
-def _join_crowd(context: Context, block: int, first_cell: int, node: int) -> None:
+def _join_many_children(context: Context, block: int, first_cell: int, node: int) -> None:
     """Later children can revive a state that the first made negligible, so each has a power."""
     data, _, work = context
     inside, cell, child = _evidence_of(data, block, node), first_cell + work.slot[node], node + 1
@@ -159,7 +159,7 @@ def prune(
             if data.nodes[node].children <= MOST_PLAIN_CHILDREN:
                 _join_children(context, block, first_cell, node)
             else:
-                _join_crowd(context, block, first_cell, node)
+                _join_many_children(context, block, first_cell, node)
     weights, top = per_class(model.weights, (0,)), everywhere(0)
     if work.has_power[first_cell + work.slot[0]]:
         powers = load(work.powers, (first_cell + work.slot[0],)) + exponent(weights)

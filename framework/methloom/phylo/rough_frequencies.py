@@ -5,11 +5,11 @@ import numpy as np
 from methloom.core.lineage import Evidence, Floats
 
 EM_STEPS = 6
-WORTH = 3  # the column after the frequencies
+EFFECTIVE_SITES = 3  # the column after the frequencies
 
 
-def suggested_frequencies(evidence: Evidence) -> Floats:
-    """(islands, nodes, 4): estimated frequencies, then the number of sites that they are worth.
+def rough_frequencies(evidence: Evidence) -> Floats:
+    """(islands, nodes, 4): estimated frequencies, then the effective number of sites behind them.
 
     A node that has little data borrows from its children, and failing that from its parent.
     """
@@ -22,9 +22,9 @@ def suggested_frequencies(evidence: Evidence) -> Floats:
             counts[node] += _borrowed(counts[node], counts[children].mean(axis=0))
     for node, parent in enumerate(parents[1:], start=1):
         counts[node] += _borrowed(counts[node], counts[parent])
-    worth = counts.sum(axis=-1, keepdims=True)
-    guides = np.concatenate([(counts + 0.1) / (worth + 0.3), worth], axis=-1)
-    return np.ascontiguousarray(guides.transpose(1, 0, 2))
+    sites = counts.sum(axis=-1, keepdims=True)
+    rough = np.concatenate([(counts + 0.1) / (sites + 0.3), sites], axis=-1)
+    return np.ascontiguousarray(rough.transpose(1, 0, 2))
 
 
 def _state_counts(likelihoods: np.ndarray, offsets: np.ndarray) -> Floats:
@@ -40,6 +40,6 @@ def _state_counts(likelihoods: np.ndarray, offsets: np.ndarray) -> Floats:
 
 
 def _borrowed(own: Floats, other: Floats) -> Floats:
-    """The part of `other` that brings `own` up to half its worth."""
-    own_worth, other_worth = own.sum(-1, keepdims=True), other.sum(-1, keepdims=True)
-    return other * (0.5 - own_worth / (other_worth + 1e-9)).clip(0)  # type: ignore[no-any-return]
+    """The part of `other` that brings `own` up to half as many sites."""
+    own_sites, other_sites = own.sum(-1, keepdims=True), other.sum(-1, keepdims=True)
+    return other * (0.5 - own_sites / (other_sites + 1e-9)).clip(0)  # type: ignore[no-any-return]

@@ -16,7 +16,7 @@ from methloom.phylo.layout import Singles, node_table
 from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.maximum import as_positive, as_values, maximised, positive_slopes
 from methloom.phylo.rate_classes import class_rates
-from methloom.phylo.rough_frequencies import WORTH, suggested_frequencies
+from methloom.phylo.rough_frequencies import EFFECTIVE_SITES, rough_frequencies
 from methloom.phylo.workers import Helpers
 from methloom.phylo.workspace import Context
 from methloom.topology.distances import distances, neighbour_joining
@@ -36,8 +36,8 @@ class Search:
     def __init__(self, process: Process, evidence: Evidence, helpers: Helpers) -> None:
         nodes, offsets = sorted(evidence.likelihoods), evidence.islands.offsets
         tips = [evidence.likelihoods[node] for node in nodes]
-        guides = suggested_frequencies(evidence)[:, nodes]
-        counts = (guides[:, :, :WORTH] * guides[:, :, WORTH:]).mean(axis=1) + 0.2
+        rough = rough_frequencies(evidence)[:, nodes]
+        counts = (rough[:, :, :EFFECTIVE_SITES] * rough[:, :, EFFECTIVE_SITES:]).mean(axis=1) + 0.2
         frequencies = counts / counts.sum(axis=1, keepdims=True)
         self._likelihood = Likelihood(process, evidence, helpers)
         self._histories = self._likelihood.eventless(frequencies)

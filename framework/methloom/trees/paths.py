@@ -1,4 +1,4 @@
-"""Runs of branches that meet at unobserved nodes with two neighbours, or *joints*.
+"""Runs of branches that meet at unobserved nodes with two neighbours.
 
 The root of a tree of tips is one. The data fix only the total length of such a path.
 """
@@ -12,31 +12,31 @@ from numpy.typing import NDArray
 from methloom.core.data import Tree
 
 
-class Path(NamedTuple):
+class TreePath(NamedTuple):
     """Branches in order from one end to the other. The first `rising` of them lead to the root."""
 
     nodes: NDArray[np.int64]
     rising: int
 
 
-def paths(tree: Tree, observed: Collection[int]) -> list[Path]:
+def paths(tree: Tree, observed: Collection[int]) -> list[TreePath]:
     children = tree.children()
 
-    def is_joint(node: int) -> bool:
+    def is_passed_through(node: int) -> bool:
         return node not in observed and len(children[node]) + (node > 0) == 2
 
     def run_from(node: int) -> list[int]:
         run = [node]
-        while is_joint(run[-1]):
+        while is_passed_through(run[-1]):
             run += children[run[-1]]
         return run
 
     found = [
-        Path(np.array(run_from(node)), 0)
+        TreePath(np.array(run_from(node)), 0)
         for node, parent in enumerate(tree.parents[1:], start=1)
-        if is_joint(node) and not is_joint(parent)
+        if is_passed_through(node) and not is_passed_through(parent)
     ]
-    if is_joint(0):
+    if is_passed_through(0):
         left, right = map(run_from, children[0])
-        found.append(Path(np.array([*reversed(left), *right]), len(left)))
+        found.append(TreePath(np.array([*reversed(left), *right]), len(left)))
     return found

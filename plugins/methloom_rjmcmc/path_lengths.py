@@ -1,4 +1,4 @@
-"""Sliding the joints of a path, such as the root of a tree of tips.
+"""Redrawing how a path's length is split, as between the two branches at an unobserved root.
 
 The data do not say how a path's length is split among its branches, but the number of events on
 each does, so the two would hold each other in place. This move redraws the split while the events
@@ -11,13 +11,13 @@ from methloom.core.lineage import Floats
 from methloom.core.priors import LogNormal
 from methloom.phylo.histories import FREQUENCIES, NODE, POSITION
 from methloom.phylo.layout import Indices
-from methloom.trees.paths import Path
+from methloom.trees.paths import TreePath
 
 PRIOR_STEPS = 8
 
 
 def redrawn(
-    path: Path, lengths: Floats, prior: LogNormal, rng: np.random.Generator
+    path: TreePath, lengths: Floats, prior: LogNormal, rng: np.random.Generator
 ) -> tuple[Floats, float]:
     """New lengths with the same sum, by steps that keep the prior; and its gain in log."""
 
@@ -35,7 +35,7 @@ def redrawn(
     return new, density - start
 
 
-def recut(path: Path, histories: Floats, old: Floats, new: Floats) -> Floats:
+def recut(path: TreePath, histories: Floats, old: Floats, new: Floats) -> Floats:
     """The same stretches of frequencies along the path, under new branch lengths."""
     is_root = histories[:, NODE] == 0
     island = is_root.cumsum()

@@ -7,17 +7,17 @@ import numpy as np
 
 from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.phylo.layout import Indices, Nodes
-from methloom.phylo.rough_frequencies import suggested_frequencies
+from methloom.phylo.rough_frequencies import rough_frequencies
 from methloom_rjmcmc.proposals import mixture_table
 
 LEAST_SHARE_BELOW, MOST_UPWARD_SHARE = 0.25, 0.8
-LEAST_ODDITY, NO_NODE = 0.1, -1
+LEAST_EXCESS, NO_NODE = 0.1, -1
 
 
-class Landscape(NamedTuple):
+class MoveSetup(NamedTuple):
     nodes: Nodes
-    guides: Floats
-    """(islands, nodes, 4): see `suggested_frequencies`."""
+    rough: Floats
+    """(islands, nodes, 4): see `rough_frequencies`."""
     first_neighbour: Indices
     """(nodes + 1,): where each branch's entries in `neighbours` start."""
     neighbours: Indices
@@ -26,26 +26,26 @@ class Landscape(NamedTuple):
     """Tries for each event in a round."""
     upward_shares: Floats
     """(nodes,): of a branch's births and deaths, those that change the frequencies above it."""
-    odd_nodes: Indices
+    outlying_nodes: Indices
     """(islands, 2): the root and one inner node, if they differ from all their neighbours."""
     root_prior: Floats
     event_prior: Floats
     """See `mixture_table`."""
 
 
-def landscape(process: IslandProcess, evidence: Evidence, nodes: Nodes) -> Landscape:
+def move_setup(process: IslandProcess, evidence: Evidence, nodes: Nodes) -> MoveSetup:
     neighbours = _neighbours(evidence)
     # An observed node pins the events around it, so slides seldom succeed there.
     inner = set(evidence.tree.parents[1:])
     unobserved_share = len(inner - set(evidence.likelihoods)) / len(inner)
-    return Landscape(
+    return MoveSetup(
         nodes,
-        (guides := suggested_frequencies(evidence)),
+        (rough := rough_frequencies(evidence)),
         first_neighbour=np.array(list(accumulate(map(len, neighbours), initial=0))),
         neighbours=np.array([node for each in neighbours for node in each], np.int64),
         slides=0.2 + 2.8 * unobserved_share,
         upward_shares=_upward_shares(evidence),
-        odd_nodes=_odd_nodes(evidence, guides),
+        outlying_nodes=_outlying_nodes(evidence, rough),
         root_prior=mixture_table(process.root_prior),
         event_prior=mixture_table(process.event_prior),
     )
@@ -61,23 +61,25 @@ def _upward_shares(evidence: Evidence) -> Floats:
     return np.where(shares < LEAST_SHARE_BELOW, 0, shares.clip(max=MOST_UPWARD_SHARE))
 
 
-def _odd_nodes(evidence: Evidence, guides: Floats) -> Indices:
-    """A node's oddity is the share of sites that a way through it moves, beyond the direct way."""
+def _outlying_nodes(evidence: Evidence, rough: Floats) -> Indices:
+    """A node's excess is the share of sites that a way through it moves, beyond the direct way."""
 
     def gap(first: int, second: int) -> Floats:
-        return np.abs(guides[:, first, :3] - guides[:, second, :3]).sum(axis=1) / 2  # type: ignore[no-any-return]
+        return np.abs(rough[:, first, :3] - rough[:, second, :3]).sum(axis=1) / 2  # type: ignore[no-any-return]
 
-    oddity, parents = np.zeros(guides.shape[:2]), evidence.tree.parents
-    oddity[:, 0] = LEAST_ODDITY
+    excess, parents = np.zeros(rough.shape[:2]), evidence.tree.parents
+    excess[:, 0] = LEAST_EXCESS
     for node, children in enumerate(evidence.tree.children()):
         if node and children and node in evidence.likelihoods:
             above = parents[node]
             extra = [gap(above, node) + gap(node, each) - gap(above, each) for each in children]
-            oddity[:, node] = np.min(extra, axis=0) / 2
-    inner, tops = oddity.argmax(axis=1), evidence.tree.children()[0]
-    is_root_odd = np.min([gap(0, each) for each in tops], axis=0) > LEAST_ODDITY
-    is_root_odd &= 0 in evidence.likelihoods and len(tops) > 1
-    return np.column_stack([np.where(is_root_odd, 0, NO_NODE), np.where(inner, inner, NO_NODE)])
+            excess[:, node] = np.min(extra, axis=0) / 2
+    inner, tops = excess.argmax(axis=1), evidence.tree.children()[0]
+    is_root_outlying = np.min([gap(0, each) for each in tops], axis=0) > LEAST_EXCESS
+    is_root_outlying &= 0 in evidence.likelihoods and len(tops) > 1
+    return np.column_stack(
+        [np.where(is_root_outlying, 0, NO_NODE), np.where(inner, inner, NO_NODE)]
+    )
 
 
 def _neighbours(evidence: Evidence) -> list[list[int]]:
