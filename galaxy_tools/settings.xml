@@ -213,9 +213,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -308,9 +317,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr" selected="true">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -365,9 +383,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -547,9 +574,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -642,9 +678,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr" selected="true">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -699,9 +744,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -897,9 +951,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -992,9 +1055,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr" selected="true">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -1049,9 +1121,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -1115,9 +1196,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -1210,9 +1300,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr" selected="true">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -1267,9 +1366,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -1333,9 +1441,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -1428,9 +1545,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr" selected="true">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -1485,9 +1611,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -1660,9 +1795,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -1755,9 +1899,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr" selected="true">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -1812,9 +1965,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -1878,9 +2040,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -1973,9 +2144,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr" selected="true">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -2030,9 +2210,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -2096,9 +2285,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -2191,9 +2389,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr" selected="true">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -2248,9 +2455,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -2502,9 +2718,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -2597,9 +2822,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr" selected="true">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -2654,9 +2888,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -2753,9 +2996,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -2848,9 +3100,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr" selected="true">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
@@ -2905,9 +3166,18 @@
                             <conditional name="substitution">
                                 <param name="name" type="select" label="Substitution" help="How single CpGs change.">
                                     <option value="f81" selected="true">f81: Each event redraws the CpG's state from its island's frequencies</option>
+                                    <option value="gain-loss">gain-loss: As f81, with one rate for gains of methylation and another for losses</option>
                                     <option value="gtr">gtr: Any reversible matrix: each pair of states has its own exchangeability</option>
                                 </param>
                                 <when value="f81"/>
+                                <when value="gain-loss">
+                                    <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
+                                        <validator type="in_range" min="0.0001" max="10000.0"/>
+                                    </param>
+                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                        <validator type="in_range" min="0" max="5"/>
+                                    </param>
+                                </when>
                                 <when value="gtr">
                                     <param name="exchange_um" type="float" value="1.0" label="Exchange um" help="Prior median of the u-m exchangeability, relative to u-p.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>

@@ -24,6 +24,7 @@ from methloom_rjmcmc.path_lengths import recut, redrawn
 from methloom_rjmcmc.plan import learned_plan
 from methloom_rjmcmc.target import Target
 
+REVERSIBLE_PAIRS = [pair for pair in KERNEL_PAIRS if "gain-loss" not in pair]
 # A path through the root, an unobserved fork, a multifurcation, and another path.
 PARENTS = [-1, 0, 1, 2, 2, 0, 5, 5, 5, 8]
 TIPS = [3, 4, 6, 7, 9]
