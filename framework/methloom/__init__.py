@@ -1,33 +1,9 @@
 """DNA methylation dynamics: lineage inference and differentially methylated regions."""
 
-from methloom.api import (
-    compare,
-    count,
-    dmr,
-    import_sample,
-    lineage,
-    load,
-    read_counts,
-    run,
-    simulate_capture,
-    simulate_lineage,
-)
+from methloom.api import analyses, load, read_counts, run
+from methloom.api.analyses import *  # noqa: F403 (one function for each analysis)
 from methloom.core.errors import InputError, MethloomError, PluginError
 from methloom.core.registry import hookimpl
 
-__all__ = [
-    "InputError",
-    "MethloomError",
-    "PluginError",
-    "compare",
-    "count",
-    "dmr",
-    "hookimpl",
-    "import_sample",
-    "lineage",
-    "load",
-    "read_counts",
-    "run",
-    "simulate_capture",
-    "simulate_lineage",
-]
+__all__ = ["InputError", "MethloomError", "PluginError", "hookimpl", "load", "read_counts", "run"]
+__all__ += analyses.__all__

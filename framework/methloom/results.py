@@ -3,23 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from methloom.core.analysis import Result
+from methloom.core.analysis import Analysis, Result
 from methloom.core.errors import InputError, suggestion
 from methloom.core.sampling import evenly_thinned
 from methloom.forking import fork_safe
-from methloom.report.folder import RunFolder
 from methloom.report.reporting import Reporting
 
 if TYPE_CHECKING:
+    import polars as pl
     from matplotlib.figure import Figure
 
     from methloom.report.contents import Plot
+    from methloom.report.folder import RunFolder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,7 +123,11 @@ class DmrResults(Results):
         return self.table("samples")
 
 
-def results_of(analysis: type[Reporting], result: Result, folder: RunFolder) -> Results:
+def result_type(analysis: type[Analysis]) -> type[Result]:
     kinds = {"lineage": LineageResults, "compare": CompareResults, "dmr": DmrResults}
-    kind = kinds.get(analysis.name, Results)
+    return kinds.get(analysis.name, Results if issubclass(analysis, Reporting) else Result)
+
+
+def results_of(analysis: type[Reporting], result: Result, folder: RunFolder) -> Results:
+    kind = cast("type[Results]", result_type(analysis))
     return kind(result.out, result.summary, result.converged, analysis=analysis, _folder=folder)

@@ -35,7 +35,7 @@ def test_the_plugin_page_shows_the_example_package():
         assert shown[f"methloom-example/{path.relative_to(example)}"] == path.read_text()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page != "docs/plugins.md"])
+@pytest.mark.parametrize("page", [page for page in PAGES if not page.startswith("docs/plugins")])
 def test_commands_use_real_flags_and_keys(page):
     text = (REPOSITORY / page).read_text()
     code = [block.text for block in blocks_of(page)] + re.findall(r"^(?:    .*\n)+", text, re.M)

@@ -191,3 +191,10 @@ def test_a_directional_kernel_tells_the_sides_of_the_root_apart():
     draws = fit(process, evidence, sampler="maximum-likelihood").draws
     assert draws["gain_loss_ratio"][0] == pytest.approx(0.1, rel=0.3)
     assert draws["length.d"][0] > 4 * draws["length.a"][0]
+
+
+def test_fixed_frequencies_reach_the_predictive_check(study, tmp_path):
+    model = {"name": "lyne", "frequencies": [5, 2, 3]}
+    fitted = methloom.lineage(**study, model=model, report=False, out=tmp_path)
+    assert "predictive" in fitted.tables
+    assert not fitted.parameters["parameter"].str.starts_with("frequency").any()

@@ -24,7 +24,6 @@ from methloom_rjmcmc.path_lengths import recut, redrawn
 from methloom_rjmcmc.plan import learned_plan
 from methloom_rjmcmc.target import Target
 
-REVERSIBLE_PAIRS = [pair for pair in KERNEL_PAIRS if "gain-loss" not in pair]
 # A path through the root, an unobserved fork, a multifurcation, and another path.
 PARENTS = [-1, 0, 1, 2, 2, 0, 5, 5, 5, 8]
 TIPS = [3, 4, 6, 7, 9]
@@ -70,7 +69,7 @@ def test_paths_are_the_runs_that_the_data_see_as_one():
     assert [(path.nodes.tolist(), path.rising) for path in found] == [([8, 9], 0), ([2, 1, 5], 2)]
 
 
-@pytest.mark.parametrize(("substitution", "iwe_kernel"), [KERNEL_PAIRS[0], KERNEL_PAIRS[-1]])
+@pytest.mark.parametrize(("substitution", "iwe_kernel"), [KERNEL_PAIRS[0], ("gtr", "redraw")])
 @given(seed=st.integers(0, 2**32))
 def test_resplitting_a_path_changes_no_likelihood_and_can_be_undone(substitution, iwe_kernel, seed):
     rng, nodes = np.random.default_rng(seed), len(PARENTS)

@@ -1,9 +1,13 @@
+import inspect
 import shutil
+import typing
 
 import matplotlib
 import pytest
 
 import methloom
+from lineage_tools import installed
+from methloom.core.analysis import Analysis
 from methloom.results import DmrResults, LineageResults
 from report_tools import AWKWARD
 
@@ -49,3 +53,12 @@ def test_wrong_names_get_a_suggestion(lineage, tmp_path):
         lineage.figure("trace")
     with pytest.raises(methloom.InputError, match="is not a folder of results"):
         methloom.load(tmp_path)
+
+
+def test_each_setting_is_a_typed_and_documented_keyword():
+    keys = {each.key for each in installed().get(Analysis, "lineage").declarations()}
+    assert set(inspect.signature(methloom.lineage).parameters) == keys
+    assert typing.get_type_hints(methloom.lineage)["seed"] is int
+    assert all(f" {key}: " in methloom.lineage.__doc__ for key in keys)
+    with pytest.raises(methloom.InputError, match="Did you mean 'regions'"):
+        methloom.lineage(region="islands.bed")

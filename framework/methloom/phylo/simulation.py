@@ -68,7 +68,7 @@ def simulate_states(
 ) -> tuple[States, list[TrueEvent]]:
     """Every node's states, (nodes, sites), and the events. `lengths` is by node.
 
-    `values` has each of the process's parameters, and for a `SiteProcess` each `frequency_<state>`.
+    `values` has each of the process's parameters, and each `frequency_<state>` that it estimates.
     `rate_factors`, by node, multiply the IWE rate; by default they follow `iwe_rate_spread`.
     """
     kernels = compiled_kernels(process)
@@ -85,7 +85,7 @@ def simulate_states(
     if isinstance(process, IslandProcess):
         frequencies = {0: drawn_frequencies(process.root_prior, len(offsets) - 1, rng)}
     else:
-        shared = np.array([values[f"frequency_{state}"] for state in STATES])
+        shared = np.array(process.frequencies or [values[f"frequency_{state}"] for state in STATES])
         frequencies = {0: np.tile(shared, (len(offsets) - 1, 1))}
         rates /= change_rate(kernels, shared, parameters)
     states = np.empty((len(tree.names), offsets[-1]), np.int8)

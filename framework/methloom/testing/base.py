@@ -23,15 +23,17 @@ class PluginTests[P: Plugin]:
         """Override this to test a plugin that is not installed."""
         return Registry.installed()
 
+    def plugin_class(self) -> type[P]:
+        return self.registry().get(self.interface, self.name)
+
     def plugin(self) -> P:
-        registry = self.registry()
-        return build(registry.get(self.interface, self.name), self.settings, registry)
+        return build(self.plugin_class(), self.settings, self.registry())
 
     def run(self, analysis: str, **settings: Any) -> Result:
         registry = self.registry()
         return execute(configure(analysis, [settings], registry), registry, Display())
 
     def test_is_registered_with_help(self) -> None:
-        plugin = self.plugin()
+        plugin = self.plugin_class()
         assert plugin.summary(), "the class needs a docstring: its first line is the plugin's help"
         assert all(each.help for each in plugin.declarations()), "every setting needs help"

@@ -1,6 +1,5 @@
 """Conformance tests for rate matrices and jump matrices."""
 
-import json
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,37 +10,22 @@ from methloom.core.lineage import Floats, IweKernel, SubstitutionKernel
 from methloom.core.settings import Plugin
 from methloom.phylo.simulation import drawn
 from methloom.storage.reading import read_table
-from methloom.testing.base import MOST_STANDARD_ERRORS, PluginTests
+from methloom.testing.models import RecoveryTests
 
 TRIALS = 200
-TREE = "((tip1:0.3,tip2:0.2)inner:0.2,tip3:0.4)root;"
+WIDEST_RATIO = 7
 
 
-class KernelTests[P: Plugin](PluginTests[P]):
+class KernelTests[P: Plugin](RecoveryTests[P]):
     model_key: ClassVar[str]
 
     def test_simulate_then_fit_recovers_the_truth(self, tmp_path: Path) -> None:
         """The kernel's parameters are drawn from their priors, so the data must move the fit."""
         fixed = {"gamma_shape": 3, "invariant_share": 0, "iwe_rate": 0.3}
         model = {self.model_key: self.plugin(), "fixed": fixed}
-        tree, data, out = tmp_path / "tree.nwk", tmp_path / "data", tmp_path / "fit"
-        tree.write_text(TREE)
-        size = {"islands": 40, "min_sites": 40, "max_sites": 80, "depth": 100}
-        self.run("simulate lineage", tree=tree, model=model, from_priors=True, out=data, **size)
-        files = {"samples": data / "samples.csv", "regions": data / "islands.bed", "tree": tree}
-        sampler = {"chains": 2, "target_ess": 100}
-        result = self.run("lineage", model=model, sampler=sampler, out=out, **files)
-        assert result.converged, result.summary
-
-        truth = json.loads((data / "truth.json").read_text())
-        truth |= {f"length.{node}": value for node, value in truth["branch_lengths"].items()}
-        trace = read_table(out / "chain1.log")
-        for name in sorted(truth.keys() & set(trace.columns) - fixed.keys()):
-            logs = np.log(trace[name].to_numpy())
-            message = f"{name} is {truth[name]:.3g}, and the fit gives {np.exp(logs.mean()):.3g}"
-            slack = MOST_STANDARD_ERRORS * logs.std() + 1e-5
-            assert abs(logs.mean() - np.log(truth[name])) < slack, message
-            assert not name.startswith("length.") or logs.std() < 0.5, f"{name} was not learned"
+        fit = self.recovered(tmp_path, model, sampler={"chains": 2, "target_ess": 100})
+        low, high = read_table(fit / "branches.tsv")["changes_low", "changes_high"]
+        assert (high < WIDEST_RATIO * low).all(), "the amount of change was not learned"
 
 
 class SubstitutionKernelTests(KernelTests[SubstitutionKernel]):
