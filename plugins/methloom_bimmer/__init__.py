@@ -1,8 +1,9 @@
 """BIMMER as published (Mao et al. 2014), and simulation from its model."""
 
 from methloom import hookimpl
-from methloom.bins.study import CaptureStudy, DmrCaller, DmrCalls
+from methloom.bins.study import CaptureStudy
 from methloom.core.analysis import Job
+from methloom.core.dmr import DmrCaller, DmrCalls
 from methloom.core.emissions import EmissionFamily
 from methloom.core.settings import Plugin, setting
 from methloom_bimmer.simulate import SimulateCapture

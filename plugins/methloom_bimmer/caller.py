@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from methloom.bins.study import DmrCalls, Regions
+from methloom.core.dmr import DmrCalls, Regions
 from methloom.core.emissions import EmissionFamily, Floats
 from methloom.genome.intervals import runs_of, sums_over
 from methloom.hmm.chain import Chain

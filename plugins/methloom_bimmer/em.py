@@ -7,9 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from methloom.bins.packed import BLOCK_BINS
-from methloom.bins.study import CaptureStudy, Track
+from methloom.bins.study import CaptureStudy
 from methloom.compiled.jit import jit
 from methloom.core.analysis import Job
+from methloom.core.dmr import Track
 from methloom.core.emissions import Floats
 from methloom.hmm.chain import Chain, Expectations
 from methloom.threads import in_threads

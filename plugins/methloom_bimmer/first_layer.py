@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from methloom.bins.packed import stacked
-from methloom.bins.study import Track
 from methloom.compiled.jit import jit
+from methloom.core.dmr import Track
 from methloom.core.emissions import EmissionFamily, Floats, Parameters
 from methloom.core.errors import InputError
 from methloom.hmm.chain import LOG_EVIDENCE_RANGE, Chain, normalised
@@ -18,7 +18,7 @@ LARGEST_COUNT = np.iinfo(np.uint16).max
 FIRST_CHAIN = Chain(np.array([0.5, 0.5]), np.array([[0.9, 0.1], [0.1, 0.9]]))
 
 
-class Emission(NamedTuple):
+class StateEmission(NamedTuple):
     mean: float
     parameters: Parameters
 
@@ -28,7 +28,7 @@ class FirstLayer:
     """State 1 is the richer."""
 
     chain: Chain
-    emissions: list[Emission]
+    emissions: list[StateEmission]
     log_odds: Track
     """(bins,): log P(the group's counts | state 1) - log P(them | state 0)."""
     signal: Track
@@ -64,12 +64,14 @@ def fit_first_layer(em: Em, is_case: bool, family: EmissionFamily) -> FirstLayer
 
         return sum(study.map_blocks(work, em.job), np.zeros((2, len(values))))
 
-    def fitted(weights: Floats) -> Emission:
+    def fitted(weights: Floats) -> StateEmission:
         weights = weights + 1e-300
         mean = max(np.average(values, weights=weights), 1e-9)
-        return Emission(mean, family.fit(values, np.full_like(values, mean), weights))
+        return StateEmission(mean, family.fit(values, np.full_like(values, mean), weights))
 
-    def step(model: tuple[Chain, list[Emission]]) -> tuple[tuple[Chain, list[Emission]], float]:
+    def step(
+        model: tuple[Chain, list[StateEmission]],
+    ) -> tuple[tuple[Chain, list[StateEmission]], float]:
         chain, emissions = model
         tables = [family.log_likelihood(values, np.full_like(values, m), p) for m, p in emissions]
 

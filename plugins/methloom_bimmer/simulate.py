@@ -1,41 +1,13 @@
-"""`methloom simulate capture`: its settings."""
+"""`methloom simulate capture`."""
 
-from methloom.core.analysis import Analysis, Job, Result
-from methloom.core.settings import setting
+from methloom.core.analysis import Job, Result
+from methloom_bimmer.simulation_settings import CaptureSimulation
 
 
-class SimulateCapture(Analysis):
+class SimulateCapture(CaptureSimulation):
     """Simulate MBD-seq bin counts from BIMMER's model, as input files with their truth."""
 
     name = "simulate capture"
-
-    bins: int = setting(default=200_000, minimum=1, maximum=50_000_000, help="Bins of 100 bp.")
-    controls: int = setting(default=5, minimum=1, maximum=1000, help="Control samples.")
-    cases: int = setting(default=5, minimum=1, maximum=1000, help="Case samples.")
-    differential_entry: float = setting(
-        default=0.002, minimum=0, below=1, help="Chance per bin that a differential run begins."
-    )
-    differential_stay: float = setting(
-        default=0.9, minimum=0, below=1, help="Chance per bin that a differential run goes on."
-    )
-    methylation_stay: float = setting(
-        default=0.98, minimum=0, below=1, help="Chance per bin that a group keeps its state."
-    )
-    weight: float = setting(
-        default=0.1, minimum=0, maximum=1, help="The mixing weight, alpha, of the control state."
-    )
-    unmethylated_mean: float = setting(
-        default=0.5, above=0, maximum=1e6, help="Mean count of an unmethylated bin."
-    )
-    methylated_mean: float = setting(
-        default=4.0, above=0, maximum=1e6, help="Mean count of a methylated bin."
-    )
-    dispersion: float = setting(
-        default=0.2, above=0, maximum=100, help="Negative binomial dispersion of those counts."
-    )
-    noise: float = setting(
-        default=0.5, minimum=0, maximum=1e6, help="Mean of the Poisson noise added to each count."
-    )
 
     def run(self, job: Job) -> Result:
         from methloom_bimmer.simulation import simulate

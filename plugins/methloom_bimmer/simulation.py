@@ -16,12 +16,12 @@ from methloom.storage.outputs import result_folder
 from methloom.storage.tables import write_bed, write_table
 from methloom.threads import streamed
 from methloom_bimmer.joint import C, D, JointModel, N
-from methloom_bimmer.simulate import SimulateCapture
+from methloom_bimmer.simulation_settings import CaptureSimulation
 
 CHROM, BIN = "chr1", 100
 
 
-def simulate(settings: SimulateCapture, job: Job) -> Result:
+def simulate(settings: CaptureSimulation, job: Job) -> Result:
     rng = np.random.default_rng(settings.seed)
     methylation = _two_states(1 - settings.methylation_stay, settings.methylation_stay)
     differential = _two_states(settings.differential_entry, settings.differential_stay)
@@ -55,7 +55,7 @@ def _two_states(entry: float, stay: float) -> Chain:
 
 
 def _write_counts(
-    settings: SimulateCapture,
+    settings: CaptureSimulation,
     path: NDArray[np.int8],
     groups: dict[str, str],
     rng: np.random.Generator,

@@ -1,59 +1,22 @@
-"""`methloom dmr`: its settings, and its steps."""
+"""`methloom dmr`: its steps."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, ClassVar
 
-from methloom.bins.study import DmrCaller
 from methloom.core.analysis import Job, Result
-from methloom.core.emissions import EmissionFamily
-from methloom.core.settings import setting
-from methloom.report.reporting import Reporting
-from methloom_dmr.capture.rules import CountingRules
+from methloom_dmr.settings import DmrSettings
 
 
-class Comparison(CountingRules):
-    """What is to be compared."""
-
-    samples: Path = setting(
-        help="Sheet with sample, group and file; optionally block, sex, age, input and size_factor."
-    )
-    control: str = setting(help="The group that the others are compared with.")
-    case: str | None = setting(default=None, help="Compare only this group with the control.")
-    covariates: str | None = setting(
-        default=None, help="Further columns of the sheet to allow for, separated by commas."
-    )
-    counts: Path | None = setting(
-        default=None, help="Table of chrom, start, end and a column per sample, in place of files."
-    )
-    blacklist: Path | None = setting(default=None, help="BED of regions to leave out.")
-    genes: Path | None = setting(default=None, help="GTF, GFF3, BED12 or refGene, for annotation.")
-    islands: Path | None = setting(default=None, help="BED of CpG islands, for annotation.")
-    segments: Path | None = setting(
-        default=None, help="Copy number as a SEG table: sample, chrom, start, end and log2 ratio."
-    )
-    regions: Path | None = setting(default=None, help="BED of your own regions, to test each.")
-
-
-class Dmr(Comparison, Reporting):
+class Dmr(DmrSettings):
     """Find regions that differ between groups of MBD-seq or MeDIP-seq samples."""
 
     name = "dmr"
     report_module = "methloom_dmr.report.contents"
     paper_preset: ClassVar[Mapping[str, Any]] = {"caller": "bimmer", "emission": "categorical"}
 
-    fdr: float = setting(
-        default=0.05, above=0, maximum=1, help="Report regions up to this q-value."
-    )
-    caller: DmrCaller = setting(default="fold-hmm", help="The method.")
-    emission: EmissionFamily = setting(default="negative-binomial", help="Distribution of counts.")
-    permutations: int = setting(
-        default=9999, minimum=19, maximum=1_000_000, help="Permutations in the test of each gene."
-    )
-    tracks: bool = setting(default=True, help="Write bigWig tracks.")
-
     def run(self, job: Job) -> Result:
+        from methloom.bins.calls_check import check_calls
         from methloom.bins.family_check import check_family
         from methloom.storage.outputs import result_folder
         from methloom_dmr.annotation import read_annotation, read_targets
@@ -72,6 +35,8 @@ class Dmr(Comparison, Reporting):
                     annotation._replace(targets=places),
                 )
             calls = self.caller.call_each(study, self.emission, self.fdr, self.seed, job)
+            for each in calls:
+                check_calls(self.caller.name, each, study)
             write_results(self, study, calls, annotation, folder, job)
             job.facts["groups"] = study.groups
             if self.report:

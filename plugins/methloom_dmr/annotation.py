@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from methloom.bins.grid import Grid
-from methloom.bins.study import Regions, Spans
+from methloom.bins.study import Spans
 from methloom.core.analysis import Job
+from methloom.core.dmr import Regions
 from methloom.genome.genes import Gene, matched_genes, read_genes
 from methloom.genome.losses import warn_of_bare_chromosomes
 from methloom.genome.nearest_gene import with_nearest_gene

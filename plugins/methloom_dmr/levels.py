@@ -10,7 +10,8 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from methloom.bins.packed import blocks_of
-from methloom.bins.study import CaptureStudy, Spans, Track
+from methloom.bins.study import CaptureStudy, Spans
+from methloom.core.dmr import Track
 from methloom.core.emissions import Floats
 from methloom.genome.intervals import Integers, moving_sum, sums_over
 

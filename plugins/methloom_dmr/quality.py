@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr
 
-from methloom.bins.study import CaptureStudy, DmrCalls
+from methloom.bins.study import CaptureStudy
 from methloom.core.analysis import Job
+from methloom.core.dmr import DmrCalls
 from methloom.core.emissions import Floats
 from methloom.genome.intervals import covered, tile_sums
 from methloom_dmr.study.components import WINDOW_BINS

@@ -9,17 +9,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from methloom.bins.study import CaptureStudy, DmrCalls, Spans, Track
+from methloom.bins.study import CaptureCalls, CaptureStudy, Spans
 from methloom.core.analysis import Job
+from methloom.core.dmr import DmrCalls, Track
 from methloom.genome.intervals import runs_of
 from methloom.report.wording import percent
 from methloom.storage.tables import write_bed, write_table
 from methloom.threads import in_threads
-from methloom_dmr.analysis import Dmr
 from methloom_dmr.annotation import Annotation, annotated
 from methloom_dmr.levels import Calibration
 from methloom_dmr.placing import coordinates
 from methloom_dmr.quality import quality_tables
+from methloom_dmr.settings import DmrSettings
 from methloom_dmr.summaries import gene_table, rate_table
 from methloom_dmr.tables import RegionTables
 from methloom_dmr.tracks import write_bigwig
@@ -30,7 +31,7 @@ ROUGH_LEVELS = 0.2
 
 
 def write_results(
-    settings: Dmr,
+    settings: DmrSettings,
     study: CaptureStudy,
     comparisons: Sequence[DmrCalls],
     annotation: Annotation,
@@ -57,7 +58,7 @@ def write_results(
             )
     tables = {name: pl.concat(each) for name, each in parts.items()}
     tables |= quality_tables(study, comparisons, job)
-    if first.copy_number:
+    if isinstance(first, CaptureCalls) and first.copy_number:
         tables["copy_number"] = maker.copy_number(first.copy_number)
     for name, table in tables.items():
         write_table(table, folder / f"{name}.tsv")
@@ -77,7 +78,7 @@ def write_results(
 
 
 def _comparison_tables(
-    settings: Dmr, maker: RegionTables, calls: DmrCalls, annotation: Annotation, job: Job
+    settings: DmrSettings, maker: RegionTables, calls: DmrCalls, annotation: Annotation, job: Job
 ) -> dict[str, pl.DataFrame]:
     study, regions, values = maker.study, calls.regions, np.array([*calls.parameters.values()])
     tables = {
@@ -129,7 +130,9 @@ def _file_labels(groups: Sequence[str]) -> list[str]:
     return ["control", *(f"case{n}" if groups[2:] else "case" for n in range(1, len(groups)))]
 
 
-def summary(settings: Dmr, study: CaptureStudy, comparisons: Sequence[DmrCalls], job: Job) -> str:
+def summary(
+    settings: DmrSettings, study: CaptureStudy, comparisons: Sequence[DmrCalls], job: Job
+) -> str:
     sizes = zip(study.groups, np.bincount(study.membership), strict=True)
     control, *cases = (f"{group} (n = {size})" for group, size in sizes)
     answers = (
@@ -139,7 +142,7 @@ def summary(settings: Dmr, study: CaptureStudy, comparisons: Sequence[DmrCalls],
     return "\n".join([*answers, f"Results: {settings.out}"])
 
 
-def _answer(settings: Dmr, study: CaptureStudy, calls: DmrCalls, job: Job) -> str:
+def _answer(settings: DmrSettings, study: CaptureStudy, calls: DmrCalls, job: Job) -> str:
     regions = calls.regions
     if not len(regions.first) and job.warnings:
         return "no region differs convincingly, but see the warnings above."

@@ -5,10 +5,11 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from methloom.bins.study import CaptureStudy, Mask, Regions, Spans
+from methloom.bins.study import CaptureStudy, Spans
 from methloom.calls.sites import distinct
 from methloom.compiled.jit import jit
 from methloom.core.analysis import Job
+from methloom.core.dmr import Mask, Regions
 from methloom.core.emissions import Floats
 from methloom.genome.intervals import Integers, count_before, covered
 from methloom.threads import in_threads

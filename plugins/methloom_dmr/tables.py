@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from methloom.bins.segments import Segments
-from methloom.bins.study import CaptureStudy, DmrCalls, Measures, Spans
+from methloom.bins.study import CaptureStudy, Spans
+from methloom.core.dmr import DmrCalls, Measures
 from methloom.core.emissions import Floats
 from methloom.genome.intervals import sums_over
 from methloom_dmr.levels import Calibration

@@ -15,8 +15,8 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from methloom.bins.grid import Grid
-from methloom.bins.study import Track
 from methloom.compiled.jit import jit
+from methloom.core.dmr import Track
 from methloom.genome.intervals import Integers, members
 
 Records = NDArray[Any]

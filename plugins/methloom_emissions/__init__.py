@@ -2,6 +2,7 @@
 
 from methloom import hookimpl
 from methloom.core.settings import Plugin
+from methloom_emissions.beta_binomial import BetaBinomial
 from methloom_emissions.categorical import Categorical
 from methloom_emissions.negative_binomial import NegativeBinomial
 from methloom_emissions.poisson import Poisson
@@ -9,4 +10,4 @@ from methloom_emissions.poisson import Poisson
 
 @hookimpl
 def methloom_plugins() -> list[type[Plugin]]:
-    return [Categorical, NegativeBinomial, Poisson]
+    return [BetaBinomial, Categorical, NegativeBinomial, Poisson]

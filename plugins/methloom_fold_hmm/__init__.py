@@ -1,8 +1,9 @@
 """The default DMR caller."""
 
 from methloom import hookimpl
-from methloom.bins.study import CaptureStudy, DmrCaller, DmrCalls
+from methloom.bins.study import CaptureStudy
 from methloom.core.analysis import Job
+from methloom.core.dmr import DmrCaller, DmrCalls
 from methloom.core.emissions import EmissionFamily
 from methloom.core.settings import Plugin, setting
 
@@ -24,9 +25,9 @@ class FoldHmm(DmrCaller):
     def call_each(
         self, study: CaptureStudy, family: EmissionFamily, fdr: float, seed: int, job: Job
     ) -> list[DmrCalls]:
-        from methloom_fold_hmm.caller import call_regions
+        from methloom_fold_hmm.capture.caller import call_captured
 
-        return call_regions(study, family, fdr, seed, job, self.copy_number)
+        return call_captured(study, family, fdr, seed, job, self.copy_number)
 
 
 @hookimpl

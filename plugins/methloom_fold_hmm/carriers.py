@@ -5,35 +5,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from methloom.bins.study import Mask, Track
+from methloom.core.dmr import Mask, Track
 from methloom.core.emissions import Floats
 from methloom.genome.intervals import Integers, covered, runs_of
 from methloom_fold_hmm.design import Design
-from methloom_fold_hmm.mixtures import CARRIER_ONSET, Mixture, kind_likelihoods
-from methloom_fold_hmm.model import Model, Scored
+from methloom_fold_hmm.mixtures import CARRIER_ONSET, WindowKinds, kind_likelihoods
+from methloom_fold_hmm.model import RegionModel, Scored
 from methloom_fold_hmm.noise import TYPICAL_LENGTH
-from methloom_fold_hmm.scaled import Scaled
-from methloom_fold_hmm.steps import binomial_log_odds
+from methloom_fold_hmm.stabilising import Stabilised, StabilisingScale
+from methloom_fold_hmm.windows import Block
 
 WIDTHS = (4, 8, 16, 32)
 FEWEST_CASES, FEWEST_CONTROLS, SMALLEST_BATCH = 5, 3, 4
-FEWEST_READS = 2.0  # of an average sample, in a window
 STRATA, STRATUM_WINDOWS, MOST_WINDOWS = 8, 300, 20_000
 SCREEN_Z, LOWEST_SCORE = 2.5, -1.0
 SQUARE_CAP = 9.0
 
 
-class Windows(NamedTuple):
-    """Of one width, each overlapping the next by half."""
-
-    first: Integers
-    means: Track
-    values: Track
-    """(samples, windows): reads on a scale where their variance is about constant."""
+SlidingWindows = dict[int, tuple[Integers, Stabilised]]
+"""By width: each window's first bin, and its values. A window overlaps the next by half."""
 
 
 class Spread(NamedTuple):
-    """Each sample's usual offset from its group and its deviation, (samples, strata) of reads."""
+    """Each sample's usual offset from its group and its deviation, (samples, strata)."""
 
     edges: Floats
     offsets: Track
@@ -49,82 +43,74 @@ class CarrierScan:
     """(samples, terms): the covariates and batches."""
     solver: Track
     """(terms, samples): least squares for their effects, as if the groups did not differ."""
-    dispersion: float
+    scale: StabilisingScale
     spreads: dict[int, Spread]
-    mixture: Mixture
+    mixture: WindowKinds
 
     @classmethod
-    def fitted(cls, model: Model, training: Scaled) -> CarrierScan | None:
+    def fitted(cls, model: RegionModel, training: Block) -> CarrierScan | None:
         """None if there are too few samples or windows."""
         design = model.design
         if design.cases.sum() < FEWEST_CASES or design.controls.sum() < FEWEST_CONTROLS:
             return None
         samples = design.cases | design.controls
-        regression, reads = model.noise.near(TYPICAL_LENGTH).regression, np.array([50.0])
-        excess = regression.family.variance(reads, regression.parameters) / reads - 1
-        dispersion = max(float(excess[0] / reads[0]), 1e-3)
-        terms = _nuisance(design, samples)
-        scan = cls(samples, design.cases[samples], *terms, dispersion, {}, Mixture(np.zeros(0)))
-        for width, windows in scan._windows(training).items():
-            if len(windows.first) >= STRATUM_WINDOWS:
+        scale, terms = model.stabilising_scale(), _nuisance(design, samples)
+        scan = cls(samples, design.cases[samples], *terms, scale, {}, WindowKinds(np.zeros(0)))
+        for width, (first, windows) in scan._windows(training).items():
+            if len(first) >= STRATUM_WINDOWS:
                 scan.spreads[width] = scan._spread(windows)
             if width == TYPICAL_LENGTH:
                 typical = windows
         if TYPICAL_LENGTH not in scan.spreads:
             return None
         values, deviations = scan._adjusted(typical, TYPICAL_LENGTH)
-        some = slice(None, None, max(2, len(typical.first) // MOST_WINDOWS))
+        some = slice(None, None, max(2, len(typical.abundance) // MOST_WINDOWS))
         z = _about_median(values[:, some], deviations[:, some])
-        return replace(scan, mixture=Mixture.fitted(kind_likelihoods(z, scan.is_case)))
+        return replace(scan, mixture=WindowKinds.fitted(kind_likelihoods(z, scan.is_case)))
 
-    def find(self, scaled: Scaled, decoys: int, rng: np.random.Generator) -> tuple[Scored, Floats]:
-        """The candidates, and the scores of as many more scans as there are `decoys`.
+    def find(self, block: Block, rotations: int, rng: np.random.Generator) -> tuple[Scored, Floats]:
+        """The candidates, and the scores of as many more scans as there are `rotations`.
 
-        A decoy moves each sample along the genome by a distance of its own. That keeps its noise
+        A rotation moves each sample along the block by a distance of its own. That keeps its noise
         and its private changes, and leaves nothing that samples share.
         """
-        hits: list[list[Floats]] = [[] for _ in range(1 + decoys)]
-        turns = rng.random((decoys, len(self.is_case)))
-        for width, windows in self._windows(scaled).items():
+        hits: list[list[Floats]] = [[] for _ in range(1 + rotations)]
+        turns = rng.random((rotations, len(self.is_case)))
+        for width, (first, windows) in self._windows(block).items():
             if width not in self.spreads:
                 continue
             values, deviations = self._adjusted(windows, width)
-            hits[0].append(self._hits(windows.first, width, values, deviations))
+            hits[0].append(self._hits(first, width, values, deviations))
             z = self._residuals(values) / deviations
             for turn, own in zip(turns, hits[1:], strict=True):
                 moved = np.array(
                     [np.roll(a, int(b * len(a))) for a, b in zip(z, turn, strict=True)]
                 )
-                own.append(self._hits(windows.first, width, moved, np.ones_like(moved)))
-        real, *false = (_clusters(np.hstack(each), scaled.stretch.bounds) for each in hits)
-        rows = [self._region(scaled, *each) for each in real.T]
-        first, stop, log_fold = np.reshape(rows, (-1, 3)).T
+                own.append(self._hits(first, width, moved, np.ones_like(moved)))
+        real, *false = (_clusters(np.hstack(each), block.bounds) for each in hits)
+        cells = self.scale.cells(block)
+        first, stop, effect = np.reshape([self._region(cells, *each) for each in real.T], (-1, 3)).T
         _, _, side, score, *_ = real
         found = Scored(
-            first.astype(int), stop.astype(int), side > 0, np.ones(len(side)), log_fold, score
+            first.astype(int), stop.astype(int), side > 0, np.ones(len(side)), effect, score
         )
-        return found.subset(log_fold * side > 0), np.concatenate([each[3] for each in false])
+        return found.subset(effect * side > 0), np.concatenate([each[3] for each in false])
 
-    def _windows(self, scaled: Scaled) -> dict[int, Windows]:
-        halves, bounds, by_width = scaled.counts[self.samples], scaled.stretch.bounds, {}
+    def _windows(self, block: Block) -> SlidingWindows:
+        halves, bounds, by_width = self.scale.cells(block)[:, self.samples], block.bounds, {}
         for width in WIDTHS:
-            halves = halves[:, :-1:2] + halves[:, 1::2]
-            sums = halves[:, :-1] + halves[:, 1:]
-            first, means = np.arange(sums.shape[1]) * (width // 2), sums.mean(axis=0)
+            halves = halves[..., :-1:2] + halves[..., 1::2]
+            sums = halves[..., :-1] + halves[..., 1:]
+            first = np.arange(sums.shape[-1]) * (width // 2)
             whole = np.searchsorted(bounds, first, "right") == np.searchsorted(
                 bounds, first + width
             )
-            kept = whole & (means >= FEWEST_READS)
-            values = self._stabilised(sums.compress(kept, axis=1))
+            kept = whole & self.scale.has_enough_reads(sums)
+            _, values, _ = windows = self.scale.stabilised(sums.compress(kept, axis=-1))
             if len(self.solver):
                 values -= np.einsum("sk,kw", self.nuisance, np.einsum("ks,sw", self.solver, values))
-            by_width[width] = Windows(first[kept], means[kept], values)
+            by_width[width] = first[kept], windows
         return by_width
-
-    def _stabilised(self, reads: Track) -> Track:
-        """Anscombe's transform for a negative binomial."""
-        scaled = np.float32(self.dispersion) * (reads + np.float32(3 / 8))
-        return np.asarray(np.log(np.sqrt(scaled) + np.sqrt(scaled + 1)))
 
     def _residuals(self, values: Track) -> Track:
         """About each sample's own group, and as wide as about its true mean."""
@@ -134,26 +120,29 @@ class CarrierScan:
             residuals[group] = (own - own.mean(axis=0)) * (len(own) / (len(own) - 1)) ** 0.5
         return residuals
 
-    def _spread(self, windows: Windows) -> Spread:
-        count = min(len(windows.first) // STRATUM_WINDOWS, STRATA)
-        strata = np.array_split(np.argsort(windows.means, kind="stable"), count)
-        residuals, columns = self._residuals(windows.values), []
+    def _spread(self, windows: Stabilised) -> Spread:
+        abundance, values, widths = windows
+        count = min(len(abundance) // STRATUM_WINDOWS, STRATA)
+        strata = np.array_split(np.argsort(abundance, kind="stable"), count)
+        residuals, columns = self._residuals(values), []
         for stratum in strata:
             offsets = residuals[:, stratum].mean(axis=1, keepdims=True)
             squares = (residuals[:, stratum] - offsets) ** 2
+            squares /= 1 if widths is None else widths[:, stratum] ** 2
             for _ in range(3):
                 squares = np.minimum(squares, SQUARE_CAP * squares.mean(axis=1, keepdims=True))
             columns.append([offsets[:, 0], np.sqrt(squares.mean(axis=1) + 1e-9)])
         offsets, deviations = np.moveaxis(np.array(columns, np.float32), 0, 2)
-        return Spread(
-            np.array([windows.means[each[0]] for each in strata[1:]]), offsets, deviations
-        )
+        return Spread(np.array([abundance[each[0]] for each in strata[1:]]), offsets, deviations)
 
-    def _adjusted(self, windows: Windows, width: int) -> tuple[Track, Track]:
+    def _adjusted(self, windows: Stabilised, width: int) -> tuple[Track, Track]:
         """The values less their offsets, and their standard deviations."""
-        edges, offsets, deviations = self.spreads[width]
-        strata = np.searchsorted(edges, windows.means)
-        return windows.values - offsets.take(strata, axis=1), deviations.take(strata, axis=1)
+        edges, offsets, by_stratum = self.spreads[width]
+        strata = np.searchsorted(edges, windows.abundance)
+        deviations = by_stratum.take(strata, axis=1)
+        if windows.widths is not None:
+            deviations *= windows.widths
+        return windows.values - offsets.take(strata, axis=1), deviations
 
     def _hits(self, first: Integers, width: int, values: Track, deviations: Track) -> Floats:
         """Rows of first, stop, side and score, for the windows that may have carriers."""
@@ -167,28 +156,22 @@ class CarrierScan:
         )
         return np.asarray(rows[:, rows[3] > LOWEST_SCORE])
 
-    def _region(self, scaled: Scaled, *cluster: float) -> tuple[int, int, float]:
-        """The bins in which the best window's carriers differ, and the cases' log fold there."""
+    def _region(self, cells: Track, *cluster: float) -> tuple[int, int, float]:
+        """The bins in which the best window's carriers differ, and the cases' effect there."""
         best_first, best_stop, side, _, first, stop = map(int, cluster)
-        counts = scaled.counts[self.samples, first:stop].astype(float)
-        reads = counts[:, best_first - first : best_stop - first].sum(axis=1)
-        values = side * self._stabilised(reads)
+        near = cells[:, self.samples, first:stop].astype(float)
+        best = near[..., best_first - first : best_stop - first].sum(axis=-1)
+        values = side * self.scale.stabilised(best[..., None]).values[:, 0]
         values -= np.median(values[~self.is_case])
         carriers = self.is_case & (values >= np.sort(values[self.is_case])[-2] / CARRIER_ONSET)
         if not carriers.any():
             return best_first, best_stop, 0.0
-        fold = (reads[carriers].mean() + 0.1) / (reads[~carriers].mean() + 0.1)
-        own, others = counts[carriers].sum(axis=0), counts[~carriers].sum(axis=0)
-        odds = carriers.sum() / (~carriers).sum()
-        running = np.append(0, binomial_log_odds(own, others, odds, fold).cumsum())
+        log_odds = self.scale.log_odds(near, carriers, self.scale.effect(best, carriers))
+        running = np.append(0, log_odds.cumsum())
         high = int(np.argmax((running - np.minimum.accumulate(running))[1:])) + 1
         low = int(running[:high].argmin())
-        reads = counts[:, low:high].sum(axis=1) + 0.1
-        return (
-            first + low,
-            first + high,
-            np.log(reads[self.is_case].mean() / reads[~self.is_case].mean()),
-        )
+        effect = self.scale.effect(near[..., low:high].sum(axis=-1), self.is_case)
+        return first + low, first + high, effect
 
 
 def _nuisance(design: Design, samples: Mask) -> tuple[Track, Track]:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from methloom.bins.study import CaptureStudy, Mask
+from methloom.bins.study import DmrStudy
+from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 from methloom.genome.intervals import Integers
 
@@ -36,7 +37,7 @@ class Design:
     """Each sample's group; the controls' is 0."""
 
     @classmethod
-    def of(cls, study: CaptureStudy, group: int) -> Design:
+    def of(cls, study: DmrStudy, group: int) -> Design:
         """One group of cases against the controls, in the model of all samples."""
         names, membership = np.array([each.block or "" for each in study.samples]), study.membership
         blocks = tuple(np.flatnonzero(names == name) for name in np.unique(names))
@@ -104,11 +105,13 @@ class Design:
             centred[block] = values[block] - np.sum(shares[block] * values[block], axis=0)
         return centred
 
-    def decoys(self, rng: np.random.Generator) -> list[Design]:
+    def permutations(self, rng: np.random.Generator) -> list[Design]:
         """Comparisons of shuffled labels that allow for the true ones, and so hold only noise.
 
         Those are kept whose information and shape are nearest to the true comparison's.
         """
+        if not self.residual_df:
+            return []
         label = self.labels[-1]
         shuffles = {}
         for attempt in range(SHUFFLES):
@@ -116,11 +119,11 @@ class Design:
             for block in (np.arange(len(label)),) if attempt % 4 == 3 else self.blocks:
                 shuffled[block] = rng.permutation(label[block])
             shuffles[(shuffled != shuffled[0]).tobytes()] = shuffled
-        decoys = [replace(self, labels=(*self.labels, each)) for each in shuffles.values()]
-        decoys = [decoy for decoy in decoys if decoy.information > NEGLIGIBLE]
+        designs = [replace(self, labels=(*self.labels, each)) for each in shuffles.values()]
+        designs = [each for each in designs if each.information > NEGLIGIBLE]
         mismatches = [
             abs(np.log(each.information / self.information)) + abs(each.shape - self.shape).sum()
-            for each in decoys
+            for each in designs
         ]
         limit = min(mismatches, default=0) + TOLERANCE
-        return [each for each, off in zip(decoys, mismatches, strict=True) if off <= limit]
+        return [each for each, off in zip(designs, mismatches, strict=True) if off <= limit]

@@ -5,25 +5,24 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.special import expit, stdtr, stdtrit
 
-from methloom.bins.study import CaptureStudy, Measures, Spans, Track
+from methloom.bins.study import DmrStudy, Spans
 from methloom.core.analysis import Job
+from methloom.core.dmr import Measures, Track
 from methloom.core.emissions import Floats
-from methloom.genome.intervals import Integers, sums_over
+from methloom.genome.intervals import Integers
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.mixtures import CARRIER_VARIATION
-from methloom_fold_hmm.noise import Noise
-from methloom_fold_hmm.scaled import Scaled, Windows
+from methloom_fold_hmm.model import RegionModel
+from methloom_fold_hmm.windows import Block
 
 CHUNK, EM_STEPS = 5000, 12
 PARAMETER_COST = 2.0  # in log-likelihood
 
 
-def region_reads(
-    study: CaptureStudy, scaled: Callable[[slice], Scaled], lists: Sequence[Spans], job: Job
+def region_sums(
+    study: DmrStudy, block_of: Callable[[slice], Block], lists: Sequence[Spans], job: Job
 ) -> list[Floats]:
-    """For each list, (3, samples, regions): reads seen, expected if nothing differed, and the
-    expected ones after normalisation, which are the same for all samples.
-    """
+    """For each list, the blocks' `sums` over each of its regions."""
     first, stop = np.hstack(lists)
     sums = np.zeros((3, len(study.samples), len(first)), np.float32)
 
@@ -34,61 +33,48 @@ def region_reads(
         low, high = (
             np.clip(each[these], bins.start, bins.stop) - bins.start for each in (first, stop)
         )
-        block = scaled(bins)
-        counts, expected, _ = block.windows(low, high)
-        levels = np.broadcast_to(sums_over(block.affinity, low, high), counts.shape)
-        return these, np.array([counts, expected, levels], np.float32)
+        return these, block_of(bins).sums(low, high).astype(np.float32)
 
     for these, part in study.map_blocks(within, job, "Measuring regions"):
         sums[:, :, these] += part
     return np.split(sums, np.cumsum([len(each.first) for each in lists])[:-1], axis=2)
 
 
-def measure(
-    reads: Floats, lengths: Integers, design: Design, noise: Noise, *, called: bool
-) -> Measures:
-    """From `region_reads`. A region that was `called` has at least one carrier."""
+def measure(sums: Floats, lengths: Integers, model: RegionModel, *, called: bool) -> Measures:
+    """From `region_sums`. A region that was `called` has at least one carrier."""
     regions = len(lengths)
-    rows = [(reads.shape[1], regions), (2, regions), (2, regions), regions, regions]
+    rows = [(sums.shape[1], regions), (2, regions), (2, regions), regions, regions]
     measures = Measures(*(np.full(shape, np.nan) for shape in rows))
-    with_reads = np.flatnonzero(reads[0].any(axis=0))
+    with_reads = np.flatnonzero(model.has_reads(sums))
     for these in (
         np.array_split(with_reads, len(with_reads) // CHUNK + 1) if len(with_reads) else []
     ):
-        counts, expected, levels = reads[:, :, these].astype(float)
-        windows = Windows(counts, expected, np.zeros_like(counts))
-        found = _measured(
-            windows, lengths[these], levels[0] / lengths[these], design, noise, called
-        )
+        found = _measured(sums[:, :, these].astype(float), lengths[these], model, called)
         for whole, part in zip(measures, found, strict=True):
             whole[..., these] = part
     return measures
 
 
-def _measured(
-    windows: Windows, lengths: Integers, levels: Floats, design: Design, noise: Noise, called: bool
-) -> Measures:
-    counts, expected, _ = windows
-    typical = noise.near(int(np.median(lengths)))
-    fit = typical.regression.fit(counts, expected, design)
-    as_controls = fit.means / np.exp(design.labels[0] * fit.log_fold)
-    control = levels * np.mean((as_controls / expected)[design.cases | design.controls], axis=0)
+def _measured(sums: Floats, lengths: Integers, model: RegionModel, called: bool) -> Measures:
+    windows, design = model.region_counts(sums), model.design
+    typical = model.noise.near(int(np.median(lengths)))
+    fit = typical.regression.fit(windows, design)
 
-    tests = noise.test(windows, lengths, design)
+    tests = model.noise.test(windows, lengths, design)
     # Wald's standard error fails where a group has few reads. This one agrees with the test.
-    clear = tests.t * np.sign(fit.log_fold) > 1
-    error = np.where(clear, fit.log_fold / np.where(clear, tests.t, 1), np.sqrt(tests.variance))
+    clear = tests.t * np.sign(fit.effect) > 1
+    error = np.where(clear, fit.effect / np.where(clear, tests.t, 1), np.sqrt(tests.variance))
     error = error if design.residual_df else error * np.nan
-    interval = (fit.log_fold + np.outer([-1, 1], stdtrit(tests.df, 0.975) * error)) / np.log(2)
-    p_value = 2 * stdtr(tests.df, -np.abs(fit.log_fold) / error)
+    limits = fit.effect + np.outer([-1, 1], stdtrit(tests.df, 0.975) * error)
+    p_value = 2 * stdtr(tests.df, -np.abs(model.beyond_baseline(fit.effect, windows)) / error)
 
-    totals, sides = counts.sum(axis=0), np.where(fit.log_fold < 0, -1, 1)
-    scales = typical.scale(totals) * typical.relative(totals)[design.membership]
-    variances = scales / typical.regression.weights(as_controls + 0.5)
-    logs = sides * np.log((counts + 0.5) / (as_controls + 0.5))
-    carriers = _carriers(logs, variances, design, called)
-    means = control * np.exp(np.outer([0, 1], fit.log_fold))
-    return Measures(counts / expected * levels, means, interval, p_value, carriers)
+    effects = windows.effects(fit.means) - design.labels[0] * fit.effect
+    as_controls, abundance = windows.smoothed(windows.means(effects)), windows.abundance
+    scales = typical.scale(abundance) * typical.relative(abundance)[design.membership]
+    variances = scales / typical.regression.weights(windows, as_controls)
+    excess = windows.effects(windows.smoothed(windows.counts)) - windows.effects(as_controls)
+    carriers = _carriers(np.where(fit.effect < 0, -excess, excess), variances, design, called)
+    return Measures(*model.described(sums, lengths, fit, limits), p_value, carriers)
 
 
 def _carriers(logs: Floats, variances: Floats, design: Design, called: bool) -> Floats:

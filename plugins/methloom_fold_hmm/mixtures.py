@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from methloom.bins.study import Mask
+from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 
 SPACING, FARTHEST = 0.25, 20
@@ -120,11 +120,11 @@ def _group_likelihoods(z: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Mixture:
+class WindowKinds:
     weights: Floats
 
     @classmethod
-    def fitted(cls, likelihoods: Floats) -> Mixture:
+    def fitted(cls, likelihoods: Floats) -> WindowKinds:
         """By EM, with half an imagined window of each kind."""
         weights = np.where(FINDINGS == 0, 1, 0.01)
         likelihoods = likelihoods / likelihoods.max(axis=1, keepdims=True)

@@ -1,34 +1,32 @@
-"""Everything that is learned once, from a sample of the genome, and its use on any stretch."""
+"""What is learned once, from a sample of the genome, and how it tests the regions of any block."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from methloom.bins.study import CaptureStudy, Mask
-from methloom.core.emissions import EmissionFamily, Floats
+from methloom.core.dmr import Mask
+from methloom.core.emissions import Floats
 from methloom.genome.intervals import Integers
 from methloom.hmm.chain import Chain
-from methloom_fold_hmm.anchoring import Anchor, anchored
+from methloom_fold_hmm.chain import HYPER, HYPO, SAME, Candidates
 from methloom_fold_hmm.design import Design
-from methloom_fold_hmm.noise import LENGTHS, TYPICAL_LENGTH, Noise, fit_noise
-from methloom_fold_hmm.normalisation import SizeFactors, Stretch
-from methloom_fold_hmm.scaled import Scaled
-from methloom_fold_hmm.scan import HYPER, HYPO, SAME, Scanner, candidates, fold_chain, state_folds
+from methloom_fold_hmm.noise import LENGTHS, TYPICAL_LENGTH, Noise
+from methloom_fold_hmm.regression import Fit
+from methloom_fold_hmm.stabilising import StabilisingScale
+from methloom_fold_hmm.windows import Block, WindowCounts
 
-ROUNDS, EM_STEPS = 3, 2
-FOLD_SD = 1.75
-"""The prior standard deviation of a region's log fold change, over the log of the mild fold."""
+EFFECT_SD = 1.75
+"""The prior standard deviation of a region's effect, over the log of the mild fold."""
 LENGTH_POWER = 0.6
 """A long region has fewer places to arise by chance, so its prior odds grow with its length."""
-SHOULDER = 0.15
+MARGIN = 0.15
 """How many bins a region may reach past its core, per unit of information. Where replicates are
-few or noisy, a long shoulder is mostly variation that neighbouring bins share."""
-SURE = 0.05
-MILD_Z, WIDE_SHARE = 3.6, 0.1
-"""The mild fold stands this many standard errors out in a typical window, unless that is over
-twofold, or a smaller change covers this share of the genome."""
+few or noisy, a long margin is mostly variation that neighbouring bins share."""
+MILD_Z = 3.6
+"""The mild fold stands at most this many standard errors out in a typical window."""
 
 
 class Scored(NamedTuple):
@@ -36,7 +34,7 @@ class Scored(NamedTuple):
     stop: Integers
     is_hyper: Mask
     peak: Floats
-    log_fold: Floats
+    effect: Floats
     score: Floats
 
     def subset(self, which: Integers | Mask) -> Scored:
@@ -47,100 +45,84 @@ class Scored(NamedTuple):
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
+class Found(NamedTuple):
+    """The candidate regions of one comparison in one block."""
+
+    sharp: Scored
+    probability: Floats
+    """(bins,): of a change."""
+    wide: Scored | None = None
+    """From a model that looks for them apart."""
+
+
 @dataclass(frozen=True)
-class Model:
+class RegionModel[B: Block = Any](ABC):
+    """Of one group of cases against the controls."""
+
     design: Design
-    sizes: SizeFactors
     noise: Noise
     chain: Chain
-    anchor: Anchor
     mild_fold: float
 
-    def evidence(self, scaled: Scaled, design: Design) -> Floats:
-        noise, folds = self.noise.near(TYPICAL_LENGTH), state_folds(self.mild_fold)
-        scanner = Scanner.of(design, self.design, noise, self.sizes, folds)
-        return scanner.evidence(scaled.counts, scaled.levels[0])
+    @abstractmethod
+    def find(self, block: B, design: Design) -> Found:
+        """`design` is the model's own, or one of its permutations."""
 
-    def find(self, scaled: Scaled, design: Design) -> tuple[Scored, Floats]:
-        """The candidate regions of a comparison, and each bin's probability of a change."""
-        bounds = scaled.stretch.bounds
-        posterior, _ = self.chain.posterior(self.evidence(scaled, design), bounds)
-        first, stop, core_first, core_stop, is_hyper, peak = candidates(posterior, bounds)
-        windows = scaled.windows(core_first, core_stop)
-        tests = self.noise.test(windows, core_stop - core_first, design)
+    @abstractmethod
+    def stabilising_scale(self) -> StabilisingScale[B]: ...
+
+    @abstractmethod
+    def has_reads(self, sums: Floats) -> Mask:
+        """(regions,): whether each can be measured, from a block's `sums`."""
+
+    @abstractmethod
+    def region_counts(self, sums: Floats) -> WindowCounts:
+        """From a block's `sums`."""
+
+    @abstractmethod
+    def described(
+        self, sums: Floats, lengths: Integers, fit: Fit, limits: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """A `Measures`' scaled, means and interval, given the effect's (2, regions) `limits`."""
+
+    def unexplained(self, regions: Scored, block: B, bins: slice) -> Scored:
+        """Without the regions that data besides the counts put down to something else."""
+        return regions
+
+    def beyond_baseline(self, effects: Floats, windows: WindowCounts) -> Floats:
+        """The part of each effect that no genome-wide difference accounts for."""
+        return effects
+
+    def tested(
+        self, proposed: Candidates, cores: WindowCounts, design: Design, null: Floats | float = 0
+    ) -> Scored:
+        """Those whose cores differ from the `null` effect in the proposed direction."""
+        first, stop, core_first, core_stop, is_hyper, peak = proposed
+        tests = self.noise.test(cores, core_stop - core_first, design, null)
         # Log posterior odds, but for a constant: Wakefield's approximate Bayes factor, and a prior.
-        prior = (FOLD_SD * np.log(self.mild_fold)) ** 2
+        prior = (EFFECT_SD * np.log(self.mild_fold)) ** 2
         gain = prior * tests.information * self.design.information / design.information
         score = (tests.z**2 * gain / (1 + gain) - np.log1p(gain)) / 2
         entry = self.chain.transition[SAME]
         score += np.log(np.where(is_hyper, entry[HYPER].sum(), entry[HYPO].sum()) / entry[1:].sum())
         score += LENGTH_POWER * np.log(np.minimum(core_stop - core_first, LENGTHS[-1]))
-        regression = self.noise.near(TYPICAL_LENGTH).regression
-        log_fold = regression.fit(windows.counts, windows.expected, design).log_fold
-        agreeing = ((tests.z > 0) == is_hyper) & ((log_fold > 0) == is_hyper)
-        shoulder = np.rint(SHOULDER * tests.information).astype(int)
-        first = np.maximum(first, core_first - shoulder)
-        stop = np.minimum(stop, core_stop + shoulder)
-        found = Scored(first, stop, is_hyper, peak, log_fold, score)
-        return found.subset(agreeing), 1 - posterior[:, SAME]
+        effect = self.noise.near(TYPICAL_LENGTH).regression.fit(cores, design).effect
+        agreeing = ((tests.z > 0) == is_hyper) & ((effect > null) == is_hyper)
+        margin = np.rint(MARGIN * tests.information).astype(int)
+        first, stop = np.maximum(first, core_first - margin), np.minimum(stop, core_stop + margin)
+        return Scored(first, stop, is_hyper, peak, effect, score).subset(agreeing)
 
+    def parameters(self) -> dict[str, float]:
+        transition, noise = self.chain.transition, self.noise.near(TYPICAL_LENGTH)
+        return {
+            "hyper_entry": transition[SAME, HYPER].sum(),
+            "hypo_entry": transition[SAME, HYPO].sum(),
+            "mild_fold": self.mild_fold,
+            "exit": transition[-1, SAME],
+            **{f"window_{name}": value for name, value in noise.regression.parameters.items()},
+            "scale": float(np.median(noise.scales)),
+            "prior_df": noise.prior_df,
+        }
 
-def fit_models(
-    study: CaptureStudy,
-    training: Stretch,
-    depth: Floats,
-    given: Floats | None,
-    family: EmissionFamily,
-) -> list[Model]:
-    """One for each group of cases. They share their size factors and their noise.
-
-    The factors, unless `given`, are fitted in turn with the chains, and without changed bins.
-    """
-    designs = [Design.of(study, group) for group in range(1, len(study.groups))]
-    sizes = SizeFactors.constant(depth if given is None else given, training)
-    levels, anchors = sizes.levels(training), [Anchor(0, 0)] * len(designs)
-    if given is None:
-        sizes = sizes.within_groups(training, levels, study.membership)
-        sizes, anchors = anchored(sizes, training, levels, study.membership)
-    scaled = Scaled.of(training, sizes)
-    noise = fit_noise(scaled, designs[0], family)
-    models = [
-        Model(design, sizes, noise, fold_chain(), anchor, _mild_fold(design, sizes, noise, anchor))
-        for design, anchor in zip(designs, anchors, strict=True)
-    ]
-    for turn in range(ROUNDS):
-        if given is None and turn:
-            scaled = Scaled.of(training, sizes)
-        models, same = map(list, zip(*(_improved(each, scaled) for each in models), strict=True))
-        if given is None:
-            sizes = sizes.refitted(training, levels, np.min(same, axis=0))
-            models = [replace(each, sizes=sizes) for each in models]
-    return models
-
-
-def _improved(model: Model, scaled: Scaled) -> tuple[Model, Floats]:
-    """The model after some steps of EM on its chain, and each bin's weight in the size factors."""
-    evidence, chain = model.evidence(scaled, model.design), model.chain
-    for _ in range(EM_STEPS):
-        posterior, seen = chain.posterior(evidence, scaled.stretch.bounds)
-        chain = fold_chain(seen)
-    return replace(model, chain=chain), _unchanged(posterior[:, SAME])
-
-
-def _mild_fold(design: Design, sizes: SizeFactors, noise: Noise, anchor: Anchor) -> float:
-    typical = noise.near(TYPICAL_LENGTH)
-    means = sizes.depth[:, None] / sizes.depth.sum() * (np.expm1(np.median(typical.log_totals)) + 1)
-    log_fold = min(MILD_Z / np.sqrt(typical.information(means, design)[0]), np.log(2))
-    if anchor.changed_share > WIDE_SHARE:
-        log_fold = min(log_fold, abs(anchor.commonest_change))
-    return float(np.exp(log_fold))
-
-
-def _unchanged(same: Floats) -> Floats:
-    """Each bin's weight in the size factors.
-
-    Discounting the merely suspicious bins cuts off one tail of the noise more than the other. That
-    is worth it only so far as sure changes are common, and so many weak ones must be real.
-    """
-    threshold = np.clip(5 * np.mean(same < SURE), SURE, 1)
-    return np.asarray(same / threshold).clip(max=1)
+    def sample_facts(self) -> dict[str, Floats]:
+        return {"weight": self.noise.near(TYPICAL_LENGTH).regression.quality.ravel()}

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri, fdtri, polygamma
 
-from methloom.core.emissions import EmissionFamily, Floats
+from methloom.core.emissions import Emission, Floats
 from methloom.genome.intervals import Integers
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.regression import Regression
-from methloom_fold_hmm.scaled import Scaled, Windows
+from methloom_fold_hmm.windows import Block, WindowCounts
 
 LENGTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 64, 128, 256)
 TYPICAL_LENGTH = 8
-WINDOW_CELLS, FAMILY_CELLS = 60_000, 6_000  # samples times windows
+WINDOW_CELLS = 60_000  # samples times windows
 FEWEST_WINDOWS = 30
 STRATA, STRATUM_DF = 8, 1500
 PRIOR_DFS = np.geomspace(2, 200, 40)
@@ -32,11 +32,11 @@ class RegionTests(NamedTuple):
     z: Floats
     """Standard normal where nothing differs, and positive for a gain."""
     information: Floats
-    """The inverse variance of a small log fold change."""
+    """The inverse variance of a small effect."""
     t: Floats
     df: Floats
     variance: Floats
-    """That of a small log fold change, by the region's own spread."""
+    """That of a small effect, by the region's own spread."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ class WindowNoise:
     regression: Regression
     carry_over: float
     """How much of a sample's excess in the flanks is expected inside."""
-    log_totals: Floats
+    abundances: Floats
     scales: Floats
-    """The prior deviance per degree of freedom, at each of `log_totals` reads."""
+    """The prior deviance per degree of freedom, at each of the `abundances`."""
     prior_df: float
     """How many degrees of freedom that prior is worth, beside a region's own spread."""
     group_scales: Floats
@@ -56,39 +56,39 @@ class WindowNoise:
     group_df: float
     """What a region's pooled spread is worth beside one group's own, in degrees of freedom."""
 
-    def scale(self, totals: Floats) -> Floats:
-        return np.interp(np.log1p(totals), self.log_totals, self.scales)
+    def scale(self, abundance: Floats) -> Floats:
+        return np.interp(abundance, self.abundances, self.scales)
 
-    def information(self, means: Floats, design: Design) -> Floats:
-        weights = self.regression.weights(means)
-        shares = design.project(means, weights).contrast ** 2 / weights
-        totals = means.sum(axis=0)
-        variance = np.sum(shares * self.relative(totals)[design.membership], axis=0)
-        return np.asarray(1 / (variance * self.scale(totals)))
+    def information(self, windows: WindowCounts, design: Design) -> Floats:
+        """Of windows whose counts are just their means."""
+        weights, abundance = self.regression.weights(windows, windows.counts), windows.abundance
+        shares = design.project(weights, weights).contrast ** 2 / weights
+        variance = np.sum(shares * self.relative(abundance)[design.membership], axis=0)
+        return np.asarray(1 / (variance * self.scale(abundance)))
 
-    def relative(self, totals: Floats) -> Floats:
+    def relative(self, abundance: Floats) -> Floats:
         """(groups, regions)"""
-        logs = np.log1p(totals)
-        return np.array([np.interp(logs, self.log_totals, each) for each in self.group_scales])
+        return np.array([np.interp(abundance, self.abundances, each) for each in self.group_scales])
 
-    def test(self, windows: Windows, design: Design) -> RegionTests:
+    def test(self, windows: WindowCounts, design: Design, null: Floats) -> RegionTests:
         """A moderated t test, given what the flanks show of each sample's own variation.
 
         It moves from Student's towards Welch's as far as the groups' spreads differ by place.
         """
-        exposure, totals = _exposure(windows, self.carry_over), windows.counts.sum(axis=0)
-        difference, *parts, leverage = self.regression.compare(windows.counts, exposure, design)
-        variances, squares, dfs = (_by_group(each, design) for each in (*parts, 1 - leverage))
-        scale, relative = self.scale(totals), self.relative(totals)
+        adjusted = windows.shifted(self.carry_over * windows.flank_excess)
+        difference, *parts = self.regression.contrast(adjusted, design)
+        variances, squares, dfs = (_by_group(each, design) for each in parts)
+        scale, relative = self.scale(windows.abundance), self.relative(windows.abundance)
         variances, squares, dfs = variances * relative, squares / relative, dfs.clip(min=0)
-        pooled_df = self.prior_df + design.residual_df
+        residual_df = dfs.sum(axis=0)
+        pooled_df = self.prior_df + residual_df
         pooled = (self.prior_df * scale + squares.sum(axis=0)) / pooled_df
         own = variances * (self.group_df * pooled + squares) / (self.group_df + dfs)
         variance = own.sum(axis=0)
         # Satterthwaite's, for what the groups' shares of the variance add to the pooled estimate.
-        excess = own / variance - dfs / max(design.residual_df, 1)
+        excess = own / variance - dfs / residual_df.clip(min=1)
         df = 1 / (1 / pooled_df + np.sum(excess**2 / (self.group_df + dfs), axis=0))
-        t = difference / np.sqrt(variance)
+        t = (difference - null) / np.sqrt(variance)
         # Wallace's normalising transform of Student's t, which never underflows.
         z = np.copysign(np.sqrt((df - 0.5) * np.log1p(t**2 / df)), t)
         return RegionTests(z, 1 / (variances.sum(axis=0) * scale), t, df, variance)
@@ -101,12 +101,17 @@ class Noise:
     def near(self, length: int) -> WindowNoise:
         return self.by_length[int(self._nearest(np.array([length]))[0])]
 
-    def test(self, windows: Windows, lengths: Integers, design: Design) -> RegionTests:
+    def test(
+        self, windows: WindowCounts, lengths: Integers, design: Design, null: Floats | float = 0
+    ) -> RegionTests:
+        """Of whether each effect differs from the `null` one."""
         results = np.empty((len(RegionTests._fields), len(lengths)))
-        nearest = self._nearest(lengths)
+        nearest, nulls = self._nearest(lengths), np.broadcast_to(null, len(lengths))
         for length in np.unique(nearest).tolist():
             these = np.flatnonzero(nearest == length)
-            results[:, these] = self.by_length[length].test(windows.subset(these), design)
+            results[:, these] = self.by_length[length].test(
+                windows.subset(these), design, nulls[these]
+            )
         return RegionTests(*results)
 
     def _nearest(self, lengths: Integers) -> Integers:
@@ -114,28 +119,25 @@ class Noise:
         return fitted[np.searchsorted(np.sqrt(fitted[1:] * fitted[:-1]), lengths)]
 
 
-def fit_noise(
-    scaled: Scaled, design: Design, family: EmissionFamily, *, flanks: bool = True
-) -> Noise:
+def fit_noise(block: Block, design: Design, family: Emission, *, flanks: bool = True) -> Noise:
     design = design if design.residual_df else design.reduced()
-    totals = np.append(0, scaled.stretch.counts.sum(axis=0)).cumsum(dtype=float)
+    support = np.append(0, block.support).cumsum(dtype=float)
 
-    def windows(length: int) -> Windows:
-        reads = np.diff(totals[::length])
-        first = _by_reads(reads, len(scaled.counts)) * length
-        return scaled.windows(first, first + length)
+    def windows(length: int) -> WindowCounts:
+        first = _by_support(np.diff(support[::length]), len(design.membership)) * length
+        return block.windows(first, first + length)
 
-    counts, expected, _ = windows(TYPICAL_LENGTH)
-    typical = _with_quality(_fit_family(counts, expected, design, family), counts, expected, design)
+    sample = windows(TYPICAL_LENGTH)
+    typical = _with_quality(Regression.fitted(sample, design, family), sample, design)
     by_length: dict[int, WindowNoise] = {}
     for length in LENGTHS:
-        if by_length and np.count_nonzero(np.diff(totals[::length])) < FEWEST_WINDOWS:
+        if by_length and np.count_nonzero(np.diff(support[::length])) < FEWEST_WINDOWS:
             break
         sample = windows(length)
         carry_over = _carry_over(typical, sample, design) if flanks else 0.0
-        counts, exposure = sample.counts, _exposure(sample, carry_over)
-        regression = replace(_fit_family(counts, exposure, design, family), quality=typical.quality)
-        spread = _fit_spread(regression, counts, exposure, design)
+        sample = sample.shifted(carry_over * sample.flank_excess)
+        regression = replace(Regression.fitted(sample, design, family), quality=typical.quality)
+        spread = _fit_spread(regression, sample, design)
         by_length[length] = WindowNoise(regression, carry_over, *spread)
     # Counts in shorter windows are too coarse to show how the groups' spreads vary.
     group_df = Noise(by_length).near(TYPICAL_LENGTH).group_df
@@ -149,51 +151,30 @@ def _by_group(values: Floats, design: Design) -> Floats:
     return np.array([values[design.membership == group].sum(axis=0) for group in groups])
 
 
-def _exposure(windows: Windows, carry_over: float) -> Floats:
-    return windows.expected * np.exp(carry_over * windows.flank_excess)
-
-
-def _carry_over(regression: Regression, windows: Windows, design: Design) -> float:
+def _carry_over(regression: Regression, windows: WindowCounts, design: Design) -> float:
     """The slope of windows' residuals on their flanks', both free of any group difference."""
-    means = regression.fit(windows.counts, windows.expected, design).means
-    weights = regression.weights(means)
+    means = regression.fit(windows, design).means
+    weights = regression.weights(windows, means)
     flanks = design.project(windows.flank_excess, weights).residuals
-    covariance = np.sum(weights * flanks * (windows.counts / means - 1))
+    covariance = np.sum(weights * flanks * (windows.counts - means) / windows.slopes(means))
     return float(np.clip(covariance / (np.sum(weights * flanks**2) + 1), 0, 1))
 
 
-def _by_reads(totals: Floats, samples: int) -> Integers:
-    """Windows picked evenly by reads, as regions are: most windows of a real study are empty."""
-    mass = np.cumsum(np.minimum(totals, OUTLYING * totals[totals > 0].mean()))
+def _by_support(support: Floats, samples: int) -> Integers:
+    """Windows picked evenly by their data, as regions are: most of a capture study's are empty."""
+    mass = np.cumsum(np.minimum(support, OUTLYING * support[support > 0].mean()))
     picks = np.linspace(0, mass[-1], max(WINDOW_CELLS // samples, 2000) + 1)[1:]
     return np.unique(np.searchsorted(mass, picks))
 
 
-def _fit_family(
-    counts: Floats, exposure: Floats, design: Design, family: EmissionFamily
-) -> Regression:
-    step = max(1, counts.size // FAMILY_CELLS)
-    counts, exposure, ones = counts[:, ::step], exposure[:, ::step], np.ones((len(counts), 1))
-    means = exposure * counts.sum(axis=0) / exposure.sum(axis=0)
-    regression = Regression(family, family.fit(counts, means, np.ones_like(means)), ones)
-    # Fitted means lie too near their own counts. Moving them away restores the residuals' size.
-    fit = regression.fit(counts, exposure, design)
-    free = fit.leverage < 0.99
-    counts, means, leverage = counts[free], fit.means[free], fit.leverage[free]
-    means = np.maximum(counts - (counts - means) / np.sqrt(1 - leverage), means / 2)
-    return Regression(family, family.fit(counts, means, np.ones_like(means)), ones)
-
-
-def _with_quality(
-    regression: Regression, counts: Floats, exposure: Floats, design: Design
-) -> Regression:
+def _with_quality(regression: Regression, windows: WindowCounts, design: Design) -> Regression:
     """Weigh each sample by the inverse of its spread, so that a poor replicate counts for less."""
     for _ in range(3):
-        _, _, squares, leverage = regression.compare(counts, exposure, design)
+        _, _, squares, dfs = regression.contrast(windows, design)
         # A poor replicate is noisy all over. Where the model misfits, it blames a few samples.
         totals, (middle, high) = squares.sum(axis=0), chdtri(design.residual_df, [0.5, MISFIT_TAIL])
         fitting = totals <= np.median(totals) * high / middle
-        squares, df = (each[:, fitting].sum(axis=1) for each in (squares, 1 - leverage))
+        squares, df = (each[:, fitting].sum(axis=1) for each in (squares, dfs))
         scale = max(squares.sum() / df.sum(), 1e-9)
         spread = (squares / scale + QUALITY_PRIOR_DF) / (df + QUALITY_PRIOR_DF)
         quality = regression.quality / spread[:, None]
@@ -202,28 +183,29 @@ def _with_quality(
 
 
 def _fit_spread(
-    regression: Regression, counts: Floats, exposure: Floats, design: Design
+    regression: Regression, windows: WindowCounts, design: Design
 ) -> tuple[Floats, Floats, float, Floats, float]:
     """Take the spreads as a trend with abundance, times an F distribution."""
-    df = design.residual_df
-    difference, variances, squares, leverage = regression.compare(counts, exposure, design)
-    spreads = squares.sum(axis=0) / df
+    contrast = regression.contrast(windows, design)
+    is_replicated = contrast.dfs.sum(axis=0) > 0.5
+    difference, variances, squares, dfs = (each[..., is_replicated] for each in contrast)
+    df, abundance = round(np.median(dfs.sum(axis=0))), windows.abundance[is_replicated]
+    spreads = squares.sum(axis=0) / dfs.sum(axis=0)
     spreads = np.clip(spreads, 1e-6, OUTLYING * spreads.mean() + 1e-6)
-    log_totals = np.log1p(counts.sum(axis=0))
     count = int(np.clip(len(spreads) * df // STRATUM_DF, 1, STRATA))
-    strata = np.array_split(np.argsort(log_totals, kind="stable"), count)
-    centres = np.array([log_totals[stratum].mean() for stratum in strata])
+    strata = np.array_split(np.argsort(abundance, kind="stable"), count)
+    centres = np.array([abundance[stratum].mean() for stratum in strata])
     trend = np.array([spreads[stratum].mean() for stratum in strata])
 
-    middle, high = np.quantile(spreads / np.interp(log_totals, centres, trend), [0.6, 0.97])
+    middle, high = np.quantile(spreads / np.interp(abundance, centres, trend), [0.6, 0.97])
     middles, highs = fdtri(df, PRIOR_DFS, 0.6), fdtri(df, PRIOR_DFS, 0.97)
     best = np.argmin(np.abs(np.log(highs / middles * middle / high)))
     # Where the groups differ, so do their residuals, though neither group is the noisier.
     contrasts = difference**2 / (
-        variances.sum(axis=0) * np.interp(log_totals, centres, trend) + 1e-12
+        variances.sum(axis=0) * np.interp(abundance, centres, trend) + 1e-12
     )
     alike = [each[contrasts[each] <= max(DIFFERING, np.median(contrasts[each]))] for each in strata]
-    groups = _fit_groups(_by_group(squares, design), _by_group(1 - leverage, design), alike)
+    groups = _fit_groups(_by_group(squares, design), _by_group(dfs, design), alike)
     return centres, trend * middle / middles[best], PRIOR_DFS[best], *groups
 
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from methloom.bins.study import Track
 from methloom.compiled.jit import jit
+from methloom.core.dmr import Track
 from methloom.core.emissions import Floats
 from methloom.genome.intervals import Integers
 

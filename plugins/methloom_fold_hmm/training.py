@@ -1,63 +1,26 @@
 """The part of the genome that the model is fitted on."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 
 import numpy as np
 
-from methloom.bins.study import CaptureStudy
-from methloom.core.analysis import Job
-from methloom.core.emissions import Floats
-from methloom.core.errors import InputError
-from methloom_fold_hmm.background import Background
-from methloom_fold_hmm.normalisation import Stretch
+from methloom.bins.study import DmrStudy
+from methloom.genome.intervals import Integers
 
 MOST_BINS, MOST_CELLS, RUN_BINS = 1 << 19, 1 << 24, 512
 FEWEST_BINS_WITH_READS = 200
 
 
-def training_sample(
-    study: CaptureStudy,
-    stretch: Callable[[slice], Stretch],
-    background: Background | None,
-    job: Job,
-) -> tuple[Stretch, Floats]:
-    """Short runs of bins from all over the genome, and each sample's number of reads."""
+def training_bins(study: DmrStudy, bins: slice) -> tuple[Integers, Integers]:
+    """A block's share of short runs from all over the genome, and the bounds of their chains."""
     wanted = min(MOST_BINS, MOST_CELLS // len(study.samples))
     period = max(RUN_BINS, RUN_BINS * len(study.grid) // wanted)
+    kept = np.flatnonzero(np.arange(bins.start, bins.stop) % period < RUN_BINS)
+    # The same number for bins of one chain with none skipped between them.
+    runs = np.searchsorted(study.bounds_within(bins), kept, "right") + kept - np.arange(len(kept))
+    return kept, np.append(np.flatnonzero(np.diff(runs, prepend=-1)), len(kept))
 
-    def sample(bins: slice) -> tuple[Stretch, Floats]:
-        whole = stretch(bins)
-        kept = np.flatnonzero(np.arange(bins.start, bins.stop) % period < RUN_BINS)
-        # The same number for bins of one chain with none skipped between them.
-        runs = np.searchsorted(whole.bounds, kept, side="right") + kept - np.arange(len(kept))
-        bounds = np.append(np.flatnonzero(np.diff(runs, prepend=-1)), len(kept))
-        counts, densities = whole.counts.take(kept, axis=1), whole.densities.take(kept, axis=1)
-        copies = None if whole.copies is None else whole.copies.take(kept, axis=1)
-        purest = background.purest(bins, whole.counts)[kept] if background else None
-        part = Stretch(counts, copies, densities, bounds, purest)
-        return part, whole.counts.sum(axis=1, dtype=float)
 
-    parts, totals = zip(*study.map_blocks(sample, job, "Sampling the genome"), strict=True)
-    counts, _, densities, bounds, purest = zip(*parts, strict=True)
-    copies = None
-    if any(each.copies is not None for each in parts):
-        copies = np.hstack(
-            [np.ones_like(a.counts) if a.copies is None else a.copies for a in parts]
-        )
-    training = Stretch(
-        np.hstack(counts),
-        copies,
-        np.hstack(densities),
-        np.concatenate([[0], *map(np.diff, bounds)]).cumsum(),
-        np.hstack(purest) if background else None,
-    )
-    depth = np.sum(totals, axis=0)
-    if (with_reads := np.count_nonzero(training.counts.any(axis=0))) < FEWEST_BINS_WITH_READS:
-        raise InputError(
-            f"there is no usable data: only {with_reads} bins have reads, and it takes "
-            f"{FEWEST_BINS_WITH_READS} to learn how replicates vary."
-        )
-    if not depth.all():
-        name = study.samples[depth.argmin()].name
-        raise InputError(f"there is no usable data: sample '{name}' has no reads. Leave it out.")
-    return training, depth
+def joined_bounds(parts: Iterable[Integers]) -> Integers:
+    """Those of some stretches, laid end to end."""
+    return np.concatenate([[0], *map(np.diff, parts)]).cumsum()

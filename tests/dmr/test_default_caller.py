@@ -9,10 +9,10 @@ import pytest
 from dmr.studies import Study, read, simulate
 from methloom import InputError
 from methloom.bins.packed import BLOCK_BINS
+from methloom_fold_hmm.capture.normalisation import GRADES, Stretch, _scale_by_grade, _sums_by_grade
+from methloom_fold_hmm.capture.scaled import Scaled
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.error_rates import q_values
-from methloom_fold_hmm.normalisation import LEVELS, Stretch, _scale_by_level, _sums_by_level
-from methloom_fold_hmm.scaled import Scaled
 
 
 def overlapping(dmrs, first, stop):
@@ -158,21 +158,21 @@ def test_projection_is_weighted_least_squares():
     assert contrast.ravel() == pytest.approx(solver[-1])
 
 
-def test_kernels_by_level_equal_numpy():
+def test_kernels_by_grade_equal_numpy():
     rng = np.random.default_rng(1)
-    values, factors = rng.random((3, 900), "f4"), rng.random((3, LEVELS), "f4")
-    level, weights = rng.integers(LEVELS, size=900, dtype="u1"), rng.random(900)
-    sums = [np.bincount(level, row * weights, LEVELS) for row in values]
-    assert _sums_by_level(values, level, weights) == pytest.approx(np.array(sums))
+    values, factors = rng.random((3, 900), "f4"), rng.random((3, GRADES), "f4")
+    level, weights = rng.integers(GRADES, size=900, dtype="u1"), rng.random(900)
+    sums = [np.bincount(level, row * weights, GRADES) for row in values]
+    assert _sums_by_grade(values, level, weights) == pytest.approx(np.array(sums))
     scaled = values * factors[:, level]
-    _scale_by_level(values, level, factors)
+    _scale_by_grade(values, level, factors)
     assert values == pytest.approx(scaled)
 
 
 def test_window_sums_equal_direct_sums():
     rng = np.random.default_rng(1)
     counts, exposure = rng.integers(9, size=(3, 40)).astype("f4"), rng.random((3, 40), "f4")
-    scaled = Scaled(Stretch(counts, None, None, np.array([0, 10, 40])), None, exposure, None)
+    scaled = Scaled(Stretch(counts, None, None, np.array([0, 10, 40])), None, exposure)
     windows = scaled.windows(np.array([11]), np.array([20]))
     expected = exposure / exposure.sum(axis=0) * counts.sum(axis=0)
     assert windows.counts.ravel().tolist() == counts[:, 11:20].sum(axis=1).tolist()

@@ -8,19 +8,20 @@ from scipy import stats
 from scipy.special import logsumexp
 
 from methloom.hmm.chain import Chain, evidence_from, normalised
-from methloom_emissions import Categorical, NegativeBinomial, Poisson
+from methloom_emissions import BetaBinomial, Categorical, NegativeBinomial, Poisson
 
 
-def enumerated(chain, evidence):
+def enumerated(chain, evidence, persistence):
     """(posterior, steps, likelihood, best path) of one chain."""
     bins, states = evidence.shape
     posterior, steps, weights = np.zeros((bins, states)), np.zeros((states, states)), {}
     for path in product(range(states), repeat=bins):
-        moves = np.prod([chain.transition[step] for step in pairwise(path)])
-        weights[path] = chain.initial[path[0]] * moves * evidence[range(bins), path].prod()
+        followed = persistence[1:] * [chain.transition[step] for step in pairwise(path)]
+        moves = followed + (1 - persistence[1:]) * chain.initial[list(path[1:])]
+        weights[path] = chain.initial[path[0]] * moves.prod() * evidence[range(bins), path].prod()
         posterior[range(bins), path] += weights[path]
-        for step in pairwise(path):
-            steps[step] += weights[path]
+        for step, share in zip(pairwise(path), followed / (moves + 1e-300), strict=True):
+            steps[step] += weights[path] * share
     total = sum(weights.values())
     return posterior / total, steps / total, total, max(weights, key=weights.get)
 
@@ -28,20 +29,22 @@ def enumerated(chain, evidence):
 @pytest.mark.parametrize(
     ("states", "lengths"), [(2, [7, 1, 3]), (3, [6, 2]), (5, [1, 4, 2]), (8, [4, 1])]
 )
-def test_passes_equal_path_enumeration(states, lengths):
+@pytest.mark.parametrize("uneven", [False, True])
+def test_passes_equal_path_enumeration(states, lengths, uneven):
     rng = np.random.default_rng(states)
     allowed = (rng.random((states, states)) < 0.8) | np.eye(states, dtype=bool)
     chain = Chain(normalised(rng.random(states)), normalised(rng.random(allowed.shape) * allowed))
     evidence, bounds = rng.random((sum(lengths), states)) ** 4, np.cumsum([0, *lengths])
-    pieces = np.split(evidence, bounds[1:-1])
-    posteriors, steps, totals, paths = zip(*(enumerated(chain, e) for e in pieces), strict=True)
+    persistence = rng.random(len(evidence)) ** uneven
+    pieces = zip(*(np.split(each, bounds[1:-1]) for each in (evidence, persistence)), strict=True)
+    posteriors, steps, totals, paths = zip(*(enumerated(chain, *e) for e in pieces), strict=True)
 
-    posterior, seen = chain.posterior(evidence, bounds)
+    posterior, seen = chain.posterior(evidence, bounds, persistence if uneven else None)
     assert posterior == pytest.approx(np.vstack(posteriors), abs=1e-12)
     assert seen.steps == pytest.approx(sum(steps), abs=1e-12)
     assert seen.starts == pytest.approx(sum(each[0] for each in posteriors), abs=1e-12)
     assert seen.log_likelihood == pytest.approx(np.log(totals).sum())
-    assert chain.decode(evidence, bounds).tolist() == np.concatenate(paths).tolist()
+    assert uneven or chain.decode(evidence, bounds).tolist() == np.concatenate(paths).tolist()
 
 
 @pytest.mark.parametrize("level", [1e-100, 1e13])
@@ -86,6 +89,9 @@ def test_families_equal_scipy():
     assert NegativeBinomial().log_likelihood(counts, means, {"dispersion": 0.25}) == pytest.approx(
         stats.nbinom.logpmf(counts, 4, 4 / (4 + means))
     )
+    levels = means / 31
+    logs = BetaBinomial().log_likelihood(counts, 0 * counts + 49, levels, {"correlation": 0.2})
+    assert logs == pytest.approx(stats.betabinom.logpmf(counts, 49, 4 * levels, 4 * (1 - levels)))
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Read counts in genomic bins: their grid, their files, and the study that DMR callers get."""
+"""Read counts in bins or at CpGs: their grid, their storage, and the studies that callers get."""

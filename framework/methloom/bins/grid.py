@@ -1,8 +1,10 @@
 """Where the bins lie. All samples of a study share one grid, and number its bins in order."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +14,82 @@ from methloom.genome.contigs import contig_key, contig_order
 from methloom.genome.intervals import Integers
 
 MAX_BINS = 500_000_000
+CONTIG_STRIDE = 1 << 33
+
+
+class Bins(ABC):
+    """Places in the order of `contigs` and then of position. Each contig has at least one."""
+
+    contigs: tuple[str, ...]
+
+    @cached_property
+    @abstractmethod
+    def contig_bounds(self) -> Integers:
+        """The first bin of each contig, and then the number of bins."""
+
+    @abstractmethod
+    def locate(self, bins: Integers) -> tuple[Integers, Integers, Integers]:
+        """The contig index, start and end of each bin."""
+
+    @abstractmethod
+    def overlapping(
+        self, contigs: Integers, starts: Integers, ends: Integers
+    ) -> tuple[Integers, Integers]:
+        """The first bin that each interval overlaps, and the bin after its last."""
+
+    def __len__(self) -> int:
+        return int(self.contig_bounds[-1])
+
+    @cached_property
+    def lengths(self) -> dict[str, int]:
+        """Where each contig's last bin ends."""
+        ends = self.locate(self.contig_bounds[1:] - 1)[2]
+        return dict(zip(self.contigs, ends.tolist(), strict=True))
+
+    def on_contigs(self, *keys: str) -> NDArray[np.bool_]:
+        """(bins,): true on the contigs with any of these `contig_key`s."""
+        wanted = [contig_key(name) in keys for name in self.contigs]
+        return np.repeat(wanted, np.diff(self.contig_bounds))
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
-    """Runs of touching bins, in the order of `contigs` and then of position.
+class CpgGrid(Bins):
+    """Each bin is one CpG, from its C to its G."""
 
-    Bins are `width` wide, except that a run's last may be shorter.
-    """
+    contigs: tuple[str, ...]
+    places: Integers
+    """(bins,): contig index * CONTIG_STRIDE + the position of the C, ascending."""
+
+    @cached_property
+    def contig_bounds(self) -> Integers:
+        return np.searchsorted(self.places, np.arange(len(self.contigs) + 1) * CONTIG_STRIDE)
+
+    def locate(self, bins: Integers) -> tuple[Integers, Integers, Integers]:
+        contigs, starts = np.divmod(self.places[bins], CONTIG_STRIDE)
+        return contigs, starts, starts + 2
+
+    def overlapping(
+        self, contigs: Integers, starts: Integers, ends: Integers
+    ) -> tuple[Integers, Integers]:
+        """A CpG belongs to an interval that holds its C."""
+        first, stop = (
+            np.searchsorted(self.places, contigs * CONTIG_STRIDE + each.clip(0, CONTIG_STRIDE - 1))
+            for each in (starts, ends)
+        )
+        return first, np.maximum(first, stop)
+
+    def subset(self, kept: NDArray[np.bool_]) -> CpgGrid:
+        """Some of the CpGs, on those contigs that have any."""
+        places = self.places[kept]
+        sizes = np.diff(CpgGrid(self.contigs, places).contig_bounds)
+        if not sizes.all():
+            places -= np.repeat(np.cumsum(sizes == 0), sizes) * CONTIG_STRIDE
+        return CpgGrid(tuple(compress(self.contigs, sizes)), places)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid(Bins):
+    """Runs of touching bins. Bins are `width` wide, except that a run's last may be shorter."""
 
     width: int
     contigs: tuple[str, ...]
@@ -45,25 +115,9 @@ class Grid:
 
     @cached_property
     def contig_bounds(self) -> Integers:
-        """The first bin of each contig, and then the number of bins."""
         return self.bounds[np.searchsorted(self.runs[:, 0], np.arange(len(self.contigs) + 1))]
 
-    @cached_property
-    def lengths(self) -> dict[str, int]:
-        """Where each contig's last bin ends."""
-        ends = self.locate(self.contig_bounds[1:] - 1)[2]
-        return dict(zip(self.contigs, ends.tolist(), strict=True))
-
-    def __len__(self) -> int:
-        return int(self.bounds[-1])
-
-    def on_contigs(self, *keys: str) -> NDArray[np.bool_]:
-        """(bins,): true on the contigs with any of these `contig_key`s."""
-        wanted = [contig_key(name) in keys for name in self.contigs]
-        return np.repeat(wanted, np.diff(self.contig_bounds))
-
     def locate(self, bins: Integers) -> tuple[Integers, Integers, Integers]:
-        """The contig index, start and end of each bin."""
         run = np.searchsorted(self.bounds, bins, side="right") - 1
         contigs, run_starts, run_ends = self.runs[run].T
         starts = run_starts + (bins - self.bounds[run]) * self.width
@@ -72,7 +126,6 @@ class Grid:
     def overlapping(
         self, contigs: Integers, starts: Integers, ends: Integers
     ) -> tuple[Integers, Integers]:
-        """The first bin that each interval overlaps, and the bin after its last."""
         first = self._bins_before(contigs, starts, partly=False)
         return first, np.maximum(first, self._bins_before(contigs, ends, partly=True))
 

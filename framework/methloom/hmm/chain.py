@@ -30,14 +30,23 @@ class Chain:
     initial: Floats
     transition: Floats
 
-    def posterior(self, evidence: Floats, bounds: NDArray[np.int64]) -> tuple[Floats, Expectations]:
-        """P(state | all data), (bins, states), and the expectations."""
+    def posterior(
+        self, evidence: Floats, bounds: NDArray[np.int64], persistence: Floats | None = None
+    ) -> tuple[Floats, Expectations]:
+        """P(state | all data), (bins, states), and the expectations.
+
+        `persistence` is (bins,), for bins at uneven distances: the chance that the step into a bin
+        follows `transition`. Otherwise the chain starts anew there, and the step is not counted.
+        """
         evidence = self._checked(evidence)
+        if persistence is not None and len(persistence) != len(evidence):
+            raise ValueError("each bin needs its persistence")
         posterior, steps = np.empty(evidence.shape), np.zeros(self.transition.shape)
         log_likelihood = forward_backward(
             tuple(self.initial),
             np.ascontiguousarray(self.transition),
             evidence,
+            persistence,
             bounds,
             posterior,
             steps,

@@ -29,6 +29,7 @@ def forward_backward(
     initial: tuple[float, ...],
     transition: Floats,
     evidence: Floats,
+    persistence: Floats | None,
     bounds: NDArray[np.int64],
     posterior: Floats,
     steps: Floats,
@@ -46,7 +47,14 @@ def forward_backward(
     for chain in range(len(bounds) - 1):
         bins = slice(bounds[chain], bounds[chain + 1])
         log_likelihood += _both_ways(
-            initial, transition, reverse, evidence[bins], posterior[bins], steps
+            initial,
+            transition,
+            reverse,
+            evidence[bins],
+            persistence,
+            bins.start,
+            posterior[bins],
+            steps,
         )
     return log_likelihood
 
@@ -57,6 +65,8 @@ def _both_ways(
     transition: Floats,
     reverse: Floats,
     evidence: Floats,
+    persistence: Floats | None,
+    first: int,
     posterior: Floats,
     steps: Floats,
 ) -> float:
@@ -65,6 +75,7 @@ def _both_ways(
     Up to a factor, forward is P(state at t, data up to t) and backward P(data from t | state at t).
     Each step waits for the one before, so the processor has time to do both recursions at once.
     Until they meet, each leaves its vectors in `posterior`; then it completes the other's.
+    The chain's `persistence` begins at `first`. Without any, numba compiles its branches away.
     """
     last, middle = len(evidence) - 1, len(evidence) // 2
     predicted = forward = vector_of(initial)  # P(state at t, data before t)
@@ -80,19 +91,29 @@ def _both_ways(
             earlier = load(posterior, mirror, initial)
             share = _complete(posterior, mirror, earlier * future)
             if mirror < middle - 1:  # the step across the middle is counted below
+                if persistence is not None:
+                    share *= persistence[first + mirror + 1]
                 moves = plus_outer(moves, earlier, following * share)
         future = _times(backward, reverse, initial)
+        if persistence is not None:
+            kept, anew = persistence[first + mirror], total(backward * vector_of(initial))
+            future = future * kept + ones(initial) * ((1 - kept) * anew)
 
         if t >= middle:
             later = load(posterior, t, initial)
             share = _complete(posterior, t, predicted * later)
             if t > 0:
+                if persistence is not None:
+                    share *= persistence[first + t]
                 moves = plus_outer(moves, forward, later * share)
         forward, log_scale = _rescaled(predicted * load(evidence, t, initial))
         log_likelihood += log_scale
         if t < middle:
             store(posterior, t, forward)
         predicted = _times(forward, transition, initial)
+        if persistence is not None:
+            kept = persistence[first + min(t + 1, last)]
+            predicted = predicted * kept + vector_of(initial) * ((1 - kept) * total(forward))
     for i in range(len(initial)):
         store(steps, i, load(steps, i, initial) + moves[i])
     return float(log_likelihood + np.log(total(forward)))

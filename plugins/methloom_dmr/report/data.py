@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from methloom.bins.packed import BLOCK_BINS, blocks_of
-from methloom.bins.study import CaptureStudy, DmrCalls
+from methloom.bins.study import CaptureStudy
+from methloom.core.dmr import DmrCalls
 from methloom.report.folder import write_figure_data
 from methloom_dmr.study.components import log_profiles, principal_components
 

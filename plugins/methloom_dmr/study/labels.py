@@ -4,8 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from methloom.bins.study import CaptureStudy, Mask
+from methloom.bins.study import CaptureStudy
 from methloom.core.analysis import Job
+from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 from methloom.report.wording import listed
 from methloom_dmr.study.components import log_profiles, principal_components

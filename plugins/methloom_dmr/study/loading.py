@@ -9,18 +9,19 @@ import numpy as np
 
 from methloom.bins.grid import Grid
 from methloom.bins.packed import PackedCounts
-from methloom.bins.study import CPG_REACH, CaptureSample, CaptureStudy, Mask, Track
+from methloom.bins.study import CPG_REACH, CaptureSample, CaptureStudy
 from methloom.core.analysis import Job
+from methloom.core.dmr import Mask, Track
 from methloom.core.errors import InputError, suggestion
 from methloom.genome.intervals import covered, moving_sum
 from methloom.genome.regions import read_regions
 from methloom.text.sheet import DMR_COLUMNS, SEX_COLUMNS, Row, Sheet, name_key, read_sheet
 from methloom.threads import in_threads
-from methloom_dmr.analysis import Comparison
 from methloom_dmr.capture.files import read_sample
 from methloom_dmr.capture.sample import on_one_grid
 from methloom_dmr.capture.table import read_count_table
 from methloom_dmr.placing import cpgs_per_bin, placed
+from methloom_dmr.settings import DmrInputs
 from methloom_dmr.study import covariates
 from methloom_dmr.study.labels import check_labels
 from methloom_dmr.study.screening import screened
@@ -35,7 +36,7 @@ Lanes = dict[str, list[Row]]
 """The rows of each sample."""
 
 
-def load_study(settings: Comparison, job: Job) -> CaptureStudy:
+def load_study(settings: DmrInputs, job: Job) -> CaptureStudy:
     named = covariates.named_covariates(settings.covariates)
     required = ["group", *named] if settings.counts else ["group", "file", *named]
     optional = [column for column in DMR_COLUMNS if column != "file"]
@@ -57,7 +58,7 @@ def load_study(settings: Comparison, job: Job) -> CaptureStudy:
     return study
 
 
-def _groups(sheet: Sheet, settings: Comparison) -> tuple[str, ...]:
+def _groups(sheet: Sheet, settings: DmrInputs) -> tuple[str, ...]:
     groups = sorted({name_key(row["group"]) for row in sheet.rows})
     control, case = name_key(settings.control), name_key(settings.case or "")
     for group in [control, case] if case else [control]:
@@ -89,7 +90,7 @@ def _lanes(sheet: Sheet, groups: Sequence[str], job: Job) -> Lanes:
     return lanes
 
 
-def _counted(settings: Comparison, groups: tuple[str, ...], lanes: Lanes, job: Job) -> CaptureStudy:
+def _counted(settings: DmrInputs, groups: tuple[str, ...], lanes: Lanes, job: Job) -> CaptureStudy:
     """The samples' counts, and which bins are of use."""
     rows = [row for same in lanes.values() for row in same]
     cpgs = None
@@ -196,7 +197,7 @@ def _size_factor(row: Row) -> float | None:
     return factor
 
 
-def _from_files(settings: Comparison, rows: list[Row], job: Job) -> tuple[Grid, Libraries]:
+def _from_files(settings: DmrInputs, rows: list[Row], job: Job) -> tuple[Grid, Libraries]:
     cells = _cells(rows, "file")
     paths = {cell: row.file(cell[0]) for cell, row in cells.items()}
     job.inputs += paths.values()

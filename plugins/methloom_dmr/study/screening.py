@@ -7,8 +7,9 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from methloom.bins.packed import PackedCounts
-from methloom.bins.study import CaptureSample, CaptureStudy, Mask
+from methloom.bins.study import CaptureSample, CaptureStudy
 from methloom.core.analysis import Job
+from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 from methloom.core.errors import InputError
 from methloom.genome.intervals import Integers, densest, tile_sums

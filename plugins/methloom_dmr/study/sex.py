@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from methloom.bins.study import CaptureStudy, Mask
+from methloom.bins.study import CaptureStudy
 from methloom.core.analysis import Job
+from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 from methloom.genome.intervals import moving_sum
 from methloom_dmr.study.covariates import Covariate, is_estimable, residual_df
@@ -63,7 +64,7 @@ def _coverages(study: CaptureStudy, x: Mask, y: Mask, job: Job) -> tuple[Floats,
             poor = density <= np.quantile(density, POOR_SHARE)
         places = np.array([x[bins], y[bins], ~(x[bins] | y[bins])])
         masks = np.vstack([places & poor, places]).astype(np.float32)
-        return np.asarray(masks @ study.background_counts(bins).astype(np.float32).T, float)
+        return np.asarray(masks @ study.coverage(bins).astype(np.float32).T, float)
 
     in_poor, in_all = np.sum(study.map_blocks(sums, job, "Reading sex"), axis=0).reshape(2, 3, -1)
     # Reads in CpG-poor bins follow the copies whatever the methylation, if there are enough.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from methloom.bins.study import Track
+from methloom.core.dmr import Track
 from methloom.core.emissions import Floats
 from methloom.genome.intervals import tile_sums
 
@@ -17,7 +17,7 @@ MEDIAN_CHI_SQUARE, MEDIAN_ERROR = 0.455, 2.5
 """The relative error of a median of n chi-squares is about MEDIAN_ERROR over the root of n."""
 
 
-class Wander(NamedTuple):
+class BackgroundVariation(NamedTuple):
     """Both dispersions are multiples of counting noise."""
 
     near: float
@@ -25,7 +25,7 @@ class Wander(NamedTuple):
     far_tiles: int
 
     @classmethod
-    def of(cls, poor: Track, usual: Floats) -> Wander:
+    def of(cls, poor: Track, usual: Floats) -> BackgroundVariation:
         """From the reads in each tile's poor bins: the sample's, and the controls'."""
 
         def dispersion(tiles: int) -> tuple[float, int]:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from methloom.bins.segments import Segments
-from methloom.bins.study import Mask, Spans
+from methloom.bins.study import Spans
+from methloom.core.dmr import Mask
 from methloom.genome.intervals import Integers, covered
 
 NOTABLE_SHARE, NOTABLE_SAMPLES = 0.2, 3

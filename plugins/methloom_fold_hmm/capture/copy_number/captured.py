@@ -9,14 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from methloom.bins.segments import LEAST_RATIO, Segments
-from methloom.bins.study import CaptureStudy, Mask, Spans, Track
+from methloom.bins.study import CaptureStudy, Spans
 from methloom.core.analysis import Job
+from methloom.core.dmr import Mask, Track
 from methloom.core.emissions import Floats
 from methloom.genome.intervals import Integers, covered, runs_of, tile_sums
 from methloom.threads import in_threads
-from methloom_fold_hmm.background import POOR_SIGNALS, Background
-from methloom_fold_hmm.copy_number.profile import Profile, is_notable
-from methloom_fold_hmm.copy_number.wander import Wander, neighbour_dispersion
+from methloom_fold_hmm.capture.background import POOR_SIGNALS, Background
+from methloom_fold_hmm.capture.copy_number.background_variation import (
+    BackgroundVariation,
+    neighbour_dispersion,
+)
+from methloom_fold_hmm.capture.copy_number.profile import Profile, is_notable
 from methloom_fold_hmm.steps import (
     HEIGHTS,
     SPACING,
@@ -36,9 +40,9 @@ CAUSE_PENALTY = 3.0
 EVEN_ODDS_BASES = 1_000_000
 """A shift this long is as likely to be copy number as methylation; a shorter one, less so."""
 SMALLEST_SHIFT, SIGNIFICANT_Z, MOST_SUPPORT = 0.04, 3.5, 20.0
-PLAIN_WANDER = 1.4
+PLAIN_VARIATION = 1.4
 """A background whose far dispersion is this many times its near one proves no loss alone."""
-WANDER_Z = -7.0, 3.5
+VARIATION_Z = -7.0, 3.5
 """For a loss and for a gain. Methylation is lost over long stretches, and seldom gained."""
 NOISE_TILES, WIDEST_MARGIN = 4, 4
 SAMPLE_BYTES = 150_000_000
@@ -61,7 +65,7 @@ class Shifts(NamedTuple):
     fits: Floats
     """(steps, HEIGHTS): the log-likelihood of the poor bins' reads, for each log copy ratio."""
     tile_variance: float
-    wander: Wander
+    variation: BackgroundVariation
     poor_information: Floats
     """(steps,): the inverse variance of the poor bins' log ratio, by counting noise alone."""
 
@@ -107,7 +111,7 @@ def _tiles(study: CaptureStudy, background: Background, job: Job) -> Tiles:
     edges = np.union1d(np.arange(0, len(grid), width), grid.contig_bounds)
 
     def sums(bins: slice) -> Track:
-        counts = study.background_counts(bins)
+        counts = study.coverage(bins)
         first = edges[slice(*np.searchsorted(edges, [bins.start, bins.stop]))] - bins.start
         reads, poor = (
             np.add.reduceat(each, first, axis=1, dtype=np.float32)
@@ -143,10 +147,13 @@ def _shifts(
     signal = np.array(POOR_SIGNALS)[:, None, None]
     ratios = (1 - signal) * np.exp(HEIGHTS) + signal * np.exp(heights)[:, None]
     fits = binomial_log_odds(reads[:, None], baseline[:, None], odds, ratios).max(axis=0)
-    wander, information = Wander.of(poor, usual_poor), (odds * baseline + 0.5) / (1 + odds)
+    variation, information = (
+        BackgroundVariation.of(poor, usual_poor),
+        (odds * baseline + 0.5) / (1 + odds),
+    )
     tile_variance = 1 / np.median(precisions[precisions > 0])
     return Shifts(
-        steps._replace(height=heights), fits / wander.far, tile_variance, wander, information
+        steps._replace(height=heights), fits / variation.far, tile_variance, variation, information
     )
 
 
@@ -190,11 +197,11 @@ def _log_copies(shifts: Shifts, support: Floats, tiles: Tiles, bin_width: int) -
     logs = np.where(np.abs(path - shifts.own) <= (path != ZERO), heights, HEIGHTS[path])
     # The rich bins share a loss of copies, unless methylation rose there, or fell everywhere else.
     shared = np.where(logs < 0, np.clip(heights, logs, 0), logs)
-    logs = shared if shifts.wander.far > PLAIN_WANDER * shifts.wander.near else logs
-    return np.asarray(logs * _beyond_wander(logs, shifts, tiles.bounds))
+    logs = shared if shifts.variation.far > PLAIN_VARIATION * shifts.variation.near else logs
+    return np.asarray(logs * _beyond_variation(logs, shifts, tiles.bounds))
 
 
-def _beyond_wander(logs: Floats, shifts: Shifts, bounds: Integers) -> Mask:
+def _beyond_variation(logs: Floats, shifts: Shifts, bounds: Integers) -> Mask:
     """Whether each step's run of gains, or of losses, is more than the background does anyway."""
     first, stop, *_ = shifts.steps
     runs = np.cumsum((np.diff(np.sign(logs), prepend=0) != 0) | np.isin(first, bounds)) - 1
@@ -202,8 +209,8 @@ def _beyond_wander(logs: Floats, shifts: Shifts, bounds: Integers) -> Mask:
         np.bincount(runs, each)
         for each in (shifts.poor_information, stop - first, shifts.poor_information * logs)
     )
-    deviations = np.sqrt(shifts.wander.variance(tiles, 1 / information))
-    means, (low, high) = (totals / information)[runs], np.outer(WANDER_Z, deviations[runs])
+    deviations = np.sqrt(shifts.variation.variance(tiles, 1 / information))
+    means, (low, high) = (totals / information)[runs], np.outer(VARIATION_Z, deviations[runs])
     return np.asarray(np.where(logs < 0, means < low, means > high) | (high == 0))
 
 

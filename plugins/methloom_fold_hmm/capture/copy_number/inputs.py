@@ -9,16 +9,17 @@ import numpy as np
 
 from methloom.bins.packed import BLOCK_BINS, stacked
 from methloom.bins.segments import LEAST_RATIO, Segments
-from methloom.bins.study import CaptureStudy, Mask, Spans
+from methloom.bins.study import CaptureStudy, Spans
 from methloom.core.analysis import Job
+from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 from methloom.core.errors import InputError
 from methloom.genome.intervals import Integers, tile_sums
 from methloom.hmm.chain import Chain, evidence_from, normalised
-from methloom_fold_hmm.copy_number.profile import Profile, is_notable
-from methloom_fold_hmm.copy_number.wander import MEDIAN_CHI_SQUARE
+from methloom_fold_hmm.capture.copy_number.background_variation import MEDIAN_CHI_SQUARE
+from methloom_fold_hmm.capture.copy_number.profile import Profile, is_notable
+from methloom_fold_hmm.capture.normalisation import Stretch
 from methloom_fold_hmm.model import Scored
-from methloom_fold_hmm.normalisation import Stretch
 from methloom_fold_hmm.steps import binomial_log_odds
 
 RATIOS = np.array([1, LEAST_RATIO, 0.3, 0.6, 1.5, 2.2, 4])
@@ -114,7 +115,7 @@ class Inputs:
             first, stop = _widened(regions.first, regions.stop, flank, reads.shape[1])
             case, control, case_depth, control_depth = running[:, stop] - running[:, first]
             logs = binomial_log_odds(
-                case, control, case_depth / control_depth, np.exp(regions.log_fold)
+                case, control, case_depth / control_depth, np.exp(regions.effect)
             )
             explained |= logs / self.dispersion > CONVINCING_LOG_ODDS
         return explained

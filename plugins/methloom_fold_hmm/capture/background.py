@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from methloom.bins.packed import Counts
-from methloom.bins.study import CaptureStudy, Mask, Track
+from methloom.bins.study import CaptureStudy
+from methloom.core.dmr import Mask, Track
 from methloom.core.emissions import Floats
 from methloom.genome.intervals import moving_sum
 
@@ -41,7 +42,7 @@ class Background:
         rule = cls(study, (group_depths.mean() / group_depths)[membership].astype(np.float32))
         parts = []
         for bins in blocks:
-            counts = study.background_counts(bins)
+            counts = study.coverage(bins)
             reads = counts.sum(axis=0, dtype=float)
             controls = counts[~study.is_case].sum(axis=0, dtype=float)
             mapped = moving_sum(reads, NEIGHBOURS) > reads

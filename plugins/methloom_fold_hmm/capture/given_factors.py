@@ -6,11 +6,12 @@ have the depth wrong: they are multipliers, or they lack the library size.
 
 import numpy as np
 
-from methloom.bins.study import CaptureStudy, Mask
+from methloom.bins.study import CaptureStudy
 from methloom.core.analysis import Job
+from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 from methloom.report.wording import listed
-from methloom_fold_hmm.normalisation import Stretch
+from methloom_fold_hmm.capture.normalisation import Stretch
 
 SAMPLE_TOLERANCE, GROUP_TOLERANCE = np.log(1.6), np.log(1.1)
 SHARED = 0.65

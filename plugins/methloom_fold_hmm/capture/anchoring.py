@@ -9,10 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from methloom.bins.study import Mask
+from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 from methloom.genome.intervals import Integers, densest, tile_sums
-from methloom_fold_hmm.normalisation import LEVEL_VALUES, LEVELS, TILE, Levels, SizeFactors, Stretch
+from methloom_fold_hmm.capture.normalisation import (
+    GRADE_VALUES,
+    GRADES,
+    TILE,
+    Grades,
+    SizeFactors,
+    Stretch,
+)
 from methloom_fold_hmm.steps import density, fit_steps
 
 STEP_PENALTY, TILE_CAP, BANDWIDTH = 4.0, 20.0, 0.05
@@ -32,21 +39,21 @@ class Anchor(NamedTuple):
 
 
 def anchored(
-    sizes: SizeFactors, stretch: Stretch, levels: Levels, membership: Integers
+    sizes: SizeFactors, stretch: Stretch, grades: Grades, membership: Integers
 ) -> tuple[SizeFactors, list[Anchor]]:
     """`sizes` suit each group on its own. These put each group of cases on the controls' scale."""
     sizes, anchors = replace(sizes, curves=sizes.curves.copy()), []
     for group in range(1, membership.max() + 1):
-        anchors.append(_anchor(sizes, stretch, levels, membership == 0, membership == group))
+        anchors.append(_anchor(sizes, stretch, grades, membership == 0, membership == group))
     sizes.curves[:] /= np.exp(np.log(sizes.curves).mean(axis=1, keepdims=True))
     return sizes, anchors
 
 
 def _anchor(
-    sizes: SizeFactors, stretch: Stretch, levels: Levels, controls: Mask, cases: Mask
+    sizes: SizeFactors, stretch: Stretch, grades: Grades, controls: Mask, cases: Mask
 ) -> Anchor:
     """Rescales the cases' curves in place."""
-    scaled = stretch.counts / sizes.exposure(stretch, levels)
+    scaled = stretch.counts / sizes.exposure(stretch, grades)
     sides = [scaled[controls], scaled[cases]]
     tiles = [tile_sums(side, TILE) for side in sides]
     control, case = (each.mean(axis=0) for each in tiles)
@@ -55,10 +62,10 @@ def _anchor(
     raw = np.log((case[rich] + 0.25) / (control[rich] + 0.25))
 
     ratios, trends = raw.copy(), []
-    for level in levels[1:]:
-        tile_levels = level[np.minimum(np.flatnonzero(rich) * TILE + TILE // 2, len(level) - 1)]
-        trends.append(_trend(ratios, tile_levels))
-        ratios -= trends[-1][tile_levels]
+    for grade in grades[1:]:
+        tile_grades = grade[np.minimum(np.flatnonzero(rich) * TILE + TILE // 2, len(grade) - 1)]
+        trends.append(_trend(ratios, tile_grades))
+        ratios -= trends[-1][tile_grades]
     modes, masses = _modes(ratios, _precisions([each[:, rich] for each in tiles]))
 
     chosen, floor = int(masses.argmax()), np.zeros(2)
@@ -73,16 +80,16 @@ def _anchor(
 
     for curve, trend in zip(sizes.curves[1:], trends, strict=True):
         curve[cases] *= np.exp(trend)
-    factors = np.full(LEVELS, np.exp(modes[chosen]))
+    factors = np.full(GRADES, np.exp(modes[chosen]))
     if stretch.is_background is not None:
         # Efficiency scales only what stands above the background.
         left = [
-            trend[level[in_background]] for trend, level in zip(trends, levels[1:], strict=True)
+            trend[grade[in_background]] for trend, grade in zip(trends, grades[1:], strict=True)
         ]
         at_floor = floor[1] / floor[0] / np.exp(sum(each.mean() for each in left if len(each)))
-        abundance = np.mean(LEVEL_VALUES[levels[0, in_background]]) if in_background.any() else 0
+        abundance = np.mean(GRADE_VALUES[grades[0, in_background]]) if in_background.any() else 0
         shares, rich_share = (
-            (abundance / LEVEL_VALUES).clip(max=1),
+            (abundance / GRADE_VALUES).clip(max=1),
             abundance * TILE / np.median(richer[rich]),
         )
         factors *= (at_floor / factors) ** (
@@ -93,16 +100,16 @@ def _anchor(
     return Anchor(others.sum(), (modes[others.argmax()] - modes[chosen]) * others.any())
 
 
-def _trend(ratios: Floats, levels: Levels) -> Floats:
-    """(LEVELS,): Huber's mean of the ratios in strata of a covariate, interpolated."""
+def _trend(ratios: Floats, grades: Grades) -> Floats:
+    """(GRADES,): Huber's mean of the ratios in strata of a covariate, interpolated."""
     count = int(np.clip(len(ratios) // STRATUM_TILES, 1, STRATA))
-    edges = np.quantile(levels, np.arange(1, count) / count)
-    strata = np.unique(np.searchsorted(edges, levels), return_inverse=True)[1]
+    edges = np.quantile(grades, np.arange(1, count) / count)
+    strata = np.unique(np.searchsorted(edges, grades), return_inverse=True)[1]
     sizes = np.bincount(strata)
     means = np.bincount(strata, ratios) / sizes
     for _ in range(5):
         means += np.bincount(strata, np.clip(ratios - means[strata], -OUTLYING, OUTLYING)) / sizes
-    return np.interp(np.arange(LEVELS), np.bincount(strata, levels) / sizes, means)
+    return np.interp(np.arange(GRADES), np.bincount(strata, grades) / sizes, means)
 
 
 def _precisions(groups: list[Floats]) -> Floats:

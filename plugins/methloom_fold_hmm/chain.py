@@ -4,14 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from methloom.bins.study import Mask, Track
-from methloom.compiled.jit import jit
+from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 from methloom.genome.intervals import Integers, members, runs_of
 from methloom.hmm.chain import Chain, Expectations, normalised
-from methloom_fold_hmm.design import Design
-from methloom_fold_hmm.noise import TYPICAL_LENGTH, WindowNoise
-from methloom_fold_hmm.normalisation import LEVEL_VALUES, Levels, SizeFactors
 
 STATES = 5
 SAME, HYPO, HYPER = 0, slice(1, 3), slice(3, 5)
@@ -22,7 +18,9 @@ ENTRY = 2e-4, 1e-2
 wide change is not cut up by single bins."""
 PRIOR_MOVES = np.array([16, 2, 182])
 """Imagined steps from a changed state: to no change, to its sibling, and to itself."""
-FAINT = 0.05
+EM_STEPS = 2
+LEAST_PROBABILITY = 0.05
+"""Of a change, for a candidate region."""
 EDGE, CORE = 0.4, 0.75
 """A region, and the core of it that is tested, end where the probability of a change falls to these
 shares of its peak."""
@@ -48,60 +46,14 @@ def fold_chain(seen: Expectations | None = None) -> Chain:
     return Chain(normalised(np.array([exit, *entries])), transition)
 
 
-class Scanner(NamedTuple):
-    """Turns scaled counts into the evidence for each fold change, for one comparison.
-
-    A bin's contrast over its own mean is free of its unknown affinity. It is taken as normal, with
-    the share of a typical window's information that falls to one bin.
-    """
-
-    pooling: Track
-    """(samples,): the weights of the mean."""
-    contrast: Track
-    """(samples,)"""
-    shifts: Track
-    """(states,): the expected contrast over the mean, in each state."""
-    information: Track
-    """(levels,): a bin's information per unit of its mean."""
-
-    @classmethod
-    def of(
-        cls, design: Design, truth: Design, noise: WindowNoise, sizes: SizeFactors, folds: Floats
-    ) -> Scanner:
-        """A decoy's contrast is scaled to the variance of the `truth`'s, and scanned alike."""
-        means = sizes.by_abundance.astype(float) * LEVEL_VALUES * TYPICAL_LENGTH
-        information = noise.information(means, truth) / (LEVEL_VALUES * TYPICAL_LENGTH)
-        typical_total = np.expm1(np.median(noise.log_totals)) + 1
-        weights = noise.regression.weights(sizes.depth[:, None] * typical_total / sizes.depth.sum())
-        contrast, true = (each.project(weights, weights).contrast for each in (design, truth))
-        contrast *= np.sqrt(np.sum(true**2 / weights) / np.sum(contrast**2 / weights))
-        pooling = weights * (truth.cases | truth.controls)[:, None]
-        pooling /= pooling.sum()
-        shifts = (folds - 1) / (1 + np.sum(pooling * truth.labels[-1]) * (folds - 1))
-        arrays = pooling, contrast, shifts, information
-        return cls(*(each.ravel().astype(np.float32) for each in arrays))
-
-    def evidence(self, scaled: Track, levels: Levels) -> Floats:
-        """(bins, states), relative to no change."""
-        logs = np.empty((len(levels), STATES), np.float32)
-        _log_evidence(scaled, levels, self, logs)
-        return np.exp(logs, out=logs).astype(np.float64)
-
-
-@jit
-def _log_evidence(scaled: Track, levels: Levels, scanner: Scanner, logs: Track) -> None:
-    pooling, contrast, shifts, information = scanner
-    samples, bins = scaled.shape
-    means, differences = np.zeros(bins, np.float32), np.zeros(bins, np.float32)
-    for sample in range(samples):
-        for t in range(bins):
-            means[t] += pooling[sample] * scaled[sample, t]
-            differences[t] += contrast[sample] * scaled[sample, t]
-    for t in range(bins):
-        for state in range(STATES):
-            shift = shifts[state]
-            log = information[levels[t]] * shift * (differences[t] - shift * means[t] / 2)
-            logs[t, state] = min(max(log, -BIN_EVIDENCE_LIMIT), BIN_EVIDENCE_LIMIT)
+def improved_chain(
+    chain: Chain, evidence: Floats, bounds: Integers, persistence: Floats | None = None
+) -> tuple[Chain, Floats]:
+    """The chain after some steps of EM, and the posterior of the last."""
+    for _ in range(EM_STEPS):
+        posterior, seen = chain.posterior(evidence, bounds, persistence)
+        chain = fold_chain(seen)
+    return chain, posterior
 
 
 class Candidates(NamedTuple):
@@ -115,11 +67,13 @@ class Candidates(NamedTuple):
 
 
 def candidates(posterior: Floats, bounds: Integers) -> Candidates:
-    """The peaks of the probability of a loss, and of a gain, wherever that is more than faint."""
+    """The peaks of the probability of a loss, and of a gain."""
     found = []
     for states in HYPO, HYPER:
         probability = posterior[:, states.start] + posterior[:, states.start + 1]
-        bins, _, relative, _ = _peaks(probability, *runs_of(probability > FAINT, bounds))
+        bins, _, relative, _ = _peaks(
+            probability, *runs_of(probability > LEAST_PROBABILITY, bounds)
+        )
         inside = np.zeros(len(probability), bool)
         inside[bins] = relative > EDGE
         first, stop = runs_of(inside, bounds)

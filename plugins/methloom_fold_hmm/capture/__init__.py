@@ -1,0 +1,1 @@
+"""What is particular to captured reads: size factors, copy number, and their evidence."""
