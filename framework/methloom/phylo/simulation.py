@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from methloom.compiled.jit import inline, jit
 from methloom.core.data import STATES, ReadCounts, Tree
-from methloom.core.lineage import Floats, FrequencyPrior, IslandProcess, Process
+from methloom.core.lineage import Floats, FrequencyPrior, IslandProcess, Process, SiteProcess
 from methloom.core.priors import Beta, LogNormal, Prior
 from methloom.core.sampling import Posterior
 from methloom.phylo.branch_factors import IWE_RATE, log_branch_factors
@@ -84,7 +84,7 @@ def simulate_states(
         expected_events *= rng.gamma(spread**-2, spread**2, len(lengths))
     if isinstance(process, IslandProcess):
         frequencies = {0: drawn_frequencies(process.root_prior, len(offsets) - 1, rng)}
-    else:
+    elif isinstance(process, SiteProcess):
         shared = np.array(process.frequencies or [values[f"frequency_{state}"] for state in STATES])
         frequencies = {0: np.tile(shared, (len(offsets) - 1, 1))}
         rates /= change_rate(kernels, shared, parameters)
