@@ -1,15 +1,13 @@
-"""From a study to what a sampler sees: calling states and, if need be, inferring the tree."""
+"""From a study to what a sampler sees: calling states."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from methloom.core.analysis import Job
-from methloom.core.configuration import build
 from methloom.core.data import CalledStates, ReadCounts, Study
 from methloom.core.errors import InputError
-from methloom.core.lineage import Evidence, Floats, Model, StateCaller, StateEvidence, is_observed
+from methloom.core.lineage import Evidence, Floats, StateCaller, StateEvidence, is_observed
 from methloom.report.wording import listed
 from methloom_lineage.study.purity import purified
 
@@ -22,26 +20,6 @@ class Prepared(NamedTuple):
 
     def evidence(self) -> Evidence:
         return Evidence(self.study.tree, self.study.islands, self.calls.likelihoods)
-
-
-def prepared(
-    study: Study, caller: StateCaller, outgroup: Sequence[str], seed: int, job: Job
-) -> Prepared:
-    if study.tree_is_known:
-        return Prepared(study, calls_of(study, caller, job), None)
-
-    from methloom.topology.inference import check_tips, infer_tree
-
-    names = study.tree.names
-    check_tips(names[1:], outgroup)
-    calls = calls_of(study, caller, job)
-    tips = {names[node]: calls.likelihoods[node] for node in range(1, len(names))}
-    process = build(job.registry.get(Model, "sse-only"), {}, job.registry).process()
-    tree, support = infer_tree(process, tips, study.islands, outgroup, seed, job)
-    place = {name: node for node, name in enumerate(tree.names)}
-    samples = tuple(replace(each, node=place[names[each.node]]) for each in study.samples)
-    calls = replace(calls, likelihoods={place[name]: each for name, each in tips.items()})
-    return Prepared(replace(study, tree=tree, samples=samples, tree_is_known=True), calls, support)
 
 
 def calls_of(study: Study, caller: StateCaller, job: Job) -> StateEvidence:
@@ -69,7 +47,7 @@ def calls_of(study: Study, caller: StateCaller, job: Job) -> StateEvidence:
         )
     if uncalled := [study.tree.names[node] for node in likelihoods if node not in informative]:
         job.warn(f"No CpG's state could be called at {listed(uncalled)}.")
-    return replace(calls, likelihoods=informative if study.tree_is_known else likelihoods)
+    return replace(calls, likelihoods=informative)
 
 
 def digest(study: Study) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-TWINS = "lineage/test_likelihood.py", "lineage/test_topology.py", "dmr/test_kernels.py"
+TWINS = "lineage/test_likelihood.py", "dmr/test_kernels.py"
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is an x86 extension")

@@ -5,7 +5,7 @@ from itertools import takewhile
 from threading import Event
 
 from methloom.calls.cytosines import cpg_rows
-from methloom.calls.sites import AMBIGUOUS, Observed, Pairing, could_be_cpgs
+from methloom.calls.sites import Observed, Pairing, could_be_cpgs, count_ambiguous
 from methloom.calls.windows import OUTSIDE, Windows
 from methloom.core.analysis import Job
 from methloom.core.data import Islands, ReadCounts
@@ -33,11 +33,7 @@ def counts_in_windows(
     """A site is a CpG of a window that at least one sample covers."""
     observed = dict(enumerate(_read_all(streams, windows, job)))
     pairing = Pairing(list(observed.values()), streams[0][0].reading, job)
-    if not streams[0][0].reference and not could_be_cpgs(pairing.bases):
-        raise InputError(
-            "the samples' positions do not line up as CpGs: some files seem to be off by one. "
-            "Name their dialect in the sheet's 'format' column; --reference shows which they are."
-        )
+    pairing.check(streams[0][0].reference, job)
     sites = pairing.cpgs[windows.hold(pairing.cpgs)]
     if not len(sites):
         cause = "no sample covers a CpG in these regions. Are they of the same assembly?"
@@ -46,16 +42,12 @@ def counts_in_windows(
     check_size(len(sites), len(streams))
     if note := windows.contigs.respelling_note(windows.path.name):
         job.note(note)
-    if pairing.assumed_runs:
-        job.note("Without --reference, neighbouring positions were paired as a CpG's C and G.")
 
     def at_sites(index: int) -> ReadCounts:
         source, sample = streams[index][0], observed.pop(index)
         counts, ambiguous, outside = pairing.counts(sample, sites)
-        source.dropped.update({AMBIGUOUS: ambiguous, OUTSIDE: outside})
-        if ambiguous:
-            source.notes.add(f"Rows {AMBIGUOUS} were left out.")
-            source.losses[f"Rows left out, {AMBIGUOUS}"] = ambiguous / len(sample.keys)
+        source.dropped[OUTSIDE] += outside
+        count_ambiguous(source, ambiguous, len(sample.keys))
         return counts
 
     bytes_each = BYTES_PER_BASE * len(pairing.bases)

@@ -61,7 +61,7 @@ def diagnosis(head: Head) -> str:
     if widths and len(row) == 4 and all(0 <= width <= 2 for width in widths):
         return (
             "is a bedGraph of neither levels nor counts. Use Bismark's .bismark.cov.gz, or the "
-            "_CpG.bedGraph that MethylDackel writes without --fraction, --counts or --logit."
+            "_CpG.bedGraph that MethylDackel writes without '--counts' or '--logit'."
         )
     if widths and min(widths) > 3:
         return (

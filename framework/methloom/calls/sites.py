@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from methloom.core.analysis import Job
 from methloom.core.data import ReadCounts
 from methloom.core.errors import InputError
-from methloom.core.readers import REVERSE, UNSTRANDED, Cytosines, Reading
+from methloom.core.readers import REVERSE, UNSTRANDED, Cytosines, Reading, Source
 from methloom.threads import in_threads
 
 Keys = NDArray[np.int64]
@@ -97,6 +97,13 @@ def could_be_cpgs(bases: Keys) -> bool:
     return bool(triples < 0.18 * pairs + np.sqrt(pairs) + 10)
 
 
+def count_ambiguous(source: Source, ambiguous: int, rows: int) -> None:
+    source.dropped[AMBIGUOUS] += ambiguous
+    if ambiguous:
+        source.notes.add(f"Rows {AMBIGUOUS} were left out.")
+        source.losses[f"Rows left out, {AMBIGUOUS}"] = ambiguous / rows
+
+
 class Pairing:
     """Which CpG each cytosine of a study belongs to.
 
@@ -128,6 +135,30 @@ class Pairing:
             self._cpgs[((lengths > 1) & (lengths & 1 == 1))[runs]] = NO_CPG
         paired = np.delete(self._cpgs, np.searchsorted(self.bases, known_bases))
         self.cpgs = distinct(known, paired[paired != NO_CPG])
+
+    def check(self, reference: Path | None, job: Job) -> None:
+        if not reference and not could_be_cpgs(self.bases):
+            raise InputError(
+                "the samples' positions do not line up as CpGs: some files seem to be off by one. "
+                "Name their dialect in the sheet's 'format' column; --reference shows which."
+            )
+        if self.assumed_runs:
+            job.note("Without --reference, neighbouring positions were paired as a CpG's C and G.")
+
+    def covered(
+        self, sample: Observed, source: Source
+    ) -> tuple[NDArray[np.uint32], NDArray[np.unsignedinteger], NDArray[np.unsignedinteger]]:
+        """The sample's CpGs, as rising indices into `cpgs`, and its methylated reads and depths."""
+        cpgs = self.cpgs_of(sample)
+        rows = np.argsort(cpgs, kind="stable")[np.count_nonzero(cpgs == NO_CPG) :]
+        count_ambiguous(source, len(cpgs) - len(rows), len(cpgs))
+        cpgs = cpgs[rows]
+        lasts = np.flatnonzero(np.diff(cpgs, append=NO_CPG))
+        methylated, depth = (
+            narrow(np.diff(reads[rows].cumsum(dtype=np.int64)[lasts], prepend=0))
+            for reads in (sample.methylated, sample.depth)
+        )
+        return np.searchsorted(self.cpgs, cpgs[lasts]).astype(np.uint32), methylated, depth
 
     def cpgs_of(self, sample: Observed) -> Keys:
         """Each row's CpG, or `NO_CPG`."""

@@ -11,7 +11,7 @@ TEXT_COLUMNS = frozenset(
     {
         *("node", "parent", "island", "sample", "other", "group", "chrom"),
         *("gene", "genes", "nearest_gene", "parameter", "model", "method", "direction"),
-        "name",
+        *("name", "cell_type"),
         *("from_node", "other_branch", "global_call"),
     }
 )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from methloom.core.data import Tree
 
-PLAIN_LABEL = re.compile(r"[A-Za-z0-9_.]+")
+PLAIN_LABEL = re.compile(r"[A-Za-z0-9_.]*")
 
 
 def newick(tree: Tree, lengths: Sequence[float], comments: Sequence[str] | None = None) -> str:
@@ -26,6 +26,8 @@ def nexus(
     """With each node's annotations in the form that FigTree reads."""
     comments = [
         "[&" + ",".join(f"{key}={_value(value)}" for key, value in each.items()) + "]"
+        if each
+        else ""
         for each in annotations
     ]
     return f"#NEXUS\nbegin trees;\n\ttree lineage = [&R] {newick(tree, lengths, comments)}\nend;"

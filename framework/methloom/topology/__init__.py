@@ -1,1 +1,0 @@
-"""Inferring a tree from its sampled tips: a distance start, a likelihood search, and a root."""

@@ -1,0 +1,1 @@
+"""The default tree builder: neighbour joining on covariances, refined by likelihood."""
