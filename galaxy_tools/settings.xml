@@ -183,6 +183,21 @@
                             </param>
                         </when>
                     </conditional>
+                    <conditional name="tree_builder">
+                        <param name="name" type="select" label="Tree builder" help="How the tree is inferred, if none is given.">
+                            <option value="covariance" selected="true">covariance: Neighbour joining on weighted covariances; small studies are refined by likelihood</option>
+                        </param>
+                        <when value="covariance">
+                            <param name="single_cells" type="select" label="Single cells" help="Whether the samples are single cells, whose types are kept apart from their lineage. By default, they are if they have under 4 reads at a covered CpG.">
+                                <option value="auto" selected="true">auto</option>
+                                <option value="yes">yes</option>
+                                <option value="no">no</option>
+                            </param>
+                            <param name="replicates" type="integer" optional="true" label="Replicates" help="Resamples of the genome, for support; by default 100, or 20 beyond 2,500 samples.">
+                                <validator type="in_range" min="20" max="10000"/>
+                            </param>
+                        </when>
+                    </conditional>
                     <conditional name="sampler">
                         <param name="name" type="select" label="Sampler" help="How the model is fitted.">
                             <option value="_automatic" selected="true">Automatic</option>
@@ -541,6 +556,21 @@
                             </param>
                             <param name="min_depth" type="integer" value="5" label="Minimum depth" help="A CpG with fewer reads is missing.">
                                 <validator type="in_range" min="1"/>
+                            </param>
+                        </when>
+                    </conditional>
+                    <conditional name="tree_builder">
+                        <param name="name" type="select" label="Tree builder" help="How the tree is inferred, if none is given.">
+                            <option value="covariance" selected="true">covariance: Neighbour joining on weighted covariances; small studies are refined by likelihood</option>
+                        </param>
+                        <when value="covariance">
+                            <param name="single_cells" type="select" label="Single cells" help="Whether the samples are single cells, whose types are kept apart from their lineage. By default, they are if they have under 4 reads at a covered CpG.">
+                                <option value="auto" selected="true">auto</option>
+                                <option value="yes">yes</option>
+                                <option value="no">no</option>
+                            </param>
+                            <param name="replicates" type="integer" optional="true" label="Replicates" help="Resamples of the genome, for support; by default 100, or 20 beyond 2,500 samples.">
+                                <validator type="in_range" min="20" max="10000"/>
                             </param>
                         </when>
                     </conditional>
@@ -918,6 +948,21 @@
                             </param>
                             <param name="min_depth" type="integer" value="5" label="Minimum depth" help="A CpG with fewer reads is missing.">
                                 <validator type="in_range" min="1"/>
+                            </param>
+                        </when>
+                    </conditional>
+                    <conditional name="tree_builder">
+                        <param name="name" type="select" label="Tree builder" help="How the tree is inferred, if none is given.">
+                            <option value="covariance" selected="true">covariance: Neighbour joining on weighted covariances; small studies are refined by likelihood</option>
+                        </param>
+                        <when value="covariance">
+                            <param name="single_cells" type="select" label="Single cells" help="Whether the samples are single cells, whose types are kept apart from their lineage. By default, they are if they have under 4 reads at a covered CpG.">
+                                <option value="auto" selected="true">auto</option>
+                                <option value="yes">yes</option>
+                                <option value="no">no</option>
+                            </param>
+                            <param name="replicates" type="integer" optional="true" label="Replicates" help="Resamples of the genome, for support; by default 100, or 20 beyond 2,500 samples.">
+                                <validator type="in_range" min="20" max="10000"/>
                             </param>
                         </when>
                     </conditional>
@@ -1762,6 +1807,21 @@
                             </param>
                             <param name="min_depth" type="integer" value="5" label="Minimum depth" help="A CpG with fewer reads is missing.">
                                 <validator type="in_range" min="1"/>
+                            </param>
+                        </when>
+                    </conditional>
+                    <conditional name="tree_builder">
+                        <param name="name" type="select" label="Tree builder" help="How the tree is inferred, if none is given.">
+                            <option value="covariance" selected="true">covariance: Neighbour joining on weighted covariances; small studies are refined by likelihood</option>
+                        </param>
+                        <when value="covariance">
+                            <param name="single_cells" type="select" label="Single cells" help="Whether the samples are single cells, whose types are kept apart from their lineage. By default, they are if they have under 4 reads at a covered CpG.">
+                                <option value="auto" selected="true">auto</option>
+                                <option value="yes">yes</option>
+                                <option value="no">no</option>
+                            </param>
+                            <param name="replicates" type="integer" optional="true" label="Replicates" help="Resamples of the genome, for support; by default 100, or 20 beyond 2,500 samples.">
+                                <validator type="in_range" min="20" max="10000"/>
                             </param>
                         </when>
                     </conditional>
