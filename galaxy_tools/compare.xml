@@ -13,12 +13,12 @@
         <expand macro="extras"/>
     </inputs>
     <outputs>
-        <expand macro="result" name="lengths" file="lengths.tsv" label="branch lengths by method"/>
-        <expand macro="result" name="models" file="models.tsv" label="models"/>
+        <expand macro="result" name="lengths" file="lengths.tsv" label="Branch lengths by method"/>
+        <expand macro="result" name="models" file="models.tsv" label="Models"/>
         <expand macro="common_results"/>
     </outputs>
     <tests>
-        <test expect_num_outputs="5">
+        <test expect_num_outputs="6">
             <expand macro="test_states"/>
             <conditional name="method">
                 <param name="preset" value="_automatic"/>

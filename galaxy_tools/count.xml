@@ -8,12 +8,14 @@
     </expand>
     <expand macro="run" analysis="count" out="sample.bins"/>
     <inputs>
-        <param name="file" type="data" format="@READS@" label="Aligned reads" help="BAM, CRAM or BED. Choose a collection to count all of its samples side by side."/>
+        <param name="file" type="data" format="data" label="Aligned reads" help="BAM, CRAM or BED. Choose a collection to count all of its samples side by side."/>
         <expand macro="genome" help="Only CRAM files need it."/>
         <expand macro="count_settings"/>
     </inputs>
     <outputs>
-        <data name="counts" format="binary" from_work_dir="sample.bins" label="${tool.name} on ${on_string}: bin counts"/>
+        <data name="counts" format="binary" from_work_dir="sample.bins" label="Bin counts: ${tool.name} on ${on_string}">
+            <expand macro="build"/>
+        </data>
     </outputs>
     <tests>
         <test expect_num_outputs="1">

@@ -2,8 +2,18 @@
     <description>finds differentially methylated regions in MBD-seq or MeDIP-seq</description>
     <macros>
         <import>macros.xml</import>
+        <!-- Galaxy would preselect one collection for both groups if they were not called optional.
+             `min` still keeps the form from being submitted without them. -->
+        <xml name="group" tokens="name,label">
+            <param name="@NAME@" type="data_collection" collection_type="@LISTS@" format="data" optional="true" min="1" label="@LABEL@" help="Both groups are needed. Aligned reads, or the output of methloom count."/>
+        </xml>
         <xml name="groups_in_sheet">
-            <param name="sheet" type="data" format="tabular,csv,tsv,txt,xlsx" label="Sample sheet" help="Columns sample and group. See the help below."/>
+            <param name="sheet" type="data" format="data" label="Sample sheet" help="Columns sample and group. See the help below.">
+                <expand macro="offering">
+                    <expand macro="tables"/>
+                    <filter type="add_value" value="xlsx"/>
+                </expand>
+            </param>
             <expand macro="typed_name" name="control" label="Control group" help="As the sheet spells it."/>
             <expand macro="typed_name" name="case" optional="true" label="Case group" help="By default, every other group of the sheet is compared with the control."/>
         </xml>
@@ -28,17 +38,22 @@
                 <option value="table">A table of counts and a sample sheet</option>
             </param>
             <when value="groups">
-                <param name="control_files" type="data_collection" collection_type="list" format="@READS@" label="Control samples" help="Aligned reads, or the output of methloom count."/>
+                <expand macro="group" name="control_files" label="Control samples"/>
                 <expand macro="typed_name" name="control" value="control" label="Name of the control group"/>
-                <param name="case_files" type="data_collection" collection_type="list" format="@READS@" label="Case samples"/>
+                <expand macro="group" name="case_files" label="Case samples"/>
                 <expand macro="typed_name" name="case" value="case" label="Name of the case group"/>
             </when>
             <when value="sheet">
-                <param name="files" type="data_collection" collection_type="list" format="@READS@" label="All samples" help="Aligned reads, or the output of methloom count."/>
+                <expand macro="samples" label="All samples" help="Aligned reads, or the output of methloom count."/>
                 <expand macro="groups_in_sheet"/>
             </when>
             <when value="table">
-                <param name="counts" type="data" format="tabular,tabular.gz,csv,tsv" label="Table of counts" help="Columns chrom, start and end, then the raw counts of each sample."/>
+                <param name="counts" type="data" format="data" label="Table of counts" help="Columns chrom, start and end, then the raw counts of each sample.">
+                    <expand macro="offering">
+                        <expand macro="tables"/>
+                        <expand macro="intervals"/>
+                    </expand>
+                </param>
                 <expand macro="groups_in_sheet"/>
             </when>
         </conditional>
@@ -47,28 +62,29 @@
         <expand macro="extras"/>
     </inputs>
     <outputs>
-        <expand macro="results" name="tracks" suffix="bw" format="bigwig" label="tracks">
+        <expand macro="results" name="tracks" suffix="bw" format="bigwig" label="Tracks">
+            <discover_datasets pattern="(?P&lt;designation&gt;.+)\.bw@(?P&lt;dbkey&gt;.+)$" format="bigwig" directory="results"/>
             <filter>method['advanced']['tracks']</filter>
         </expand>
-        <expand macro="result" name="gene_results" file="genes.tsv" label="genes">
+        <expand macro="result" name="gene_results" file="genes.tsv" label="Genes">
             <filter>genes</filter>
         </expand>
-        <expand macro="result" name="region_results" file="regions.tsv" label="tests of your regions">
+        <expand macro="result" name="region_results" file="regions.tsv" label="Tests of your regions">
             <filter>regions and method['advanced']['caller']['name'] != 'bimmer'</filter>
         </expand>
-        <expand macro="result" name="copy_number" file="copy_number.tsv" label="copy number">
+        <expand macro="result" name="copy_number" file="copy_number.tsv" label="Copy number">
             <filter>method['advanced']['caller']['name'] != 'bimmer'</filter>
         </expand>
-        <expand macro="result" name="dmr_samples" file="dmr_samples.tsv" label="regions by samples">
+        <expand macro="result" name="dmr_samples" file="dmr_samples.tsv" label="Regions by samples">
             <filter>method['advanced']['caller']['name'] != 'bimmer'</filter>
         </expand>
-        <expand macro="result" name="dmrs_bed" file="dmrs.bed" format="bed" label="regions (BED)"/>
-        <expand macro="result" name="dmrs" file="dmrs.tsv" label="regions"/>
+        <expand macro="result" name="dmrs_bed" file="dmrs.bed" format="bed" label="Regions (BED)"/>
+        <expand macro="result" name="dmrs" file="dmrs.tsv" label="Regions"/>
         <expand macro="common_results"/>
     </outputs>
     <tests>
         <!-- Two groups with no sheet, whose names a shell would run. -->
-        <test expect_num_outputs="7">
+        <test expect_num_outputs="8">
             <conditional name="design">
                 <param name="source" value="groups"/>
                 <param name="control_files">
@@ -97,7 +113,7 @@
                 <has_text text="it's &quot;T&quot; $(id) (n = 2) against control (n = 2)"/>
             </assert_stdout>
         </test>
-        <test expect_num_outputs="9">
+        <test expect_num_outputs="10">
             <conditional name="design">
                 <param name="source" value="table"/>
                 <param name="counts" value="counts.tsv" ftype="tabular"/>

@@ -8,7 +8,7 @@
     </expand>
     <expand macro="run" analysis="import" out="sample.cpg"/>
     <inputs>
-        <param name="file" type="data" format="@CALLS@" label="Methylation calls or reads" help="Choose a collection to import all of its samples side by side."/>
+        <param name="file" type="data" format="data" label="Methylation calls or reads" help="Choose a collection to import all of its samples side by side."/>
         <param name="format" type="select" optional="true" label="Format" help="Leave empty to have it recognised from the content.">
             <expand macro="count_formats"/>
         </param>
@@ -16,7 +16,9 @@
         <expand macro="import_settings"/>
     </inputs>
     <outputs>
-        <data name="counts" format="binary" from_work_dir="sample.cpg" label="${tool.name} on ${on_string}: CpG counts"/>
+        <data name="counts" format="binary" from_work_dir="sample.cpg" label="CpG counts: ${tool.name} on ${on_string}">
+            <expand macro="build"/>
+        </data>
     </outputs>
     <tests>
         <test expect_num_outputs="1">

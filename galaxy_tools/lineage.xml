@@ -16,33 +16,37 @@
         </expand>
     </inputs>
     <outputs>
-        <expand macro="results" name="traces" suffix="log" format="tabular" label="traces">
+        <expand macro="results" name="traces" suffix="log" format="tabular" label="Traces">
             <expand macro="if_chosen" name="traces"/>
         </expand>
-        <expand macro="result" name="nexus" file="tree.nex" format="nex" label="annotated tree">
+        <expand macro="result" name="nexus" file="tree.nex" format="nex" label="Annotated tree">
             <expand macro="if_chosen" name="nexus"/>
         </expand>
-        <expand macro="result" name="site_states" file="site_states.tsv.gz" format="tabular.gz" label="states of each CpG">
+        <expand macro="result" name="site_states" file="site_states.tsv.gz" format="tabular.gz" label="States of each CpG">
             <filter>method['advanced'].get('site_states')</filter>
         </expand>
-        <expand macro="result" name="fitted_tree" file="tree.nwk" format="newick" label="tree"/>
-        <expand macro="result" name="parameters" file="parameters.tsv" label="parameters"/>
-        <expand macro="result" name="events_bed" file="events.bed" format="bed" label="switches (BED)">
+        <expand macro="result" name="fitted_tree" file="tree.nwk" format="newick" label="Tree"/>
+        <expand macro="result" name="parameters" file="parameters.tsv" label="Parameters"/>
+        <!-- As bed6, which the next run's form does not preselect as its regions. -->
+        <expand macro="result" name="events_bed" file="events.bed" format="bed6" label="Switches (BED)">
             <expand macro="if_events"/>
         </expand>
-        <expand macro="result" name="events" file="events.tsv" label="switches">
+        <expand macro="result" name="events" file="events.tsv" label="Switches">
             <expand macro="if_events"/>
         </expand>
-        <expand macro="result" name="branches" file="branches.tsv" label="branches"/>
+        <expand macro="result" name="branches" file="branches.tsv" label="Branches"/>
         <expand macro="common_results"/>
     </outputs>
     <tests>
         <!-- No sheet, a typed tree, islands from a built-in genome, and names that a shell would run. -->
-        <test expect_num_outputs="7">
+        <test expect_num_outputs="8">
             <expand macro="test_cells"/>
             <conditional name="tree_source">
                 <param name="source" value="typed"/>
                 <param name="newick" value="('B cell','it''s &quot;T&quot; $(id)')stem;"/>
+            </conditional>
+            <conditional name="regions_source">
+                <param name="source" value="genome"/>
             </conditional>
             <conditional name="genome">
                 <param name="source" value="built_in"/>
@@ -59,7 +63,8 @@
                     <has_text text="'it''s &quot;T&quot; $(id)':"/>
                 </assert_contents>
             </output>
-            <output name="events_bed" ftype="bed">
+            <output name="events_bed" ftype="bed6">
+                <metadata name="dbkey" value="tiny"/>
                 <assert_contents>
                     <has_line_matching expression="chr1\t\d+\t\d+\t.*\|hyp(o|er)\t\d+\t\."/>
                 </assert_contents>
@@ -73,7 +78,7 @@
             <expand macro="test_report"/>
         </test>
         <!-- A sheet with the tree and a table of states. Chains that stop early keep their outputs. -->
-        <test expect_num_outputs="12" expect_exit_code="3">
+        <test expect_num_outputs="13" expect_exit_code="3">
             <expand macro="test_states"/>
             <conditional name="method">
                 <param name="preset" value="paper"/>
@@ -108,7 +113,7 @@
             </assert_stdout>
         </test>
         <!-- A model that brings its own sampler. -->
-        <test expect_num_outputs="8">
+        <test expect_num_outputs="9">
             <expand macro="test_states"/>
             <conditional name="method">
                 <param name="preset" value="_automatic"/>

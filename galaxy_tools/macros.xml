@@ -38,6 +38,10 @@ methloom @ANALYSIS@
 ## A dataset's description shows only the start of the output.
 if [ \$status -eq 3 ]; then echo 'WARNING: the chains did not converge. Do not rely on these results.'; fi;
 cat summary.txt;
+#if $getVar('genome.source', '') == 'built_in'
+    ## A collection's elements can take their build only from their files' names.
+    find . -path './results/*.bw' -type f -exec mv '{}' '{}@${genome.build.fields.dbkey}' ';' ;
+#end if
 exit \$status
         ]]></command>
         <configfiles>
@@ -48,8 +52,35 @@ exit \$status
         <sanitizer sanitize="false"/>
     </xml>
 
-    <token name="@CALLS@">tabular,txt,bam,cram,binary</token>
-    <token name="@READS@">bam,unsorted.bam,qname_sorted.bam,cram,bed,binary</token>
+    <!-- Datasets have the format `data`, since methloom reads a file by its content. With any other,
+         Galaxy may convert it first: it takes Bismark's coverage for intervals, and drops the counts.
+         A required field preselects the newest dataset, so `offering` narrows what it lists. -->
+    <xml name="offering">
+        <options options_filter_attribute="ext">
+            <yield/>
+        </options>
+    </xml>
+    <xml name="tables">
+        <filter type="add_value" value="csv"/>
+        <filter type="add_value" value="tsv"/>
+        <filter type="add_value" value="tabular"/>
+        <filter type="add_value" value="tabular.gz"/>
+        <filter type="add_value" value="txt"/>
+    </xml>
+    <xml name="intervals">
+        <filter type="add_value" value="bed"/>
+        <filter type="add_value" value="bed12"/>
+        <filter type="add_value" value="bedstrict"/>
+        <filter type="add_value" value="interval"/>
+    </xml>
+    <!-- Galaxy's list builder makes pairs of replicates that end in _1 and _2. -->
+    <token name="@LISTS@">list,list:paired,list:paired_or_unpaired</token>
+    <xml name="samples" tokens="label,help">
+        <param name="files" type="data_collection" collection_type="@LISTS@" format="data" label="@LABEL@" help="@HELP@"/>
+    </xml>
+    <xml name="optional_sheet" tokens="help">
+        <param name="sheet" type="data" format="data" optional="true" label="Sample sheet" help="@HELP@"/>
+    </xml>
     <xml name="genome" tokens="help">
         <conditional name="genome">
             <param name="source" type="select" label="Reference genome" help="@HELP@">
@@ -70,13 +101,14 @@ exit \$status
             </when>
         </conditional>
     </xml>
-    <xml name="tree">
+    <xml name="tree" tokens="otherwise">
         <conditional name="tree_source">
             <param name="source" type="select" label="Tree of cell types">
-                <yield/>
+                <option value="history" selected="true">From the history, or none</option>
+                <option value="typed">Type it here</option>
             </param>
             <when value="history">
-                <param name="tree" type="data" format="newick,nhx,nex,txt" label="Rooted tree" help="Newick or NEXUS."/>
+                <param name="tree" type="data" format="data" optional="true" label="Tree" help="Rooted, as Newick or NEXUS. @OTHERWISE@"/>
             </when>
             <when value="typed">
                 <param name="newick" type="text" area="true" optional="false" label="Rooted tree in Newick notation" help="For example ((Gran,Mono)GMP,MEP)CMP; says that CMP gives rise to GMP and MEP, and GMP to Gran and Mono. Put single quotes around a name with spaces or punctuation.">
@@ -84,27 +116,33 @@ exit \$status
                     <validator type="empty_field"/>
                 </param>
             </when>
-            <when value="none">
-                <yield name="without_a_tree"/>
-            </when>
         </conditional>
     </xml>
     <xml name="lineage_study">
-        <param name="files" type="data_collection" collection_type="list" format="@CALLS@" label="Methylation calls or reads" help="A collection with one dataset for each sample. Without a sample sheet, each must be named as in the tree."/>
-        <param name="sheet" type="data" format="tabular,csv,tsv,txt,xlsx" optional="true" label="Sample sheet" help="For replicates, sampling times or a table of states. See the help below."/>
-        <expand macro="tree">
-            <option value="history" selected="true">From the history</option>
-            <option value="typed">Type it here</option>
-            <option value="none">None: use the sheet's parent column, or else infer the tree</option>
-            <token name="without_a_tree">
-                <expand macro="typed_name" name="outgroup" optional="true" label="Outgroup" help="The samples on which to root an inferred tree, separated by commas. By default it is rooted at its midpoint."/>
-            </token>
-        </expand>
-        <expand macro="genome" help="Supplies the CpG islands if you give no regions. Reads without methylation tags need it."/>
-    </xml>
-    <xml name="any_samples">
-        <param name="files" type="data_collection" collection_type="list" format="data" label="Samples" help="A collection with one dataset for each sample."/>
-        <param name="sheet" type="data" format="tabular,csv,tsv,txt,xlsx" optional="true" label="Sample sheet" help="Its column 'sample' names the elements of the collection."/>
+        <expand macro="samples" label="Methylation calls or reads" help="A collection with one dataset for each sample. Without a sample sheet, each must be named as in the tree. An ending such as .cov does not matter."/>
+        <expand macro="optional_sheet" help="For replicates, sampling times or a table of states. See the help below."/>
+        <expand macro="tree" otherwise="Without one, the sheet's parent column gives the tree, or else it is inferred."/>
+        <conditional name="regions_source">
+            <param name="source" type="select" label="Regions" help="Usually the CpG islands.">
+                <option value="bed" selected="true">A BED file from the history</option>
+                <option value="table">Another table from the history, such as UCSC's cpgIslandExt</option>
+                <option value="genome">Find the CpG islands in the reference genome</option>
+                <option value="states">The table of states names them</option>
+            </param>
+            <when value="bed">
+                <param name="regions" type="data" format="data" label="BED file of regions">
+                    <expand macro="offering">
+                        <expand macro="intervals"/>
+                    </expand>
+                </param>
+            </when>
+            <when value="table">
+                <param name="regions" type="data" format="data" label="Table of regions"/>
+            </when>
+            <when value="genome"/>
+            <when value="states"/>
+        </conditional>
+        <expand macro="genome" help="Needed to find CpG islands, and for reads without methylation tags. A built-in genome also becomes the outputs' build."/>
     </xml>
     <xml name="typed_name" tokens="name,label" token_value="" token_optional="false" token_help="">
         <param name="@NAME@" type="text" value="@VALUE@" optional="@OPTIONAL@" label="@LABEL@" help="@HELP@">
@@ -120,13 +158,27 @@ exit \$status
         </param>
     </xml>
 
+    <xml name="build">
+        <actions>
+            <conditional name="genome.source">
+                <when value="built_in">
+                    <action type="metadata" name="dbkey">
+                        <option type="from_data_table" name="all_fasta" column="1" offset="0">
+                            <filter type="param_value" ref="genome.build" column="0"/>
+                        </option>
+                    </action>
+                </when>
+            </conditional>
+        </actions>
+    </xml>
     <xml name="result" tokens="name,file,label" token_format="tabular">
-        <data name="@NAME@" format="@FORMAT@" from_work_dir="results/@FILE@" label="${tool.name} on ${on_string}: @LABEL@">
+        <data name="@NAME@" format="@FORMAT@" from_work_dir="results/@FILE@" label="@LABEL@: ${tool.name} on ${on_string}">
             <yield/>
+            <expand macro="build"/>
         </data>
     </xml>
     <xml name="results" tokens="name,suffix,format,label" token_directory="results">
-        <collection name="@NAME@" type="list" label="${tool.name} on ${on_string}: @LABEL@">
+        <collection name="@NAME@" type="list" label="@LABEL@: ${tool.name} on ${on_string}">
             <discover_datasets pattern="(?P&lt;designation&gt;.+)\.@SUFFIX@$" format="@FORMAT@" directory="@DIRECTORY@"/>
             <yield/>
         </collection>
@@ -143,21 +195,22 @@ exit \$status
         <filter>extras and '@NAME@' in extras</filter>
     </xml>
     <xml name="if_events">
-        <filter>method['advanced']['model']['name'] != 'lyne' or method['advanced'].get('calls') != 'iwe'</filter>
+        <filter>method['advanced']['model']['name'] not in @WITHOUT_EVENTS@ or method['advanced'].get('calls') != 'iwe'</filter>
     </xml>
     <!-- Last, so that the report heads the history. -->
     <xml name="common_results">
-        <expand macro="results" name="tables" suffix="tsv" format="tabular" label="all tables">
+        <expand macro="results" name="tables" suffix="tsv" format="tabular" label="All tables">
             <expand macro="if_chosen" name="tables"/>
         </expand>
-        <expand macro="results" name="figures" suffix="svg" format="svg" directory="results/figures" label="figures">
+        <expand macro="results" name="figures" suffix="svg" format="svg" directory="results/figures" label="Figures">
             <expand macro="if_chosen" name="figures"/>
         </expand>
-        <expand macro="result" name="multiqc" file="methloom_mqc.json" format="json" label="summary for MultiQC">
+        <expand macro="result" name="multiqc" file="methloom_mqc.json" format="json" label="Summary for MultiQC">
             <expand macro="if_chosen" name="multiqc"/>
         </expand>
-        <expand macro="result" name="run" file="run.json" format="json" label="record of the run"/>
-        <expand macro="result" name="report" file="report.html" format="html" label="report"/>
+        <expand macro="result" name="sample_table" file="samples.tsv" label="Samples"/>
+        <expand macro="result" name="run" file="run.json" format="json" label="Record of the run"/>
+        <expand macro="result" name="report" file="report.html" format="html" label="Report"/>
     </xml>
 
     <xml name="test_cells">
@@ -176,8 +229,8 @@ exit \$status
             </collection>
         </param>
         <param name="sheet" value="cells.csv" ftype="csv"/>
-        <conditional name="tree_source">
-            <param name="source" value="none"/>
+        <conditional name="regions_source">
+            <param name="source" value="states"/>
         </conditional>
     </xml>
     <xml name="test_report">
@@ -195,19 +248,21 @@ exit \$status
 Bismark, MethylDackel, modkit, BISCUIT, BSMAP and others, a BAM or CRAM file, or the output of
 **methloom import**. The format is recognised from the content. For whole genomes, run
 **methloom import** on the collection first: the samples are then read side by side, and only once.
+If Galaxy has paired replicates that end in _1 and _2, each pair is taken as two replicates of one
+cell type.
 
 *Tree.* Which cell type gives rise to which. Inner nodes can be samples too, and a node without a
 sample is allowed.
 
-*Regions.* The CpG islands, as BED. The regions found by **methloom dmr** work as well. Without
-them, islands are found in the reference genome.
+*Regions.* The CpG islands, as BED. The regions found by **methloom dmr** work as well. Islands
+can also be found in the reference genome.
 
 *Sample sheet.* Optional. A table with a header line, whose rows are joined to the collection by
 name, so their order does not matter::
 
     sample    node    time
-    HSC_1     HSC     0
-    HSC_2     HSC     0
+    HSC_a     HSC     0
+    HSC_b     HSC     0
     B cell            12
 
 ========== ==========================================================================

@@ -11,9 +11,9 @@
         <expand macro="simulate_capture_settings"/>
     </inputs>
     <outputs>
-        <data name="truth" format="bed" from_work_dir="results/truth.bed" label="${tool.name}: true regions"/>
-        <data name="sheet" format="csv" from_work_dir="results/samples.csv" label="${tool.name}: sample sheet"/>
-        <data name="counts" format="tabular.gz" from_work_dir="results/counts.tsv.gz" label="${tool.name}: counts"/>
+        <data name="truth" format="bed" from_work_dir="results/truth.bed" label="True regions: ${tool.name}"/>
+        <data name="sheet" format="csv" from_work_dir="results/samples.csv" label="Sample sheet: ${tool.name}"/>
+        <data name="counts" format="tabular.gz" from_work_dir="results/counts.tsv.gz" label="Counts: ${tool.name}"/>
     </outputs>
     <tests>
         <test expect_num_outputs="3">

@@ -8,21 +8,16 @@
     </expand>
     <expand macro="run" analysis="simulate lineage"/>
     <inputs>
-        <expand macro="tree">
-            <option value="none" selected="true">13 blood cell types, or a random tree if you set Tips</option>
-            <option value="history">From the history</option>
-            <option value="typed">Type it here</option>
-            <token name="without_a_tree"/>
-        </expand>
+        <expand macro="tree" otherwise="Without one, there are 13 blood cell types, or a random tree if you set Tips."/>
         <expand macro="simulate_lineage_settings"/>
     </inputs>
     <outputs>
-        <data name="truth" format="json" from_work_dir="results/truth.json" label="${tool.name}: true values"/>
-        <data name="true_events" format="tabular" from_work_dir="results/true_events.tsv" label="${tool.name}: true events"/>
-        <data name="true_tree" format="newick" from_work_dir="results/tree.nwk" label="${tool.name}: tree"/>
-        <data name="regions" format="bed" from_work_dir="results/islands.bed" label="${tool.name}: islands"/>
-        <data name="sheet" format="csv" from_work_dir="results/samples.csv" label="${tool.name}: sample sheet"/>
-        <collection name="calls" type="list" label="${tool.name}: methylation calls">
+        <data name="truth" format="json" from_work_dir="results/truth.json" label="True values: ${tool.name}"/>
+        <data name="true_events" format="tabular" from_work_dir="results/true_events.tsv" label="True events: ${tool.name}"/>
+        <data name="true_tree" format="newick" from_work_dir="results/tree.nwk" label="Tree: ${tool.name}"/>
+        <data name="regions" format="bed" from_work_dir="results/islands.bed" label="Islands: ${tool.name}"/>
+        <data name="sheet" format="csv" from_work_dir="results/samples.csv" label="Sample sheet: ${tool.name}"/>
+        <collection name="calls" type="list" label="Methylation calls: ${tool.name}">
             <discover_datasets pattern="(?P&lt;designation&gt;.+)\.bismark\.cov\.gz$" format="tabular.gz" directory="results"/>
         </collection>
     </outputs>

@@ -26,10 +26,15 @@ def start(result) {
         log.info("${schema.description}\n\n${lines.join('\n')}")
         exit(0)
     }
-    def unknown = params.keySet() - known.keySet()
-    if (unknown) {
-        def nearest = known.keySet().toList().closest(unknown.first())
-        error("There is no parameter --${unknown.first()}. ${nearest ? "Did you mean --${nearest.first()}?" : 'See --help.'}")
+    // A site's configuration sets parameters of its own, which are no mistake of the user's.
+    def unknown = (params.keySet() - known.keySet()).findAll { name -> !(name ==~ /(config_profile|custom_config|igenomes)_.*|max_(cpus|memory|time)/) }
+    unknown.each { name ->
+        def nearest = known.keySet().toList().closest(name)
+        def message = "There is no parameter --${name}. ${nearest ? "Did you mean --${nearest.first()}?" : 'See --help.'}"
+        if (workflow.commandLine.tokenize(' =').intersect(["--${name}".toString(), '-params-file'])) {
+            error(message)
+        }
+        log.warn("${message} It comes from a configuration file, and is ignored.")
     }
     if (file(params.outdir).resolve(result).exists() && !workflow.resume && !isOn('overwrite')) {
         error("${params.outdir} already holds results. Choose another --outdir, or add -resume or --overwrite.")
@@ -46,6 +51,15 @@ def settingsOf(command) {
         group[steps.last()] = params[name].toString()
     }
     settings
+}
+
+// The same, with what methloom's messages are to call the parameters, and the files that its tasks
+// know by other names.
+def configurationOf(command, files, warnings) {
+    def given = routes(command).files.findAll { name -> params.containsKey(name) && params[name] }
+    def names = given.collectEntries { name -> [name, existing(params[name]).name] }
+    def words = [name: 'Nextflow', settings: routes(command).words, files: names + files + ['settings.yaml': '', settings: ''], warnings: warnings]
+    settingsOf(command) + [front_end: words]
 }
 
 // Settings travel as a file, so that no text of the user's meets a shell. It is named by its

@@ -12,34 +12,15 @@ from methloom.core.configuration import Layer, chosen_name, merged
 from methloom.core.registry import Registry
 from methloom.core.settings import Declaration, Plugin, Settings, is_a
 from methloom_export.export import users_settings
+from methloom_export.galaxy_words import ADVANCED, AS_PUBLISHED, is_prominent, label_of
 from methloom_export.packages import is_outside
-from methloom_export.staging import takes_samples
+from methloom_export.staging import ALONG_A_TREE, takes_samples
 
 AUTOMATIC = "_automatic"
 """Stands for an empty value, which a conditional's select cannot have."""
 
-IN_THE_TOOL_FILES = {
-    *("samples", "file", "format", "reference", "tree", "outgroup"),
-    *("counts", "control", "case"),
-}
-PROMINENT = {"fdr", "test_replicates", "tips", "islands", "depth", "controls", "cases"}
+IN_THE_TOOL_FILES = {"samples", "file", "format", "reference", "tree", "counts", "control", "case"}
 FOLLOWS_OTHER_SETTINGS = {"sampler", "emission"}
-FORMATS = {
-    "regions": "bed,tabular",
-    "islands": "bed,tabular",
-    "blacklist": "bed",
-    "segments": "tabular,tsv,csv,txt",
-    "genes": "gtf,gff3,bed,tabular",
-}
-WORDS = {
-    "ess": "effective sample size",
-    "fdr": "false discovery rate",
-    "iwe": "island-wide event",
-    "mapq": "mapping quality",
-    "max": "maximum",
-    "min": "minimum",
-    "sd": "SD",
-}
 TYPES = {int: "integer", float: "float"}
 
 
@@ -59,19 +40,19 @@ def _text(value: object) -> str:
 
 def form_of(analysis: type[Analysis], registry: Registry) -> list[Element]:
     """Files and the settings that most users touch, then all others in a closed section."""
-    elsewhere = IN_THE_TOOL_FILES
+    elsewhere = IN_THE_TOOL_FILES | ({"regions"} if analysis.name in ALONG_A_TREE else set())
     if is_outside(analysis, registry):
         elsewhere = {"samples"} if takes_samples(analysis) else set()
         elsewhere |= set() if analysis.paper_preset else {"preset"}
     offered = [each for each in users_settings(analysis) if each.key not in elsewhere]
     keys = [each.key for each in offered]
-    shown = [x.key for x in offered if x.required or x.type is Path or x.key in PROMINENT]
+    shown = [each.key for each in offered if is_prominent(each) and each.key != "preset"]
     rare = [key for key in keys if key not in {*shown, "preset"}]
 
     def advanced(paper: bool) -> Element:
         fields = _Form(registry, paper).fields(analysis, {})
         chosen = [fields[key] for key in rare]
-        return element("section", chosen, name="advanced", title="Advanced options", expanded=False)
+        return element("section", chosen, name="advanced", title=ADVANCED, expanded=False)
 
     fields = _Form(registry, paper=False).fields(analysis, {})
     if "preset" not in keys:
@@ -79,10 +60,31 @@ def form_of(analysis: type[Analysis], registry: Registry) -> list[Element]:
     # A form submits every value, so each preset needs fields with its own defaults.
     presets = [
         (AUTOMATIC, "Recommended", [advanced(False)]),
-        ("paper", "As published, to reproduce the paper", [advanced(True)]),
+        ("paper", AS_PUBLISHED, [advanced(True)]),
     ]
-    method = _conditional("method", presets, AUTOMATIC, name="preset", label="Method")
+    method = _conditional("method", presets, AUTOMATIC, name="preset", label=label_of("preset"))
     return [*(fields[key] for key in shown), method]
+
+
+def default_state(fields: Iterable[Element]) -> dict[str, Any]:
+    """The values of an untouched form, as a workflow's step stores them."""
+    state: dict[str, Any] = {}
+    for field in fields:
+        name, kind = field.attrib["name"], field.get("type", field.tag)
+        selected = [each.get("value") for each in field.iterfind("option[@selected]")]
+        if kind == "conditional":
+            (choice,) = default_state(field[:1]).values()
+            case = next(each for each in field.iterfind("when") if each.get("value") == choice)
+            state[name] = default_state([field[0], *case])
+        elif kind == "section":
+            state[name] = default_state(field)
+        elif kind == "select":
+            state[name] = selected if field.get("multiple") else next(iter(selected), None)
+        else:
+            state[name] = (
+                field.get("checked") == "true" if kind == "boolean" else field.get("value")
+            )
+    return state
 
 
 def options_of(interface: type[Plugin], registry: Registry) -> list[Element]:
@@ -111,8 +113,7 @@ class _Form:
         }
 
     def _field(self, declared: Declaration) -> Element:
-        label = " ".join(WORDS.get(word, word) for word in declared.key.split("_"))
-        label = label[0].upper() + label[1:]
+        label = label_of(declared.key)
         if is_group(declared.type):
             fields = self.fields(declared.type, declared.default).values()
             return element("section", fields, name=declared.key, title=label, help=declared.help)
@@ -143,7 +144,8 @@ def _parameter(declared: Declaration, label: str) -> Element:
     children: list[Element] = []
     values: dict[str, Any]
     if item is Path:
-        values = {"type": "data", "format": FORMATS.get(key, "data"), "multiple": many or None}
+        # methloom reads a file by its content. Any narrower format lets Galaxy convert it first.
+        values = {"type": "data", "format": "data", "multiple": many or None}
     elif get_origin(item) is Literal:
         values = {"type": "select", "multiple": many or None}
         children = [

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from methloom.catalogue import Entry, entries
 from methloom.core.analysis import Analysis
 from methloom.core.registry import Registry
+from methloom.report.wording import GROSSER_2020, MAO_2014
 from methloom_export.export import identifier, rendered
 from methloom_export.packages import required_packages
 from methloom_export.staging import CONVERTERS, SHEET, takes_samples
@@ -50,11 +51,13 @@ MODULES = {
     ),
     "stage nextflow": Module(
         "process_single",
-        ("command", "converter", "samples", "settings"),
-        {SHEET: "", "plan.json": '{"files": [], "chains": 0}'},
+        ("command", "converter", "samples", "methylseq", "settings"),
+        {SHEET: "", "plan.json": '{"files": [], "chains": 0, "warnings": []}'},
         configured=False,
     ),
 }
+OF_DMRS = {"count", "dmr", "simulate capture"}
+FOLDERS = {"methylseq", "inferred_tree"}
 GATHERED = {"truths", "results"}
 """Settings that name one folder, which the module fills with what it is given."""
 
@@ -94,6 +97,7 @@ def module_files(command: str, registry: Registry) -> dict[str, str]:
         "summary": analysis.summary(),
         "module": module_of(analysis),
         "inputs": list(_inputs(analysis, registry)),
+        "doi": (MAO_2014 if command in OF_DMRS else GROSSER_2020).rpartition("doi:")[2],
         "suffix": CONVERTERS.get(command, ""),
         "packages": required_packages(analysis, registry),
     }
@@ -126,6 +130,7 @@ def _input(entry: Entry) -> Input:
         value, type = f"${{{name}.join(',')}}", "directory"
     elif annotation is Path:
         declaration, value, type = f"path({name}, stageAs: '{name}')", name, "file"
+        type = "directory" if key in FOLDERS else type
     else:
         declaration, value = f"val({name})", f"${{{name}}}"
         type = "integer" if annotation is int else "string"

@@ -44,7 +44,16 @@ EVERY_PIPELINE = {
     "image": _own("string", "The container image, for the docker and singularity profiles."),
     "help": _own("boolean", "List the parameters.", False),
 }
-DEMO = {"demo": _own("boolean", "Run on a small simulated study, in place of --samples.", False)}
+STUDY = {
+    "input": _own(
+        "string",
+        "The sample sheet, or a results folder of nf-core/methylseq. "
+        "--samples can add a sheet to a folder.",
+        format="path",
+        exists=True,
+    ),
+    "demo": _own("boolean", "Run on a small simulated study, in place of --input.", False),
+}
 SKIPPING = "Pass the files on as they are. Tables of states need this."
 SKIP_IMPORT = {"skip_import": _own("boolean", SKIPPING, False)}
 PARTS = {"parts": _own("integer", "Tasks that share the test.", 10, minimum=1)}
@@ -52,17 +61,17 @@ PIPELINES = {
     "lineage": Pipeline(
         "Import each sample, run each chain as a task of its own, and combine the chains.",
         {"lineage": "", "import": ""},
-        DEMO | SKIP_IMPORT,
+        STUDY | SKIP_IMPORT,
     ),
     "compare": Pipeline(
         "Import each sample, share the test's replicates among tasks, and compare the models.",
         {"compare": "", "import": ""},
-        DEMO | SKIP_IMPORT | PARTS,
+        STUDY | SKIP_IMPORT | PARTS,
     ),
     "dmr": Pipeline(
         "Count each sample's reads, and find the regions that differ between two groups.",
         {"dmr": "", "count": ""},
-        DEMO,
+        STUDY,
     ),
     "study": Pipeline(
         "Simulate many lineage studies, fit each, and score the intervals against the truth.",
@@ -117,6 +126,7 @@ def _pipeline_files(name: str, pipeline: Pipeline, registry: Registry) -> dict[s
                 for each, (entry, *_) in parameters.items()
                 if entry.declared.type is not Path
             },
+            "words": _words(parameters),
             "files": [_parameter(prefix, entry) for entry in further_files(command, registry)],
         }
     schema = {
@@ -143,6 +153,15 @@ def _pipeline_files(name: str, pipeline: Pipeline, registry: Registry) -> dict[s
         "nextflow_schema.json": json.dumps(schema, indent=2) + "\n",
         "routes.json": json.dumps(routes, indent=2) + "\n",
     }
+
+
+def _words(parameters: Mapping[str, list[Entry]]) -> dict[str, str]:
+    """The parameters that messages spell otherwise: as a flag with hyphens, or as a dotted key."""
+    keys = {name: entry.key for name, (entry, *_) in parameters.items()}
+    terms = {
+        key if "." in key else f"--{key.replace('_', '-')}": name for name, key in keys.items()
+    }
+    return {term: f"--{name}" for term, name in terms.items() if term != f"--{name}"}
 
 
 def _parameter(prefix: str, entry: Entry) -> str:

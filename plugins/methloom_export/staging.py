@@ -2,18 +2,19 @@
 
 import csv
 import hashlib
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from methloom.core.analysis import Analysis, Job
+from methloom.core.errors import InputError
 from methloom.core.settings import setting
 
 if TYPE_CHECKING:
     from methloom.text.sheet import Row
 
 SHEET = "samples.tsv"
+ALONG_A_TREE = ("lineage", "compare")
 CONVERTERS = {"import": ".cpg", "count": ".bins"}
 """The commands that take one sample, and the suffixes that the wrappers give their outputs."""
 
@@ -38,19 +39,32 @@ class Stage(Analysis):
         rows = read_sheet(sheet, silent, optional=columns, lanes=self.command == "dmr").rows
         return sorted(rows, key=lambda row: row.line)
 
-    def write_sheet(self, rows: Iterable[Mapping[str, str]]) -> None:
-        rows = list(rows)
-        columns = dict.fromkeys(["sample", *(column for row in rows for column in row)])
-        with (self.out / SHEET).open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, columns, delimiter="\t", lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(rows)
+
+def numbered(cells: Iterable[Mapping[str, str]], sheet: str) -> list[Row]:
+    """The rows of a sheet that the user did not write."""
+    from methloom.text.sheet import Row
+
+    if not (rows := [Row(Path(sheet), line, each) for line, each in enumerate(cells, start=2)]):
+        raise InputError("there are no samples")
+    return rows
 
 
-def safe_name(label: str, identity: str) -> str:
-    """A file name that recalls `label`, differs by `identity`, and needs no quoting anywhere."""
-    words = "_".join(re.findall(r"[A-Za-z0-9]+", label))[:40] or "sample"
-    return f"{words}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
+def write_sheet(rows: Sequence[Row], path: Path) -> None:
+    """Blank lines keep each row on the line that it had, so that messages give the user's."""
+    columns = dict.fromkeys(["sample", *(column for row in rows for column in row.cells)])
+    placed = [(rows[0].line - 1, {x: x for x in columns}), *((x.line, x.cells) for x in rows)]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, columns, delimiter="\t", lineterminator="\n")
+        next_line = 1
+        for line, cells in placed:
+            file.write("\n" * (line - next_line))
+            writer.writerow(cells)
+            next_line = line + 1 + sum(cell.count("\n") for cell in cells.values())
+
+
+def digest(identity: str) -> str:
+    return hashlib.sha256(identity.encode()).hexdigest()[:12]
 
 
 def takes_samples(analysis: type[Analysis]) -> bool:

@@ -1,6 +1,10 @@
+import shutil
+
 import pytest
 
 import methloom
+from methloom.report.folder import RunFolder
+from methloom_lineage.report.comparison import describe
 from report_tools import QUICK, Page, lineage_study
 
 
@@ -8,6 +12,7 @@ def test_the_answer_agrees_with_the_tables(compare):
     text = Page(compare.out).text
     assert compare.models["model"][0] == "iwe-sse"
     assert "Yes: allowing for island-wide events clearly improves predictions" in text
+    assert "sse-only has only single-site events" in text
     assert "too few simulations to reach significance" in text
     assert f"p = {compare.record['iwe_test']['p_value']:.2g}." in text
     assert compare.figures == ["scores", "lengths", "iwe_test", "time_fit", "states"]
@@ -25,6 +30,14 @@ def test_one_island_on_tips_with_no_test_and_no_times(tmp_path):
     results = methloom.compare(**study, sampler=QUICK, out=tmp_path / "out")
     text = Page(results.out).text
     assert "Yes:" not in text
-    assert "add --test-replicates" in text
+    assert "set --test-replicates to 99" in text
     assert results.figures == ["scores", "lengths", "states"]
     assert len(results.figure("lengths").axes) == 3
+
+
+def test_a_clear_answer_is_not_taken_back(compare, tmp_path):
+    shutil.copytree(compare.out, tmp_path / "out")
+    (tmp_path / "out" / "iwe_test.tsv").unlink()
+    report = describe(RunFolder.finished(tmp_path / "out"))
+    assert report.answer[0].startswith("Yes")
+    assert not any("--test-replicates" in reason for reason in report.verdict.reasons)

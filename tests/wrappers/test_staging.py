@@ -11,6 +11,7 @@ from methloom.core.analysis import Job, configure
 from methloom.core.errors import InputError
 from methloom.core.yaml_file import read_yaml
 from methloom.text.sheet import read_sheet
+from methloom_export.sample_names import without_endings
 
 HOSTILE = """it's "T" $(id)"""
 
@@ -106,6 +107,57 @@ def test_a_sheet_keeps_its_covariates_and_lanes(dataset, submit):
     analysis = submit("dmr", design=design, regions=dataset("own"), covariates="BMI")
     assert analysis.samples.read_text() == sheet.lower().replace(",", "\t")
     assert (analysis.regions.read_text(), analysis.covariates) == ("own", "BMI")
+
+
+@pytest.mark.parametrize(
+    ("name", "sample"),
+    [
+        ("HSC.cov", "HSC"),
+        ("HSC_1.bismark.cov.gz", "HSC_1"),
+        ("2-year_1_val_1_bismark_bt2_pe.deduplicated.bismark.cov.gz", "2-year"),
+        ("SRR1_sub1_trimmed_bismark_hisat2.bismark.cov.gz", "SRR1_sub1"),
+        ("CD4.T.markdup.sorted_CpG.bedGraph", "CD4.T"),
+        ("day1.5", "day1.5"),
+    ],
+)
+def test_file_endings(name, sample):
+    assert without_endings([name]) == {name: sample}
+
+
+def test_an_ending_stays_if_the_tree_has_it(dataset, submit):
+    tree = {"source": "typed", "newick": "(a.cov,b)c;"}
+    analysis = submit("lineage", files=[dataset("a.cov"), dataset("b.cov")], tree_source=tree)
+    assert contents(analysis) == {"a.cov": "a.cov", "b": "b.cov"}
+
+
+def test_all_missing_elements_are_named_with_their_lines(dataset, submit):
+    sheet = dataset("my sheet", "# cells\nsample\nstem\n\nlefft\nrihgt\n")
+    with pytest.raises(InputError) as error:
+        submit("lineage", files=[dataset(x) for x in ("stem", "left", "right")], sheet=sheet)
+    assert str(error.value) == (
+        "my sheet, line 5: the collection has no element 'lefft'. Did you mean 'left'? "
+        "Also missing: 'rihgt' (line 6). Not in the sheet: 'left', 'right'."
+    )
+
+
+def test_one_collection_cannot_be_both_groups(dataset, submit):
+    files = [dataset("a")]
+    with pytest.raises(InputError, match="both groups hold 'a'"):
+        submit("dmr", control="x", case="y", control_files=files, case_files=files)
+
+
+def test_a_methylseq_folder_needs_no_sheet(tmp_path):
+    calls = "bismark/methylation_calls/methylation_coverage"
+    (tmp_path / calls).mkdir(parents=True)
+    for sample in ("WT_REP1", "WT_REP2", "KO_1"):
+        (tmp_path / calls / f"{sample}_1_val_1_bismark_bt2_pe.bismark.cov.gz").touch()
+    (tmp_path / "settings.yaml").write_text("control: WT")
+    files = {"methylseq": tmp_path, "settings": tmp_path / "settings.yaml", "out": tmp_path / "o"}
+    staged = methloom.run(analysis="stage nextflow", command="dmr", **files).out
+    rows = [(row["sample"], row["group"]) for row in rows_of(staged / "samples.tsv")]
+    assert rows == [("KO_1", "KO"), ("WT_REP1", "WT"), ("WT_REP2", "WT")]
+    planned = json.loads((staged / "plan.json").read_text())["files"]
+    assert all((tmp_path / each["path"]).is_file() for each in planned)
 
 
 def test_the_plan_of_a_pipeline(tmp_path):

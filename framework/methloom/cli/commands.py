@@ -16,6 +16,7 @@ from methloom.cli.streams import ignore_failed_writes
 from methloom.core.analysis import Analysis, configure, execute
 from methloom.core.configuration import Layer, dotted
 from methloom.core.errors import InputError, MethloomError
+from methloom.core.front_end import FrontEnd
 from methloom.core.registry import Registry
 from methloom.core.yaml_file import read_yaml
 
@@ -134,8 +135,10 @@ def _run(
         if not equals:
             raise InputError(f"--set needs KEY=VALUE, not '{assignment}'")
         layers.append(dotted(key.strip(), value.strip() or None))
-    result = execute(configure(name, layers, registry), registry, Terminal())
-    click.echo(result.summary)
+    front_end = FrontEnd.of(layers[0])
+    with front_end.wording_errors():
+        result = execute(configure(name, layers, registry), registry, Terminal(), front_end)
+    click.echo(front_end.worded(result.summary))
     return 0 if result.converged else NOT_CONVERGED
 
 

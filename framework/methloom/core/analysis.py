@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal
 from methloom.core.configuration import Layer, build, merged
 from methloom.core.cpus import cpus_given
 from methloom.core.errors import InputError
+from methloom.core.front_end import FRONT_END_KEY, FrontEnd
 from methloom.core.registry import Registry
 from methloom.core.settings import Plugin, setting
 from methloom.core.yaml_file import place_of
@@ -44,11 +45,12 @@ class Job:
     """Those of the notes that are cause to doubt the result."""
     facts: dict[str, Any] = field(default_factory=dict)
     """Further entries of run.json."""
+    front_end: FrontEnd = field(default_factory=FrontEnd)
 
     def note(self, message: str) -> None:
         """Tell the user something now, and keep it for run.json."""
         self.notes.append(message)
-        self.display.note(message)
+        self.display.note(self.front_end.worded(message))
 
     def warn(self, message: str) -> None:
         """A note that also heads the verdict, which then cannot be a clean one."""
@@ -95,6 +97,7 @@ class Analysis(Plugin):
 def configure(name: str | None, layers: list[Layer], registry: Registry) -> Analysis:
     """The analysis called `name`, or else named by the layers' `analysis` key, with its values."""
     values = dict(merged(layers))
+    values.pop(FRONT_END_KEY, None)
     written = values.pop("analysis", None) or name
     if written is None:
         raise InputError("the configuration needs a line such as 'analysis: lineage'")
@@ -105,5 +108,11 @@ def configure(name: str | None, layers: list[Layer], registry: Registry) -> Anal
     return build(analysis, completed, registry, paper=values.get("preset") == "paper")
 
 
-def execute(analysis: Analysis, registry: Registry, display: Display) -> Result:
-    return analysis.run(Job(registry, display, analysis.threads or cpus_given()))
+def execute(
+    analysis: Analysis, registry: Registry, display: Display, front_end: FrontEnd | None = None
+) -> Result:
+    job = Job(registry, display, analysis.threads or cpus_given())
+    job.front_end = front_end or job.front_end
+    for warning in job.front_end.warnings:
+        job.warn(warning)
+    return analysis.run(job)

@@ -14,6 +14,7 @@ class InputError(MethloomError):
     """Bad input or configuration. The message gives the cause and, where it can, the remedy."""
 
     def __init__(self, cause: str, path: Path | None = None, line: int | None = None) -> None:
+        self.cause, self.path, self.line = cause, path, line
         place = f"{path}, line {line}" if path and line else path
         super().__init__(f"{place}: {cause}" if place else cause)
 

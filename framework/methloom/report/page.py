@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from methloom.core.front_end import FrontEnd
 from methloom.report.contents import Plot, Report, Table
 from methloom.report.figures import as_svg
 from methloom.report.folder import RunFolder
@@ -15,7 +16,11 @@ PAGE_FILE, FIGURES = "report.html", "figures"
 MOST_ROWS, OPEN_ROWS = 500, 30
 
 
-def write_page(report: Report, run: RunFolder) -> None:
+def write_page(report: Report, run: RunFolder, front_end: FrontEnd) -> None:
+    def worded(text: str) -> str:
+        is_note = text in run.record["notes"]
+        return front_end.worded(text) if is_note else front_end.worded_with_outputs(text)
+
     (run.path / FIGURES).mkdir()
     images = {}
     for name, plot in report.plots().items():
@@ -31,13 +36,15 @@ def write_page(report: Report, run: RunFolder) -> None:
         lstrip_blocks=True,
     )
     templates.filters["cell"] = _cell
+    templates.filters["worded"] = worded
     templates.tests["plot"] = lambda part: isinstance(part, Plot)
     sections = report.sections()
-    sections["Input quality"] = [*report.inputs, *_provenance(run)]
+    sections["Input quality"] = [*report.inputs, *_provenance(run, front_end)]
     page = templates.get_template(PAGE_FILE).render(
         report=report,
         sections={title: parts for title, parts in sections.items() if parts},
         images=images,
+        has_folder=not front_end.outputs,
         most_rows=MOST_ROWS,
         open_rows=OPEN_ROWS,
     )
@@ -53,12 +60,12 @@ def _cell(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _provenance(run: RunFolder) -> list[Table]:
+def _provenance(run: RunFolder, front_end: FrontEnd) -> list[Table]:
     """Files go by name alone: a page is passed on, and its author's folders are private."""
     dropped = [
         {
             "Source": Path(source).name if source.startswith("/") else source,
-            "Reason": why,
+            "Reason": front_end.worded(why),
             "Rows": n,
         }
         for source, reasons in run.record["dropped"].items()

@@ -48,5 +48,5 @@ class Reporting(Analysis):
 
         run = self.opened(folder, job)
         report = self.describe(run)
-        write_page(report, run)
+        write_page(report, run, job.front_end)
         write_multiqc(report, run)

@@ -15,6 +15,7 @@ from methloom.threads import in_threads
 RUN_FILE = "run.json"
 FORMAT_VERSION = 1
 INCIDENTAL = {"out", "overwrite", "resume", "threads", "report", "checkpoint_seconds"}
+PROSE = {"dropped", "notes", "warnings", "verdict"}
 NUMERICAL_PACKAGES = ("methloom", "numba", "numpy", "scipy")
 
 
@@ -57,6 +58,7 @@ def run_record(analysis: Analysis, job: Job) -> dict[str, Any]:
 def write_run_file(folder: Path, analysis: Analysis, job: Job) -> None:
     outputs = sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
     record = {**run_record(analysis, job), "outputs": outputs}
+    record |= {key: job.front_end.worded_throughout(record[key]) for key in PROSE & record.keys()}
     text = json.dumps(record, indent=2, ensure_ascii=False)
     (folder / RUN_FILE).write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
 

@@ -1,11 +1,11 @@
 include { METHLOOM_COMPARE ; METHLOOM_COMPARE as PART } from '../../modules/methloom/compare/main'
-include { FINISH ; asFile ; gathered ; settingsOf ; start } from '../../subworkflows/parameters'
+include { FINISH ; gathered ; start } from '../../subworkflows/parameters'
 include { LINEAGE_STUDY } from '../../subworkflows/samples'
 
 workflow {
     start('compare')
-    def settings = asFile(settingsOf('compare'))
-    LINEAGE_STUDY('compare', settings)
+    LINEAGE_STUDY('compare')
+    settings = LINEAGE_STUDY.out.settings
     study = LINEAGE_STUDY.out.study
 
     // Only the test is shared out: the fit to the data, and one to each replicate.

@@ -1,11 +1,10 @@
 include { METHLOOM_DMR } from '../../modules/methloom/dmr/main'
 include { METHLOOM_SIMULATE_CAPTURE } from '../../modules/methloom/simulate/capture/main'
 include { FINISH ; asFile ; filesOf ; isOn ; settingsOf ; start } from '../../subworkflows/parameters'
-include { SAMPLES ; givenSheet } from '../../subworkflows/samples'
+include { SAMPLES ; givenStudy ; settingsFor } from '../../subworkflows/samples'
 
 workflow {
     start('dmr')
-    def settings = asFile((isOn('demo') ? [control: 'control'] : [:]) + settingsOf('dmr'))
     def further = filesOf('dmr', [:])
 
     if (isOn('demo')) {
@@ -13,12 +12,15 @@ workflow {
         study = METHLOOM_SIMULATE_CAPTURE.out.results.map { _meta, folder ->
             [folder.resolve('samples.csv'), []] + filesOf('dmr', [counts: folder.resolve('counts.tsv.gz')])
         }
+        settings = asFile([control: 'control'] + settingsOf('dmr'))
     }
     else if (params.counts) {
-        study = channel.value([givenSheet(), []] + further)
+        study = channel.value([givenStudy().sheet, []] + further)
+        settings = settingsFor('dmr', givenStudy(), [])
     }
     else {
-        SAMPLES('dmr', 'count', channel.value(givenSheet()), settings)
+        SAMPLES('dmr', 'count', channel.value(givenStudy()))
+        settings = SAMPLES.out.settings
         study = SAMPLES.out.samples.map { samples -> samples + further }
     }
     METHLOOM_DMR(study.map { inputs -> [[id: 'dmr']] + inputs }, settings)

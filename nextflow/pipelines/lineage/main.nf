@@ -1,11 +1,11 @@
 include { METHLOOM_LINEAGE ; METHLOOM_LINEAGE as CHAIN } from '../../modules/methloom/lineage/main'
-include { FINISH ; asFile ; gathered ; settingsOf ; start } from '../../subworkflows/parameters'
+include { FINISH ; gathered ; start } from '../../subworkflows/parameters'
 include { LINEAGE_STUDY } from '../../subworkflows/samples'
 
 workflow {
     start('lineage')
-    def settings = asFile(settingsOf('lineage'))
-    LINEAGE_STUDY('lineage', settings)
+    LINEAGE_STUDY('lineage')
+    settings = LINEAGE_STUDY.out.settings
     study = LINEAGE_STUDY.out.study
 
     // A sampler that has no chains leaves all the work to the last step.

@@ -13,7 +13,23 @@ from methloom_lineage.report import comparison_figures as draw
 from methloom_lineage.report import methods, study
 
 LEVEL = 0.05
-MODEL_KEYS = ("model", "null_model", "site_model")
+WITH_EVENTS, WITHOUT_EVENTS = "iwe-sse", "sse-only"
+ROLES = {
+    "model": "is the model under test",
+    "null_model": "is the simpler model that it is tested against",
+    "site_model": "is the model of independent CpGs",
+}
+MODEL_KEYS = tuple(ROLES)
+MEANINGS = {
+    WITH_EVENTS: "has island-wide events (IWE), in which many CpGs of an island change at once, "
+    "and single-site events (SSE), in which one does",
+    WITHOUT_EVENTS: "has only single-site events, and gives each island its own usual methylation",
+    "lyne": "ignores islands: all CpGs change independently and alike (Capra and Kostka 2014)",
+}
+RARE_EVENTS = (
+    "Events that are rare would hardly show in predictions. To test for them, set "
+    "--test-replicates to 99."
+)
 MODEL_HEADINGS = {
     "model": "Model",
     "heldout_log_score": "Log score",
@@ -24,11 +40,11 @@ MODEL_HEADINGS = {
 
 
 def describe(run: RunFolder) -> Report:
-    models = run["models"].with_columns(pl.col("difference_error").fill_null(float("nan")))
-    conclusions = [*_by_prediction(run, models), *_by_test(run)]
+    conclusions = [*_by_prediction(run), *_by_test(run)]
+    paragraphs = conclusions, list(_explanations(run)), findings(_models(run), run.record)
     return Report(
         title="Do island-wide events matter?",
-        answer=[" ".join(each) for each in (conclusions, findings(models, run.record)) if each],
+        answer=[" ".join(each) for each in paragraphs if each],
         verdict=_verdict(run),
         results=list(_results(run)),
         checks=list(study.state_plots(run)),
@@ -39,16 +55,34 @@ def describe(run: RunFolder) -> Report:
     )
 
 
-def _by_prediction(run: RunFolder, models: pl.DataFrame) -> Iterator[str]:
+def _models(run: RunFolder) -> pl.DataFrame:
+    """Best first."""
+    return run["models"].with_columns(pl.col("difference_error").fill_null(float("nan")))
+
+
+def _explanations(run: RunFolder) -> Iterator[str]:
+    for key, role in ROLES.items():
+        name = run.settings[key]["name"]
+        yield f"{name} {MEANINGS.get(name, role)}."
+
+
+def _compares_events(run: RunFolder) -> bool:
+    return [run.settings[key]["name"] for key in MODEL_KEYS[:2]] == [WITH_EVENTS, WITHOUT_EVENTS]
+
+
+def _events_predict_better(run: RunFolder) -> bool:
+    rows = {row["model"]: row for row in _models(run).to_dicts()}
+    is_best = run["models"]["model"][0] == WITH_EVENTS
+    return _compares_events(run) and is_best and is_clearly_worse(rows[WITHOUT_EVENTS])
+
+
+def _by_prediction(run: RunFolder) -> Iterator[str]:
     """Differences are from the best, so they settle the question only if one of the two is that."""
-    with_events, without = (run.settings[key]["name"] for key in MODEL_KEYS[:2])
-    if (with_events, without) != ("iwe-sse", "sse-only"):
+    if not _compares_events(run):
         return
-    rows = {row["model"]: row for row in models.to_dicts()}
-    best = models["model"][0]
-    if best == with_events and is_clearly_worse(rows[without]):
+    if _events_predict_better(run):
         yield "Yes: allowing for island-wide events clearly improves predictions of these data."
-    elif best in (with_events, without):
+    elif run["models"]["model"][0] in (WITH_EVENTS, WITHOUT_EVENTS):
         yield "Allowing for island-wide events does not clearly improve predictions of these data."
     else:
         yield "Neither model of islands, with or without events, predicts these data best."
@@ -67,10 +101,8 @@ def _by_test(run: RunFolder) -> Iterator[str]:
 
 def _verdict(run: RunFolder) -> Verdict:
     doubts, reasons = list(study.doubts(run)), list(run.record["notes"])
-    if "iwe_test" not in run:
-        reasons.insert(
-            0, "Rare events change predictions little. To test for them, add --test-replicates 99."
-        )
+    if "iwe_test" not in run and not _events_predict_better(run):
+        reasons.insert(0, RARE_EVENTS)
     if shortfall := run.record["shortfall"]:
         headline = "Some fits did not converge. Do not rely on these results."
         return Verdict("unreliable", headline, [f"{shortfall}.", *doubts, *reasons])

@@ -17,8 +17,8 @@ def running(folder, *command, **options):
         process.wait()
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, every=0.5):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, f"gave up after {seconds} s"
-        time.sleep(0.5)
+        time.sleep(every)

@@ -6,6 +6,8 @@ tools:
   - methloom:
       description: DNA methylation dynamics along cell lineages and between groups of samples.
       licence: [MIT]
+      doi: 10.1186/1471-2105-15-S12-S6 # of the method
+      identifier: ""
 input:
   - - meta:
         type: map
@@ -13,9 +15,11 @@ input:
     - sample:
         type: file
         description: "Aligned reads: BAM, CRAM or BED, in any order."
+        ontologies: []
     - reference:
         type: file
         description: "The genome, as FASTA. CRAM needs it."
+        ontologies: []
   - settings:
       type: file
       description: Any other settings, as YAML. Leave out a file with `[]`, and a value with `''`.
@@ -48,3 +52,5 @@ topics:
       - "methloom --version | sed 's/.* //'":
           type: eval
           description: Its version.
+authors: [methloom]
+maintainers: [methloom]

@@ -6,6 +6,8 @@ tools:
   - methloom:
       description: DNA methylation dynamics along cell lineages and between groups of samples.
       licence: [MIT]
+      doi: 10.1186/1471-2105-15-S12-S6 # of the method
+      identifier: ""
 input:
   - - meta:
         type: map
@@ -13,30 +15,39 @@ input:
     - samples:
         type: file
         description: "Sheet with sample, group and file; optionally block, sex, age, input and size_factor."
+        ontologies: []
     - sample_files:
         type: file
         description: "The files that it names."
+        ontologies: []
     - reference:
         type: file
         description: "The genome, as FASTA. CRAM needs it."
+        ontologies: []
     - counts:
         type: file
         description: "Table of chrom, start, end and a column per sample, in place of files."
+        ontologies: []
     - blacklist:
         type: file
         description: "BED of regions to leave out."
+        ontologies: []
     - genes:
         type: file
         description: "GTF, GFF3, BED12 or refGene, for annotation."
+        ontologies: []
     - islands:
         type: file
         description: "BED of CpG islands, for annotation."
+        ontologies: []
     - segments:
         type: file
         description: "Copy number as a SEG table: sample, chrom, start, end and log2 ratio."
+        ontologies: []
     - regions:
         type: file
         description: "BED of your own regions, to test each."
+        ontologies: []
   - settings:
       type: file
       description: Any other settings, as YAML. Leave out a file with `[]`, and a value with `''`.
@@ -69,3 +80,5 @@ topics:
       - "methloom --version | sed 's/.* //'":
           type: eval
           description: Its version.
+authors: [methloom]
+maintainers: [methloom]

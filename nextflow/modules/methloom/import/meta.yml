@@ -6,6 +6,8 @@ tools:
   - methloom:
       description: DNA methylation dynamics along cell lineages and between groups of samples.
       licence: [MIT]
+      doi: 10.1186/s12859-020-3438-5 # of the method
+      identifier: ""
 input:
   - - meta:
         type: map
@@ -13,15 +15,18 @@ input:
     - sample:
         type: file
         description: "One sample\u0027s per-cytosine table, BAM or CRAM."
+        ontologies: []
     - format:
         type: string
         description: "A reader from `methloom plugins`; by default, told by the content."
     - reference:
         type: file
         description: "Genome FASTA, plain or gzipped. It settles strands and contexts, and is needed for reads without XM or MM tags."
+        ontologies: []
     - manifest:
         type: file
         description: "An array\u0027s manifest (Illumina\u0027s CSV), which gives its probes\u0027 positions."
+        ontologies: []
   - settings:
       type: file
       description: Any other settings, as YAML. Leave out a file with `[]`, and a value with `''`.
@@ -54,3 +59,5 @@ topics:
       - "methloom --version | sed 's/.* //'":
           type: eval
           description: Its version.
+authors: [methloom]
+maintainers: [methloom]

@@ -6,6 +6,8 @@ tools:
   - methloom:
       description: DNA methylation dynamics along cell lineages and between groups of samples.
       licence: [MIT]
+      doi: 10.1186/s12859-020-3438-5 # of the method
+      identifier: ""
 input:
   - - meta:
         type: map
@@ -13,9 +15,11 @@ input:
     - samples:
         type: file
         description: "Sample sheet (CSV or TSV): sample, file; optionally node, parent, purity, sex, time, format."
+        ontologies: []
     - sample_files:
         type: file
         description: "The files that it names."
+        ontologies: []
     - chain:
         type: integer
         description: "Run only this chain, for a later run to combine."
@@ -25,18 +29,23 @@ input:
     - reference:
         type: file
         description: "Genome FASTA, plain or gzipped. It settles strands and contexts, and is needed for reads without XM or MM tags."
+        ontologies: []
     - manifest:
         type: file
         description: "An array\u0027s manifest (Illumina\u0027s CSV), which gives its probes\u0027 positions."
+        ontologies: []
     - regions:
         type: file
         description: "CpG islands (BED or UCSC cpgIslandExt). By default they are found in the reference."
+        ontologies: []
     - tree:
         type: file
         description: "Rooted tree (Newick or NEXUS). Without it or a parent column, one is inferred."
+        ontologies: []
     - genes:
         type: file
         description: "GTF, GFF3, BED or refGene, to give each event\u0027s nearest gene."
+        ontologies: []
   - settings:
       type: file
       description: Any other settings, as YAML. Leave out a file with `[]`, and a value with `''`.
@@ -69,3 +78,5 @@ topics:
       - "methloom --version | sed 's/.* //'":
           type: eval
           description: Its version.
+authors: [methloom]
+maintainers: [methloom]

@@ -6,6 +6,8 @@ tools:
   - methloom:
       description: DNA methylation dynamics along cell lineages and between groups of samples.
       licence: [MIT]
+      doi: 10.1186/1471-2105-15-S12-S6 # of the method
+      identifier: ""
 input:
   - - meta:
         type: map
@@ -45,3 +47,5 @@ topics:
       - "methloom --version | sed 's/.* //'":
           type: eval
           description: Its version.
+authors: [methloom]
+maintainers: [methloom]

@@ -6,6 +6,8 @@ tools:
   - methloom:
       description: DNA methylation dynamics along cell lineages and between groups of samples.
       licence: [MIT]
+      doi: 10.1186/s12859-020-3438-5 # of the method
+      identifier: ""
 input:
   - - meta:
         type: map
@@ -16,6 +18,7 @@ input:
     - tree:
         type: file
         description: "Tree to simulate on, with or without lengths; by default, 13 blood cell types."
+        ontologies: []
   - settings:
       type: file
       description: Any other settings, as YAML. Leave out a file with `[]`, and a value with `''`.
@@ -48,3 +51,5 @@ topics:
       - "methloom --version | sed 's/.* //'":
           type: eval
           description: Its version.
+authors: [methloom]
+maintainers: [methloom]

@@ -7,7 +7,7 @@ process METHLOOM_STAGE_NEXTFLOW {
     container 'methloom:0.1.0'
 
     input:
-    tuple val(meta), val(command), val(converter), path(samples, stageAs: 'samples'), path(settings, stageAs: 'settings')
+    tuple val(meta), val(command), val(converter), path(samples, stageAs: 'samples'), path(methylseq, stageAs: 'methylseq'), path(settings, stageAs: 'settings')
 
     output:
     tuple val(meta), path("${prefix}"), emit: results
@@ -22,6 +22,7 @@ process METHLOOM_STAGE_NEXTFLOW {
         command != '' ? "--command ${command}" : '',
         converter != '' ? "--converter ${converter}" : '',
         samples ? '--samples samples' : '',
+        methylseq ? '--methylseq methylseq' : '',
         settings ? '--settings settings' : '',
         task.ext.args ?: '',
     ].findAll().join(' ')
@@ -34,6 +35,6 @@ process METHLOOM_STAGE_NEXTFLOW {
     """
     mkdir '${prefix}'
     touch '${prefix}/samples.tsv'
-    echo '{"files": [], "chains": 0}' > '${prefix}/plan.json'
+    echo '{"files": [], "chains": 0, "warnings": []}' > '${prefix}/plan.json'
     """
 }
