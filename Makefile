@@ -34,6 +34,17 @@ generated: $(VENV)/.installed
 	$(BIN)/methloom export galaxy
 	$(BIN)/methloom export nextflow
 
+# The demo from an installed copy: at the lowest versions declared, and on the newest Python.
+.PHONY: test-floors test-newest
+test-floors: PYTHON_TO_TRY := $(shell cat .python-version)
+test-floors: RESOLUTION := lowest-direct
+test-newest: PYTHON_TO_TRY := 3.15
+test-newest: RESOLUTION := highest
+test-floors test-newest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON_TO_TRY) $(VENV)/$@
+	$(BIN)/uv pip install --quiet --python $(VENV)/$@ --resolution $(RESOLUTION) --reinstall-package methloom .
+	cd $(VENV)/$@ && METHLOOM_CACHE_DIR=cache bin/methloom demo --threads 1
+
 # The wrappers on real engines. Servers run in a network of their own, which has only loopback.
 ENGINES ?= $(VENV)/engines
 ENGINE_TESTS := tests/wrappers/engines
@@ -64,8 +75,7 @@ $(ENGINES)/galaxy/.installed: $(ENGINES)/planemo/.installed
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D) galaxy==26.1.1
 	touch $@
 
-$(ENGINES)/planemo/.installed: | $(VENV)/.installed
-	$(BIN)/pip install --quiet uv
+$(ENGINES)/planemo/.installed: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
 	$(BIN)/uv pip install --quiet --python $(@D) planemo==0.75.48 playwright pytest
 	touch $@
@@ -78,6 +88,9 @@ $(ENGINES)/nextflow/.installed: $(ENGINE_TESTS)/pom.xml | $(VENV)/.installed-tes
 $(ENGINES)/example/.installed: $(wildcard plugins/example/*/*.py) | $(VENV)/.installed
 	$(BIN)/pip install --quiet --upgrade --no-deps --target $(@D) plugins/example/
 	touch $@
+
+$(BIN)/uv: | $(VENV)/.installed
+	$(BIN)/pip install --quiet uv
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -7,15 +7,9 @@
         <xml name="group" tokens="name,label">
             <param name="@NAME@" type="data_collection" collection_type="@LISTS@" format="data" optional="true" min="1" label="@LABEL@" help="Both groups are needed. Aligned reads, or the output of methloom count."/>
         </xml>
-        <xml name="groups_in_sheet">
-            <param name="sheet" type="data" format="data" label="Sample sheet" help="Columns sample and group. See the help below.">
-                <expand macro="offering">
-                    <expand macro="tables"/>
-                    <filter type="add_value" value="xlsx"/>
-                </expand>
-            </param>
-            <expand macro="typed_name" name="control" label="Control group" help="As the sheet spells it."/>
-            <expand macro="typed_name" name="case" optional="true" label="Case group" help="By default, every other group of the sheet is compared with the control."/>
+        <xml name="groups">
+            <expand macro="typed_name" name="control" label="Control group" help="As the sheet or the samples' names spell it."/>
+            <expand macro="typed_name" name="case" optional="true" label="Case group" help="By default, every other group is compared with the control."/>
         </xml>
         <xml name="test_regions">
             <output name="dmrs_bed" ftype="bed">
@@ -33,8 +27,8 @@
     <inputs>
         <conditional name="design">
             <param name="source" type="select" label="Samples">
-                <option value="groups" selected="true">Two collections, one for each group</option>
-                <option value="sheet">One collection and a sample sheet</option>
+                <option value="sheet" selected="true">One collection</option>
+                <option value="groups">Two collections, one for each group</option>
                 <option value="table">A table of counts and a sample sheet</option>
             </param>
             <when value="groups">
@@ -45,7 +39,8 @@
             </when>
             <when value="sheet">
                 <expand macro="samples" label="All samples" help="Aligned reads, or the output of methloom count."/>
-                <expand macro="groups_in_sheet"/>
+                <expand macro="optional_sheet" help="Columns sample and group. Without one, a sample's group is its name less the last number, as tumour for tumour_1."/>
+                <expand macro="groups"/>
             </when>
             <when value="table">
                 <param name="counts" type="data" format="data" label="Table of counts" help="Columns chrom, start and end, then the raw counts of each sample.">
@@ -54,7 +49,13 @@
                         <expand macro="intervals"/>
                     </expand>
                 </param>
-                <expand macro="groups_in_sheet"/>
+                <param name="sheet" type="data" format="data" label="Sample sheet" help="Columns sample and group.">
+                    <expand macro="offering">
+                        <expand macro="tables"/>
+                        <filter type="add_value" value="xlsx"/>
+                    </expand>
+                </param>
+                <expand macro="groups"/>
             </when>
         </conditional>
         <expand macro="genome" help="Lets the analysis allow for CpG density. CRAM files need it."/>

@@ -183,12 +183,12 @@ exit \$status
             <yield/>
         </collection>
     </xml>
-    <!-- The first pattern that fits a file gives its datatype. -->
+    <!-- The last pattern that fits a file gives its datatype. -->
     <xml name="every_file">
         <collection name="results" type="list" label="Results: ${tool.name} on ${on_string}">
-            <discover_datasets pattern="(?P&lt;designation&gt;.+\.tsv)$" format="tabular" directory="results" recurse="true"/>
-            <discover_datasets pattern="(?P&lt;designation&gt;.+\.(?P&lt;ext&gt;bed|csv|html|json|nex|pdf|png|svg|txt))$" directory="results" recurse="true"/>
             <discover_datasets pattern="(?P&lt;designation&gt;.+)" format="data" directory="results" recurse="true"/>
+            <discover_datasets pattern="(?P&lt;designation&gt;.+\.(?P&lt;ext&gt;bed|csv|html|json|nex|pdf|png|svg|txt))$" directory="results" recurse="true"/>
+            <discover_datasets pattern="(?P&lt;designation&gt;.+\.tsv)$" format="tabular" directory="results" recurse="true"/>
         </collection>
     </xml>
     <xml name="if_chosen" tokens="name">

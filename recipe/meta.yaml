@@ -25,20 +25,20 @@ requirements:
     - arviz-stats >=0.8
     - click >=8.2
     - fastexcel >=0.16
-    - python-isal >=1.7
+    - python-isal >=1.8
     - jinja2 >=3.1
     - jsonschema >=4.18
-    - matplotlib-base >=3.10
+    - matplotlib-base >=3.10.5
     - numba >=0.63
-    - numpy >=2
+    - numpy >=2.3.2
     - platformdirs >=4
     - pluggy >=1.5
-    - polars >=2
-    - pysam >=0.22
-    - pyyaml >=6
+    - polars >=1.36.1
+    - pysam >=0.24
+    - pyyaml >=6.0.3
     - rich >=13
-    - scipy >=1.13
-    - threadpoolctl >=3
+    - scipy >=1.16.1
+    - threadpoolctl >=3.5
 
 test:
   imports:

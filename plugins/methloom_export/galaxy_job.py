@@ -20,7 +20,7 @@ from methloom.core.registry import Registry
 from methloom.core.settings import Plugin, Settings, is_a, setting
 from methloom_export.galaxy_form import AUTOMATIC
 from methloom_export.galaxy_words import words_for_outputs, words_for_settings
-from methloom_export.sample_names import joined, without_endings
+from methloom_export.sample_names import group_of, joined, without_endings
 from methloom_export.staging import (
     ALONG_A_TREE,
     Stage,
@@ -133,6 +133,8 @@ class StageGalaxy(Stage):
             cells = {"sample": name if name.encode() in spelt else samples[name]}
             if member and self.command in ALONG_A_TREE:
                 cells["node"] = name if name.encode() in spelt else without_endings([pair])[pair]
+            if self.command == "dmr":
+                cells["group"] = group_of(cells["sample"])
             yield {**cells, "file": self._cell(element)}
 
     def _two_groups(self, form: Form) -> Iterator[dict[str, str]]:

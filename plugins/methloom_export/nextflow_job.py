@@ -13,7 +13,7 @@ from methloom.core.errors import InputError
 from methloom.core.front_end import FrontEnd
 from methloom.core.settings import setting
 from methloom.core.yaml_file import read_yaml
-from methloom_export.sample_names import joined, without_endings
+from methloom_export.sample_names import group_of, joined, without_endings
 from methloom_export.staging import CONVERTERS, SHEET, Stage, digest, numbered, write_sheet
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 METHYLSEQ_CALLS = ("methylation_coverage/*.cov.gz", "*.bismark.cov.gz", "*_CpG.bedGraph")
 """Where nf-core/methylseq leaves the calls of Bismark or MethylDackel. The first match counts."""
-REPLICATE_NUMBER = re.compile(r"(?<=.)[_.-](rep|r)?\d+$", re.IGNORECASE)
 
 
 class StageNextflow(Stage):
@@ -70,7 +69,7 @@ class StageNextflow(Stage):
 
     def _one_for_each(self, files: dict[str, str]) -> Iterator[dict[str, str]]:
         for name, sample in without_endings([*files]).items():
-            group = {"group": REPLICATE_NUMBER.sub("", sample)} if self.command == "dmr" else {}
+            group = {"group": group_of(sample)} if self.command == "dmr" else {}
             yield {"sample": sample, **group, "file": files[name]}
 
     def _staged(self, row: Row, files: dict[str, dict[str, str]], job: Job) -> Row:

@@ -144,6 +144,7 @@ def _pipeline_files(name: str, pipeline: Pipeline, registry: Registry) -> dict[s
         f"params.{parameter} = {json.dumps(each.get('default'))}"
         for group in groups.values()
         for parameter, each in group.items()
+        if parameter != "cache_dir"  # base.config works out its default
     )
     summary = json.dumps(pipeline.summary)
     return {

@@ -18,6 +18,12 @@ FILE_ENDINGS = re.compile(
     r"(\.gz)?$",
     re.IGNORECASE,
 )
+REPLICATE_NUMBER = re.compile(r"(?<=.)[ _.-](rep|r)?\d+$", re.IGNORECASE)
+
+
+def group_of(sample: str) -> str:
+    """Where no sheet says: the name without a replicate's number, as `WT` of `WT_REP1`."""
+    return REPLICATE_NUMBER.sub("", sample)
 
 
 def without_endings(names: Sequence[str]) -> dict[str, str]:

@@ -31,6 +31,7 @@ FORM = FrontEnd(
     [
         ("Give --tree, or raise a.b.", "Give Tree, or raise B of A."),
         ("Add --on yes; --on is off.", "Add Switched on; Switch is off."),
+        ("Raise a.b. On the command line, --on helps.", "Raise B of A."),
         ("--tree-only, x--tree, a.bc and a.b.c", None),
         ("The sheet's '--tree' and 'it's --on' stay, like my --tree.", None),
         ("events.tsv may be an input.", None),

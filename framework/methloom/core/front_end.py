@@ -2,7 +2,8 @@
 
 Code names a setting as its flag or dotted key, an output by its file's name, and an input by its
 path. A wrapper says under the configuration's key `front_end` what its users call these. Text is
-reworded once, as it leaves the program. What stands in single quotes is never changed.
+reworded once, as it leaves the program. What stands in single quotes is never changed, and a
+sentence that begins "On the command line," is left out.
 """
 
 import re
@@ -16,6 +17,7 @@ from methloom.core.errors import InputError
 
 FRONT_END_KEY = "front_end"
 QUOTED = r"(?<!\w)'.*?'(?!\w)"
+FOR_THE_COMMAND_LINE = re.compile(r" On the command line, [^.]*\.")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class FrontEnd:
         except TypeError as error:
             raise InputError(f"'{FRONT_END_KEY}' is written by the wrappers. Remove it.") from error
 
+    def name_of(self, path: Path) -> str:
+        return self.files.get(path.name, path.name)
+
     def worded(self, text: str) -> str:
         """For errors and notes. They cite inputs, and an input may be named like an output."""
         return self._replaced(text, self.settings)
@@ -63,13 +68,14 @@ class FrontEnd:
         except InputError as error:
             if not self.name:
                 raise
-            place = error.path and self.files.get(error.path.name, error.path.name)
+            place = error.path and self.name_of(error.path)
             cause = self.worded(error.cause)
             raise InputError(cause, Path(place) if place else None, error.line) from error
 
     def _replaced(self, text: str, terms: Mapping[str, str]) -> str:
         if not self.name:
             return text
+        text = FOR_THE_COMMAND_LINE.sub("", text)
         in_job_folder = re.escape(str(Path.cwd())) + r"/(?:\w+/)*([\w.-]*\w)?"
         text = re.sub(in_job_folder, lambda path: self.files.get(path[1], path[1] or ""), text)
         terms = {**terms, **{name: name for name in self.verbatim}}

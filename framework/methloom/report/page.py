@@ -72,8 +72,9 @@ def _provenance(run: RunFolder, front_end: FrontEnd) -> list[Table]:
         for why, n in reasons.items()
     ]
     files = [
-        {"File": Path(path).name, "SHA-256 begins": digest[:16]}
+        {"File": name, "SHA-256 begins": digest[:16]}
         for path, digest in run.record["inputs"].items()
+        if (name := front_end.name_of(Path(path)))
     ]
     tables = [
         Table("Left out", "What was not used, and why.", pl.DataFrame(dropped)),

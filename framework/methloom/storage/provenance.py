@@ -47,11 +47,25 @@ def run_record(analysis: Analysis, job: Job) -> dict[str, Any]:
             "python": platform.python_version(),
             **{package: version(package) for package in NUMERICAL_PACKAGES},
         },
+        "processor": _processor(),
         "inputs": input_hashes(job),
         "dropped": {source: dict(+reasons) for source, reasons in sorted(job.dropped.items())},
         "notes": job.notes,
         "warnings": job.warnings,
         **job.facts,
+    }
+
+
+def _processor() -> dict[str, Any]:
+    """These choose how sums are rounded, and so must agree for a seed to give the same tables."""
+    import numpy as np
+    from threadpoolctl import threadpool_info
+
+    kernels = {library.get("architecture") for library in threadpool_info()}
+    return {
+        "machine": platform.machine(),
+        "vector_instructions": np.show_config("dicts")["SIMD Extensions"].get("found", []),
+        "blas_kernels": sorted(filter(None, kernels)),
     }
 
 

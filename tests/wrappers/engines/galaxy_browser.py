@@ -44,7 +44,6 @@ def choose(element, option):
 def import_workflow(page, history, file):
     visit(page, history, "workflows/import")
     page.get_by_text("Upload file", exact=True).click()
-    page.get_by_role("button", name="Next").click()
     page.locator("#center input[type=file]").set_input_files(file)
     page.get_by_role("button", name="Import", exact=True).click()
     page.wait_for_url("**/workflows/list*")
@@ -54,7 +53,7 @@ def run_workflow(page, workflow, inputs, screenshot):
     """`inputs` has a dataset's or collection's name, or the text to type, by the input's name."""
     page.goto(f"{URL}/workflows/run?id={workflow}")
     for name, value in inputs.items():
-        title = page.locator("label").get_by_text(name, exact=True)
+        title = page.locator(".ui-form-title-text").get_by_text(name, exact=True)
         element = page.locator(".workflow-run-element").filter(has=title)
         element.wait_for()
         if element.locator(".multiselect").count():

@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 from bioblend import ConnectionError as Refused
 from playwright.sync_api import expect
 
@@ -132,7 +131,7 @@ RUNS = {
         "models",
     ),
     "dmr": (
-        {"reads": "Captures", "sheet": "groups.csv", "control": "control"},
+        {"reads": "Captures", "control": "control"},
         ["dmr", "--control", "control"],
         DATASETS["groups.csv"],
         "dmrs",
@@ -162,7 +161,7 @@ def test_a_workflow_in_the_browser_equals_the_command(file, tools, history, page
         return [job for job in history.jobs(command[0]) if job["id"] not in earlier]
 
     import_workflow(page, history, tools / "workflows" / file.name)
-    workflow = galaxy.workflows.get_workflows(name=yaml.safe_load(file.read_text())["label"])[0]
+    workflow = max(galaxy.workflows.get_workflows(), key=lambda each: each["create_time"])
     run_workflow(page, workflow["id"], inputs, SCREENSHOTS / f"workflow-{name}.png")
     wait_until(last_step, 300, every=2)
     job = history.finished(last_step()[0])
@@ -222,11 +221,12 @@ def test_the_lineage_form_in_a_browser(history, page):
 
 def test_the_dmr_form_preselects_no_group_and_needs_both(history, page):
     visit(page, history, "?tool_id=methloom_dmr")
+    choose(field(page, "design|source"), "Two collections")
     for group in ("control", "case"):
         expect(chosen(field(page, f"design|{group}_files"))).to_contain_text("Nothing selected")
     page.screenshot(path=SCREENSHOTS / "dmr-form.png")
     with pytest.raises(Refused, match="at least 1 datasets are required"):
-        history.run("dmr", design__control_files=history.items["Captures"])
+        history.run("dmr", design__source="groups", design__control_files=history.items["Calls"])
 
 
 @pytest.mark.parametrize(
@@ -309,6 +309,6 @@ def test_an_outside_analysis(history):
 def test_inputs_keep_their_type(history):
     """Galaxy takes coverage files for intervals, and a conversion to BED would drop the counts."""
     calls = history.items["Calls"]
-    history.run("dmr", design__control_files=calls, design__case_files=history.items["Replicates"])
+    history.run("dmr", design__files=calls, design__control="stem")
     assert {each["file_ext"] for each in history.elements(calls).values()} == {"interval"}
     assert not [job for job in history.jobs() if job["tool_id"].startswith("CONVERTER")]

@@ -1,5 +1,6 @@
 """Every pipeline on a real engine, under the strict parser unless a test says otherwise."""
 
+import gzip
 import json
 import os
 import shutil
@@ -102,6 +103,25 @@ def test_states_and_a_sampler_without_chains(tmp_path):
     assert_same_results(tmp_path / "results/lineage", single)
 
 
+def test_a_methylseq_folder_under_a_sites_configuration(tmp_path):
+    calls = tmp_path / "methylseq/bismark/methylation_calls/methylation_coverage"
+    calls.mkdir(parents=True)
+    rows = ["sample,file"]
+    for cell in ("stem", "left", "right"):
+        file = calls / f"{cell}_1_val_1_bismark_bt2_pe.deduplicated.bismark.cov.gz"
+        file.write_bytes(gzip.compress((DATA / f"{cell}.cov").read_bytes()))
+        rows.append(f"{cell},{file}")
+    (tmp_path / "sheet.csv").write_text("\n".join(rows))
+    (tmp_path / "site.config").write_text(
+        "params { config_profile_description = 'Ours'\n max_cpus = 2\n scratch_queue = 'short' }"
+    )
+    settings = {"tree": DATA / "tree.nwk", "regions": DATA / "islands.bed", "model": "lyne"}
+    run_pipeline("lineage", tmp_path, "-c", "site.config", "--input", "methylseq", *flags(settings))
+    single = methloom.lineage(samples=tmp_path / "sheet.csv", **settings, out=tmp_path / "one").out
+    assert_same_results(tmp_path / "results/lineage", single)
+    assert "<td>islands.bed</td>" in (tmp_path / "results/lineage/report.html").read_text()
+
+
 def test_compare_equals_the_command(cells, tmp_path):
     settings = cells | {"test_replicates": 3}
     run_pipeline("compare", tmp_path, *flags(settings), "--parts", 2)
@@ -149,8 +169,9 @@ def test_study_equals_the_commands(tmp_path):
     [
         (["--help"], 0, "--sampler_target_ess INTEGER"),
         (["--sampler_chain", 2], 1, "Did you mean --sampler_chains?"),
-        ([], 1, "Give a sample sheet with --samples"),
-        (["--samples", DATA / "cells.csv", "--sampler_chains", 0], 1, "sampler.chains: 0 is less"),
+        ([], 1, "Give a sample sheet or a results folder of nf-core/methylseq with --input"),
+        (["--input", DATA / "cells.csv", "--sampler_chains", 0], 1, "Error: --sampler_chains: 0 is"),
+        (["--input", DATA / "tree.nwk"], 1, "Error: tree.nwk, line 1: there is no column 'sample'"),
     ],
 )
 def test_messages(arguments, status, message, tmp_path):
@@ -179,3 +200,19 @@ def test_an_outside_rate_matrix(cells, tmp_path):
     run_pipeline("lineage", tmp_path, *flags(settings), root=tmp_path / "nf", **with_example)
     run = json.loads((tmp_path / "results/lineage/run.json").read_text())
     assert run["configuration"]["model"]["substitution"]["name"] == "stepwise"
+
+
+def test_the_module_of_an_outside_analysis(tmp_path):
+    with_package = {"PYTHONPATH": str(REPOSITORY / "tests/wrappers/outside_package")}
+    export = [sys.executable, "-m", "methloom", "export", "nextflow", "--out", tmp_path]
+    subprocess.run(export, env=os.environ | with_package, check=True)
+    (tmp_path / "sheet.csv").write_text("sample,file\na,tree.nwk\n")
+    (tmp_path / "main.nf").write_text(f"""
+        include {{ METHLOOM_FILE_SIZES }} from './modules/methloom/file-sizes/main'
+        workflow {{
+            METHLOOM_FILE_SIZES([[id: 'sizes'], file('sheet.csv'), file('{DATA}/tree.nwk'), []], [])
+        }}
+    """)
+    nextflow(tmp_path, "run", "main.nf", **with_package)
+    (table,) = tmp_path.glob("work/*/*/sizes/sizes.tsv")
+    assert table.read_text() == "a\t1\n"
