@@ -239,7 +239,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -343,7 +343,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -409,7 +409,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -615,7 +615,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -719,7 +719,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -785,7 +785,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -1009,7 +1009,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -1113,7 +1113,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -1179,7 +1179,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -1254,7 +1254,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -1358,7 +1358,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -1424,7 +1424,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -1499,7 +1499,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -1603,7 +1603,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -1669,7 +1669,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -1868,7 +1868,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -1972,7 +1972,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -2038,7 +2038,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -2113,7 +2113,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -2217,7 +2217,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -2283,7 +2283,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -2358,7 +2358,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -2462,7 +2462,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -2528,7 +2528,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -2791,7 +2791,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -2895,7 +2895,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -2961,7 +2961,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -3069,7 +3069,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -3173,7 +3173,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>
@@ -3239,7 +3239,7 @@
                                     <param name="ratio" type="float" value="1.0" label="Ratio" help="Prior median of the gain rate over the loss rate.">
                                         <validator type="in_range" min="0.0001" max="10000.0"/>
                                     </param>
-                                    <param name="log_sd" type="float" value="1.5" label="Log SD" help="Prior SD of its log; 0 fixes the ratio.">
+                                    <param name="log_sd" type="float" value="1.5" label="Standard deviation of the logarithm" help="Prior SD of its log; 0 fixes the ratio.">
                                         <validator type="in_range" min="0" max="5"/>
                                     </param>
                                 </when>

@@ -13,11 +13,11 @@ inputs:
     doc: Aligned reads of each sample.
   sheet:
     type: data
-    format: [csv, tsv, tabular, xlsx]
-    doc: A sample sheet with the columns sample and group.
+    optional: true
+    doc: A sample sheet with the columns sample and group. Without one, tumour_1 is in the group tumour.
   control:
     type: text
-    doc: The group that the others are compared with, as the sheet spells it.
+    doc: The group that the others are compared with, as the sheet or the names spell it.
   genes:
     type: data
     optional: true

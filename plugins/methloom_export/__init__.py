@@ -7,9 +7,18 @@ from methloom_export.galaxy_job import StageGalaxy
 from methloom_export.manual import ExportDocs
 from methloom_export.nextflow_job import StageNextflow
 from methloom_export.nextflow_pipelines import ExportNextflow
+from methloom_export.python_api import ExportPython
 from methloom_export.schemas import ExportSchemas
 
 
 @hookimpl
 def methloom_plugins() -> list[type[Plugin]]:
-    return [ExportDocs, ExportGalaxy, ExportNextflow, ExportSchemas, StageGalaxy, StageNextflow]
+    return [
+        ExportDocs,
+        ExportGalaxy,
+        ExportNextflow,
+        ExportPython,
+        ExportSchemas,
+        StageGalaxy,
+        StageNextflow,
+    ]

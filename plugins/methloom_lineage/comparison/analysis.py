@@ -59,7 +59,7 @@ class Compare(TreeAnalysis):
         from methloom.storage.tables import write_table
         from methloom_lineage.comparison.heldout import held_out, island_scores, ranking
         from methloom_lineage.comparison.lengths import length_table, node_times, time_fit
-        from methloom_lineage.comparison.summary import findings
+        from methloom_lineage.report.comparison_words import findings
         from methloom_lineage.report.input_data import write_input_data, write_times
 
         with result_folder(self, job) as folder:

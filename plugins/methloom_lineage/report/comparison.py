@@ -8,9 +8,9 @@ import polars as pl
 from methloom.report.contents import Plot, Report, Table, Verdict, headed
 from methloom.report.folder import RunFolder
 from methloom.report.wording import listed, percent
-from methloom_lineage.comparison.summary import findings, is_clearly_worse
 from methloom_lineage.report import comparison_figures as draw
 from methloom_lineage.report import methods, study
+from methloom_lineage.report.comparison_words import findings, is_clearly_worse
 
 LEVEL = 0.05
 WITH_EVENTS, WITHOUT_EVENTS = "iwe-sse", "sse-only"

@@ -170,7 +170,11 @@ def test_study_equals_the_commands(tmp_path):
         (["--help"], 0, "--sampler_target_ess INTEGER"),
         (["--sampler_chain", 2], 1, "Did you mean --sampler_chains?"),
         ([], 1, "Give a sample sheet or a results folder of nf-core/methylseq with --input"),
-        (["--input", DATA / "cells.csv", "--sampler_chains", 0], 1, "Error: --sampler_chains: 0 is"),
+        (
+            ["--input", DATA / "cells.csv", "--sampler_chains", 0],
+            1,
+            "--sampler_chains: 0 is less",
+        ),
         (["--input", DATA / "tree.nwk"], 1, "Error: tree.nwk, line 1: there is no column 'sample'"),
     ],
 )
