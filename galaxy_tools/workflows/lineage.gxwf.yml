@@ -83,6 +83,10 @@ steps:
           suspect_samples: stop
           state_caller:
             name: read-counts
+          tree_builder:
+            name: covariance
+            single_cells: auto
+            replicates: null
           sampler:
             name: _automatic
           model:

@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from methloom.api import File, Table, runs
 from methloom.core.analysis import Result
-from methloom.results import CompareResults, DmrResults, LineageResults
+from methloom.results import CompareResults, DmrResults, LineageResults, Results
 
-__all__ = ['compare', 'count', 'dmr', 'import_sample', 'lineage', 'score', 'simulate_capture', 'simulate_lineage']
+__all__ = ['compare', 'count', 'dmr', 'import_sample', 'lineage', 'score', 'simulate_capture', 'simulate_lineage', 'tree']
 
 
 @runs("compare")
@@ -30,6 +30,7 @@ def compare(
     contaminant: str | None = None,
     suspect_samples: Literal['stop', 'drop', 'keep'] = 'stop',
     state_caller: Literal['read-counts', 'single-cell', 'thresholds'] | str | Mapping[str, Any] = 'read-counts',
+    tree_builder: Literal['covariance'] | str | Mapping[str, Any] = 'covariance',
     sampler: Literal['maximum-likelihood', 'rjmcmc'] | str | Mapping[str, Any] = 'rjmcmc',
     model: Literal['iwe-sse', 'lyne', 'sse-only'] | str | Mapping[str, Any] = 'iwe-sse',
     null_model: Literal['iwe-sse', 'lyne', 'sse-only'] | str | Mapping[str, Any] = 'sse-only',
@@ -68,6 +69,8 @@ def compare(
         suspect_samples: What to do about a sample that looks unconverted, inverted or empty, or
             that shares almost no CpG with the others.
         state_caller: How reads become evidence about a CpG's state. A name, or a dict of `name` and
+            its settings.
+        tree_builder: How the tree is inferred, if none is given. A name, or a dict of `name` and
             its settings.
         sampler: How the model is fitted. A name, or a dict of `name` and its settings.
         model: The model with island-wide events. A name, or a dict of `name` and its settings.
@@ -230,6 +233,7 @@ def lineage(
     contaminant: str | None = None,
     suspect_samples: Literal['stop', 'drop', 'keep'] = 'stop',
     state_caller: Literal['read-counts', 'single-cell', 'thresholds'] | str | Mapping[str, Any] = 'read-counts',
+    tree_builder: Literal['covariance'] | str | Mapping[str, Any] = 'covariance',
     sampler: Literal['maximum-likelihood', 'rjmcmc'] | str | Mapping[str, Any] = 'rjmcmc',
     model: Literal['iwe-sse', 'lyne', 'sse-only'] | str | Mapping[str, Any] = 'iwe-sse',
     genes: Table | None = None,
@@ -269,6 +273,8 @@ def lineage(
         suspect_samples: What to do about a sample that looks unconverted, inverted or empty, or
             that shares almost no CpG with the others.
         state_caller: How reads become evidence about a CpG's state. A name, or a dict of `name` and
+            its settings.
+        tree_builder: How the tree is inferred, if none is given. A name, or a dict of `name` and
             its settings.
         sampler: How the model is fitted. A name, or a dict of `name` and its settings.
         model: The model of change. A name, or a dict of `name` and its settings.
@@ -401,6 +407,48 @@ def simulate_lineage(
         iwe_rate: Island-wide events per island and unit length.
         gamma_shape: Shape of the gamma distribution of the CpGs' rates.
         invariant_share: Share of CpGs without single-site events.
+        overwrite: Replace earlier results at `out`.
+        preset: Use the published method's choices in place of the defaults.
+        seed: Seed of all random numbers.
+        threads: Threads to use; by default, the CPUs given.
+    """
+
+
+@runs("tree")
+def tree(
+    *,
+    samples: Table,
+    out: File,
+    reference: File | None = None,
+    manifest: Table | None = None,
+    reading: Mapping[str, Any] | None = None,
+    report: bool = True,
+    outgroup: Sequence[str] = (),
+    exclude_chromosomes: Sequence[str] = (),
+    suspect_samples: Literal['drop', 'keep'] = 'drop',
+    tree_builder: Literal['covariance'] | str | Mapping[str, Any] = 'covariance',
+    overwrite: bool = False,
+    preset: Literal['paper'] | None = None,
+    seed: int = 1,
+    threads: int | None = None,
+) -> Results:
+    """Infer the tree and the clones of single cells, bulk samples or arrays.
+
+    Args:
+        samples: Sample sheet (CSV or TSV): sample, file; optionally cell_type, format.
+        out: Folder for the results.
+        reference: Genome FASTA, plain or gzipped. It settles strands and contexts, and is needed
+            for reads without XM or MM tags.
+        manifest: An array's manifest (Illumina's CSV), which gives its probes' positions.
+        reading: How reads become counts. Keys: modification, chemistry, keep_duplicates, ignore,
+            ignore_r2, ignore_3prime, ignore_3prime_r2, ambiguous_cgcg, min_mapping_quality,
+            min_base_quality, min_call_probability.
+        report: Write report.html, figures and a MultiQC file.
+        outgroup: Samples on which to root the tree; by default, its midpoint is the root.
+        exclude_chromosomes: Chromosomes to leave out, such as chrX,chrY,chrM.
+        suspect_samples: What to do about a sample that shares too few CpGs with the others, or
+            whose levels are unrelated to theirs.
+        tree_builder: How the tree is inferred. A name, or a dict of `name` and its settings.
         overwrite: Replace earlier results at `out`.
         preset: Use the published method's choices in place of the defaults.
         seed: Seed of all random numbers.
