@@ -2602,6 +2602,7 @@
         <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
     </xml>
     <xml name="dmr_settings">
+        <param name="manifest" type="data" format="data" optional="true" label="Array manifest" help="An array's manifest (Illumina's CSV), which gives its probes' positions."/>
         <param name="blacklist" type="data" format="data" optional="true" label="Blacklist" help="BED of regions to leave out."/>
         <param name="genes" type="data" format="data" optional="true" label="Genes" help="GTF, GFF3, BED12 or refGene, for annotation."/>
         <param name="islands" type="data" format="data" optional="true" label="Islands" help="BED of CpG islands, for annotation."/>
@@ -2627,6 +2628,44 @@
                         <validator type="in_range" min="0" max="255"/>
                     </param>
                     <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too."/>
+                    <section name="reading" title="Reading" help="How reads become counts.">
+                        <param name="modification" type="select" label="Modification" help="What counts as methylated in long-read data. Bisulfite cannot tell the two apart.">
+                            <option value="5mC+5hmC" selected="true">5mC+5hmC</option>
+                            <option value="5mC">5mC</option>
+                        </param>
+                        <param name="chemistry" type="select" label="Chemistry" help="bisulfite includes enzymatic conversion; nome also leaves out GCG; in taps and 5-base, a methylated C reads as T. By default, cytosines outside CpGs tell.">
+                            <option value="auto" selected="true">auto</option>
+                            <option value="bisulfite">bisulfite</option>
+                            <option value="nome">nome</option>
+                            <option value="taps">taps</option>
+                        </param>
+                        <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too, as RRBS and amplicons need."/>
+                        <param name="ignore" type="integer" value="0" label="Bases to ignore at the 5' end of read 1" help="Bases to ignore at the 5' end of read 1 or a single read.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_r2" type="integer" value="2" label="Bases to ignore at the 5' end of read 2" help="Bases to ignore at the 5' end of read 2, which end repair leaves unmethylated.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_3prime" type="integer" value="0" label="Bases to ignore at the 3' end of read 1" help="Bases to ignore at the 3' end of read 1 or a single read.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_3prime_r2" type="integer" value="0" label="Bases to ignore at the 3' end of read 2" help="Bases to ignore at the 3' end of read 2.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ambiguous_cgcg" type="select" label="CGCG whose strands cannot be told" help="What becomes of 3, 5, ... covered bases in a row, if no strand or reference says which are the Cs.">
+                            <option value="leave-out" selected="true">leave-out</option>
+                            <option value="pair-from-left">pair-from-left</option>
+                        </param>
+                        <param name="min_mapping_quality" type="integer" optional="true" label="Minimum mapping quality" help="Leave out reads below this; by default 10, or 0 for reads with XM tags.">
+                            <validator type="in_range" min="0" max="255"/>
+                        </param>
+                        <param name="min_base_quality" type="integer" value="5" label="Minimum base quality" help="Leave out bases below this, where methylation is called against the reference.">
+                            <validator type="in_range" min="0" max="93"/>
+                        </param>
+                        <param name="min_call_probability" type="float" value="0.7" label="Minimum call probability" help="Leave out MM/ML calls less certain than this.">
+                            <validator type="in_range" min="0" max="1"/>
+                        </param>
+                    </section>
                     <param name="covariates" type="text" optional="true" label="Covariates" help="Further columns of the sheet to allow for, separated by commas.">
                         <expand macro="verbatim"/>
                     </param>
@@ -2648,16 +2687,23 @@
                         </when>
                         <when value="fold-hmm">
                             <param name="copy_number" type="boolean" checked="true" label="Copy number" help="Estimate copy number from the captured reads, where it is not given."/>
+                            <param name="least_difference" type="float" value="0.05" label="Least difference" help="For per-CpG data: the least difference in level of a change in all cases.">
+                                <validator type="in_range" min="0" max="1" exclude_max="true"/>
+                            </param>
                         </when>
                     </conditional>
                     <conditional name="emission">
                         <param name="name" type="select" label="Distribution of counts" help="Distribution of counts.">
                             <option value="_automatic" selected="true">Automatic</option>
+                            <option value="auto">auto: negative-binomial for captured reads, and beta-binomial for per-CpG calls</option>
+                            <option value="beta-binomial">beta-binomial: Methylated reads out of a total, at a level that varies between replicates</option>
                             <option value="categorical">categorical: One free probability for each count. It has no mean, so it suits only BIMMER</option>
                             <option value="negative-binomial">negative-binomial: Counting noise and variation between replicates: variance = mean + dispersion * mean^2</option>
                             <option value="poisson">poisson: Counting noise alone: the variance equals the mean</option>
                         </param>
                         <when value="_automatic"/>
+                        <when value="auto"/>
+                        <when value="beta-binomial"/>
                         <when value="categorical">
                             <param name="largest_count" type="integer" value="100" label="Largest count" help="Larger counts share this count's category.">
                                 <validator type="in_range" min="1" max="10000"/>
@@ -2687,6 +2733,44 @@
                         <validator type="in_range" min="0" max="255"/>
                     </param>
                     <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too."/>
+                    <section name="reading" title="Reading" help="How reads become counts.">
+                        <param name="modification" type="select" label="Modification" help="What counts as methylated in long-read data. Bisulfite cannot tell the two apart.">
+                            <option value="5mC+5hmC" selected="true">5mC+5hmC</option>
+                            <option value="5mC">5mC</option>
+                        </param>
+                        <param name="chemistry" type="select" label="Chemistry" help="bisulfite includes enzymatic conversion; nome also leaves out GCG; in taps and 5-base, a methylated C reads as T. By default, cytosines outside CpGs tell.">
+                            <option value="auto" selected="true">auto</option>
+                            <option value="bisulfite">bisulfite</option>
+                            <option value="nome">nome</option>
+                            <option value="taps">taps</option>
+                        </param>
+                        <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too, as RRBS and amplicons need."/>
+                        <param name="ignore" type="integer" value="0" label="Bases to ignore at the 5' end of read 1" help="Bases to ignore at the 5' end of read 1 or a single read.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_r2" type="integer" value="2" label="Bases to ignore at the 5' end of read 2" help="Bases to ignore at the 5' end of read 2, which end repair leaves unmethylated.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_3prime" type="integer" value="0" label="Bases to ignore at the 3' end of read 1" help="Bases to ignore at the 3' end of read 1 or a single read.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ignore_3prime_r2" type="integer" value="0" label="Bases to ignore at the 3' end of read 2" help="Bases to ignore at the 3' end of read 2.">
+                            <validator type="in_range" min="0"/>
+                        </param>
+                        <param name="ambiguous_cgcg" type="select" label="CGCG whose strands cannot be told" help="What becomes of 3, 5, ... covered bases in a row, if no strand or reference says which are the Cs.">
+                            <option value="leave-out" selected="true">leave-out</option>
+                            <option value="pair-from-left">pair-from-left</option>
+                        </param>
+                        <param name="min_mapping_quality" type="integer" optional="true" label="Minimum mapping quality" help="Leave out reads below this; by default 10, or 0 for reads with XM tags.">
+                            <validator type="in_range" min="0" max="255"/>
+                        </param>
+                        <param name="min_base_quality" type="integer" value="5" label="Minimum base quality" help="Leave out bases below this, where methylation is called against the reference.">
+                            <validator type="in_range" min="0" max="93"/>
+                        </param>
+                        <param name="min_call_probability" type="float" value="0.7" label="Minimum call probability" help="Leave out MM/ML calls less certain than this.">
+                            <validator type="in_range" min="0" max="1"/>
+                        </param>
+                    </section>
                     <param name="covariates" type="text" optional="true" label="Covariates" help="Further columns of the sheet to allow for, separated by commas.">
                         <expand macro="verbatim"/>
                     </param>
@@ -2708,16 +2792,23 @@
                         </when>
                         <when value="fold-hmm">
                             <param name="copy_number" type="boolean" checked="true" label="Copy number" help="Estimate copy number from the captured reads, where it is not given."/>
+                            <param name="least_difference" type="float" value="0.05" label="Least difference" help="For per-CpG data: the least difference in level of a change in all cases.">
+                                <validator type="in_range" min="0" max="1" exclude_max="true"/>
+                            </param>
                         </when>
                     </conditional>
                     <conditional name="emission">
                         <param name="name" type="select" label="Distribution of counts" help="Distribution of counts.">
                             <option value="_automatic" selected="true">Automatic</option>
+                            <option value="auto">auto: negative-binomial for captured reads, and beta-binomial for per-CpG calls</option>
+                            <option value="beta-binomial">beta-binomial: Methylated reads out of a total, at a level that varies between replicates</option>
                             <option value="categorical">categorical: One free probability for each count. It has no mean, so it suits only BIMMER</option>
                             <option value="negative-binomial">negative-binomial: Counting noise and variation between replicates: variance = mean + dispersion * mean^2</option>
                             <option value="poisson">poisson: Counting noise alone: the variance equals the mean</option>
                         </param>
                         <when value="_automatic"/>
+                        <when value="auto"/>
+                        <when value="beta-binomial"/>
                         <when value="categorical">
                             <param name="largest_count" type="integer" value="100" label="Largest count" help="Larger counts share this count's category.">
                                 <validator type="in_range" min="1" max="10000"/>

@@ -49,6 +49,7 @@ steps:
     tool_version: 0.1.0+galaxy0
     doc: Find the regions that differ.
     state:
+      manifest: null
       blacklist: null
       islands: null
       segments: null
@@ -61,10 +62,23 @@ steps:
           fragment_length: '200'
           min_mapq: '10'
           keep_duplicates: false
+          reading:
+            modification: 5mC+5hmC
+            chemistry: auto
+            keep_duplicates: false
+            ignore: '0'
+            ignore_r2: '2'
+            ignore_3prime: '0'
+            ignore_3prime_r2: '0'
+            ambiguous_cgcg: leave-out
+            min_mapping_quality: null
+            min_base_quality: '5'
+            min_call_probability: '0.7'
           covariates: null
           caller:
             name: fold-hmm
             copy_number: true
+            least_difference: '0.05'
           emission:
             name: _automatic
           permutations: '9999'

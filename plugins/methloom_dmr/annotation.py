@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from methloom.bins.grid import Grid
+from methloom.bins.grid import Bins
 from methloom.bins.study import Spans
 from methloom.core.analysis import Job
 from methloom.core.dmr import Regions
@@ -44,14 +44,14 @@ class Annotation(NamedTuple):
     """chrom, start, end and name of the user's own regions."""
 
 
-def read_annotation(genes: Path | None, islands: Path | None, grid: Grid, job: Job) -> Annotation:
+def read_annotation(genes: Path | None, islands: Path | None, grid: Bins, job: Job) -> Annotation:
     return Annotation(
         _genes(genes, grid, job) if genes else None,
         _islands(islands, grid, job) if islands else None,
     )
 
 
-def read_targets(path: Path, grid: Grid, job: Job) -> tuple[pl.DataFrame, Spans]:
+def read_targets(path: Path, grid: Bins, job: Job) -> tuple[pl.DataFrame, Spans]:
     """Every row of the file. A region takes each bin that it overlaps."""
     regions = read_regions(path, job)
     indices, *intervals = placed(regions, grid, path, job)
@@ -61,7 +61,7 @@ def read_targets(path: Path, grid: Grid, job: Job) -> tuple[pl.DataFrame, Spans]
     return pl.DataFrame({**columns, "name": region_names(regions)}), Spans(*spans)
 
 
-def _genes(path: Path, grid: Grid, job: Job) -> Genes:
+def _genes(path: Path, grid: Bins, job: Job) -> Genes:
     everywhere = matched_genes(read_genes(path, job), grid.lengths, path, job)
     indices, contigs, starts, ends = placed(everywhere, grid, path, job)
     genes = [everywhere[index] for index in indices]
@@ -90,7 +90,7 @@ def _genes(path: Path, grid: Grid, job: Job) -> Genes:
     return Genes(table, genes, classes, extent)
 
 
-def _islands(path: Path, grid: Grid, job: Job) -> Islands:
+def _islands(path: Path, grid: Bins, job: Job) -> Islands:
     islands = read_regions(path, job)
     indices, *intervals = placed(islands, grid, path, job)
     warn_of_bare_chromosomes(grid.lengths, {each.chrom for each in islands}, "island", path, job)
@@ -98,7 +98,7 @@ def _islands(path: Path, grid: Grid, job: Job) -> Islands:
     return Islands(pl.Series(names).gather(indices), Spans(*grid.overlapping(*intervals)))
 
 
-def annotated(regions: Regions, annotation: Annotation, grid: Grid) -> list[pl.Series]:
+def annotated(regions: Regions, annotation: Annotation, grid: Bins) -> list[pl.Series]:
     """Further columns of the table of regions."""
     columns = []
     if genes := annotation.genes:
@@ -123,6 +123,6 @@ def _listed(names: pl.Series, spans: Spans, regions: Regions) -> pl.Series:
     return empty.scatter(lists["region"], lists["name"])
 
 
-def _nearest(genes: Genes, regions: Regions, grid: Grid) -> list[pl.Series]:
+def _nearest(genes: Genes, regions: Regions, grid: Bins) -> list[pl.Series]:
     places = coordinates(grid, regions.first, regions.stop)
     return with_nearest_gene(places, genes.records).drop(places.columns).get_columns()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from methloom.core.analysis import Analysis, Job, Result
 from methloom.core.settings import setting
-from methloom_dmr.capture.rules import CountingRules
+from methloom_dmr.counting_rules import CountingRules
 
 
 class Count(CountingRules, Analysis):

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from methloom.bins.grid import Grid
+from methloom.bins.grid import Bins, Grid
 from methloom.compiled.jit import jit
 from methloom.core.analysis import Job
 from methloom.core.errors import InputError
@@ -34,7 +34,7 @@ class Placed(NamedTuple):
     ends: Integers
 
 
-def placed(features: Sequence[Region | Gene], grid: Grid, path: Path, job: Job) -> Placed:
+def placed(features: Sequence[Region | Gene], grid: Bins, path: Path, job: Job) -> Placed:
     contigs = Contigs(grid.contigs)
     found = {name: contigs.find(name) for name in dict.fromkeys(each.chrom for each in features)}
     contigs.require_overlap(found, path, OURS)
@@ -49,7 +49,7 @@ def placed(features: Sequence[Region | Gene], grid: Grid, path: Path, job: Job) 
     return Placed(*np.array(rows).T)
 
 
-def coordinates(grid: Grid, first: Integers, stop: Integers) -> pl.DataFrame:
+def coordinates(grid: Bins, first: Integers, stop: Integers) -> pl.DataFrame:
     """chrom, start and end of stretches of bins."""
     contigs, starts, _ = grid.locate(first)
     chroms = pl.Series(grid.contigs).gather(contigs)

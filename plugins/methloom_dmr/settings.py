@@ -3,17 +3,25 @@
 from pathlib import Path
 
 from methloom.core.dmr import DmrCaller
-from methloom.core.emissions import EmissionFamily
+from methloom.core.emissions import Emission
+from methloom.core.readers import ReadingInputs
 from methloom.core.settings import setting
 from methloom.report.reporting import Reporting
-from methloom_dmr.capture.rules import CountingRules
+from methloom_dmr.counting_rules import CountingRules
 
 
-class DmrInputs(CountingRules):
+class AutomaticEmission(Emission):
+    """negative-binomial for captured reads, and beta-binomial for per-CpG calls."""
+
+    name = "auto"
+
+
+class DmrInputs(ReadingInputs, CountingRules):
     """What is to be compared."""
 
     samples: Path = setting(
-        help="Sheet with sample, group and file; optionally block, sex, age, input and size_factor."
+        help="Sheet with sample, group and file; optionally block, sex, age, format, input and "
+        "size_factor."
     )
     control: str = setting(help="The group that the others are compared with.")
     case: str | None = setting(default=None, help="Compare only this group with the control.")
@@ -21,7 +29,14 @@ class DmrInputs(CountingRules):
         default=None, help="Further columns of the sheet to allow for, separated by commas."
     )
     counts: Path | None = setting(
-        default=None, help="Table of chrom, start, end and a column per sample, in place of files."
+        default=None,
+        help="In place of files: a table of bin counts or of CpGs' levels, with positions and a "
+        "column per sample.",
+    )
+    reference: Path | None = setting(
+        default=None,
+        help="The genome, as FASTA. It gives CpG density, and settles strands and contexts. CRAM "
+        "needs it, as do bisulfite reads without XM tags.",
     )
     blacklist: Path | None = setting(default=None, help="BED of regions to leave out.")
     genes: Path | None = setting(default=None, help="GTF, GFF3, BED12 or refGene, for annotation.")
@@ -39,7 +54,7 @@ class DmrSettings(DmrInputs, Reporting):
         default=0.05, above=0, maximum=1, help="Report regions up to this q-value."
     )
     caller: DmrCaller = setting(default="fold-hmm", help="The method.")
-    emission: EmissionFamily = setting(default="negative-binomial", help="Distribution of counts.")
+    emission: Emission = setting(default="auto", help="Distribution of counts.")
     permutations: int = setting(
         default=9999, minimum=19, maximum=1_000_000, help="Permutations in the test of each gene."
     )

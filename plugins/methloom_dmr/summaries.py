@@ -5,7 +5,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from methloom.bins.study import CaptureStudy, Spans
+from methloom.bins.study import DmrStudy, Spans
 from methloom.calls.sites import distinct
 from methloom.compiled.jit import jit
 from methloom.core.analysis import Job
@@ -14,14 +14,16 @@ from methloom.core.emissions import Floats
 from methloom.genome.intervals import Integers, count_before, covered
 from methloom.threads import in_threads
 from methloom_dmr.annotation import Genes
+from methloom_dmr.nesting import disjoint
 
 
 def _changed(regions: Regions) -> dict[str, Spans]:
+    regions = disjoint(regions)[0]
     sides = {"hyper": regions.is_hyper, "hypo": ~regions.is_hyper}
     return {key: Spans(regions.first[side], regions.stop[side]) for key, side in sides.items()}
 
 
-def rate_table(study: CaptureStudy, regions: Regions, genes: Genes | None) -> pl.DataFrame:
+def rate_table(study: DmrStudy, regions: Regions, genes: Genes | None) -> pl.DataFrame:
     """The share of usable bins that are differential, in all chromosomes and in each."""
     grid, everywhere = study.grid, Spans(np.array([0]), np.array([len(study.grid)]))
     classes = {"genome": everywhere, **(genes.classes if genes else {})}
@@ -46,7 +48,7 @@ def rate_table(study: CaptureStudy, regions: Regions, genes: Genes | None) -> pl
 
 
 def gene_table(
-    study: CaptureStudy, regions: Regions, genes: Genes, permutations: int, seed: int, job: Job
+    study: DmrStudy, regions: Regions, genes: Genes, permutations: int, seed: int, job: Job
 ) -> pl.DataFrame:
     """Each gene that has bins, with its promoter; the most significant first.
 

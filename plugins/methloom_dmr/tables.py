@@ -1,89 +1,78 @@
-"""The tables of regions: those that were found, the user's own, and their samples' values."""
-
-from dataclasses import dataclass
+"""The tables of regions, found or given, and of the samples."""
 
 import numpy as np
 import polars as pl
 
-from methloom.bins.segments import Segments
-from methloom.bins.study import CaptureStudy, Spans
+from methloom.bins.study import DmrStudy, Spans
+from methloom.core.analysis import Job
 from methloom.core.dmr import DmrCalls, Measures
 from methloom.core.emissions import Floats
-from methloom.genome.intervals import sums_over
-from methloom_dmr.levels import Calibration
 from methloom_dmr.placing import coordinates
+from methloom_dmr.readout import Readout, TableColumns
 from methloom_dmr.summaries import benjamini_hochberg
 
 
-@dataclass(frozen=True)
-class RegionTables:
-    study: CaptureStudy
-    calibration: Calibration | None
+def found_table(readout: Readout, calls: DmrCalls) -> pl.DataFrame:
+    regions, measures = calls.regions, calls.measures
+    spans = Spans(regions.first, regions.stop)
+    means = measures.means if measures else readout.means(calls.signal, spans)
+    return coordinates(readout.study.grid, *spans).with_columns(
+        direction=pl.Series(np.where(regions.is_hyper, "hyper", "hypo"), dtype=pl.String),
+        **readout.effect_columns(regions, means, measures),
+        q_value=pl.Series(regions.q_value).fill_nan(None),
+        score=regions.score,
+        rank=np.argsort(regions.order) + 1,
+        **readout.mean_columns(means),
+        **readout.size_columns(regions),
+        **(_last_columns(readout, spans, measures) if measures else {}),
+    )
 
-    def found(self, calls: DmrCalls) -> pl.DataFrame:
-        regions, measures = calls.regions, calls.measures
-        first, stop = spans = Spans(regions.first, regions.stop)
-        means = (
-            measures.means if measures else sums_over(calls.signal, first, stop) / (stop - first)
-        )
-        table = coordinates(self.study.grid, first, stop).with_columns(
-            direction=pl.Series(np.where(regions.is_hyper, "hyper", "hypo"), dtype=pl.String),
-            log2_fold=regions.log2_fold,
-            q_value=pl.Series(regions.q_value).fill_nan(None),
-            score=regions.score,
-            rank=np.argsort(regions.order) + 1,
-            control_mean=means[0],
-            case_mean=means[1],
-        )
-        if self.study.cpgs is not None:
-            table = table.with_columns(
-                cpgs=sums_over(self.study.cpgs, first, stop).round().astype(int)
-            )
-        return table.hstack(self._further(spans, measures)) if measures else table
 
-    def given(self, places: pl.DataFrame, measures: Measures) -> pl.DataFrame:
-        """The user's regions, in their file's order. One without reads has empty cells."""
-        spans, p_values = self.study.targets, pl.Series(measures.p_value).fill_nan(None)
-        assert spans is not None
-        return places.with_columns(
-            bins=self.study.usable_in(spans),
-            log2_fold=measures.log2_fold,
-            log2_fold_low=measures.interval[0],
-            log2_fold_high=measures.interval[1],
-            p_value=p_values,
-            q_value=benjamini_hochberg(pl.lit(p_values)),
-            control_mean=measures.means[0],
-            case_mean=measures.means[1],
-        ).hstack(self._further(spans, measures))
+def given_table(readout: Readout, places: pl.DataFrame, measures: Measures) -> pl.DataFrame:
+    """The user's regions, in their file's order. One without reads has empty cells."""
+    spans, p_values = readout.study.targets, pl.Series(measures.p_value).fill_nan(None)
+    assert spans is not None
+    return places.with_columns(
+        bins=readout.study.usable_in(spans),
+        **readout.interval_columns(measures),
+        p_value=p_values,
+        q_value=benjamini_hochberg(pl.lit(p_values)),
+        **readout.mean_columns(measures.means),
+        **_last_columns(readout, spans, measures),
+    )
 
-    def by_sample(self, places: pl.DataFrame, scaled: Floats) -> pl.DataFrame:
-        """A sample that is named like a leading column gets an underscore after its name."""
-        names, columns = {each.name for each in self.study.samples}, []
-        for sample, values in zip(self.study.samples, scaled, strict=True):
-            title = sample.name
-            while title in (*places.columns, "group") or (title != sample.name and title in names):
-                title += "_"
-            columns.append(pl.Series(title, values))
-        return places.hstack(columns)
 
-    def copy_number(self, segments: Segments) -> pl.DataFrame:
-        """In the form that `--segments` reads."""
-        segments = segments.subset(np.lexsort((segments.first, segments.sample)))
-        segments = segments.subset(segments.ratio != 1)
-        names = pl.Series("sample", [each.name for each in self.study.samples])
-        places = coordinates(self.study.grid, segments.first, segments.stop)
-        return places.select(
-            names.gather(segments.sample), pl.all(), log2_ratio=np.log2(segments.ratio)
-        )
+def _last_columns(readout: Readout, spans: Spans, measures: Measures) -> TableColumns:
+    carriers = pl.Series(measures.carriers).fill_nan(None).cast(int)
+    return {"carriers": carriers, **readout.last_columns(spans, measures)}
 
-    def _further(self, spans: Spans, measures: Measures) -> list[pl.Series]:
-        columns = [pl.Series("carriers", measures.carriers).fill_nan(None).cast(int)]
-        if self.calibration:
-            control, case = self.calibration.of_regions(spans, measures.means)
-            levels = {
-                "control_level": control,
-                "case_level": case,
-                "level_difference": case - control,
-            }
-            columns += [pl.Series(name, values) for name, values in levels.items()]
-        return columns
+
+def by_sample(study: DmrStudy, places: pl.DataFrame, scaled: Floats) -> pl.DataFrame:
+    """A sample that is named like a leading column gets an underscore after its name."""
+    names, columns = {each.name for each in study.samples}, []
+    for sample, values in zip(study.samples, scaled, strict=True):
+        title = sample.name
+        while title in (*places.columns, "group") or (title != sample.name and title in names):
+            title += "_"
+        columns.append(pl.Series(title, values))
+    return places.hstack(columns)
+
+
+def sample_tables(readout: Readout, calls: DmrCalls, job: Job) -> dict[str, pl.DataFrame]:
+    """The tables `samples` and `correlations`."""
+    study, (depth, correlations) = readout.study, readout.sample_columns(job)
+    names = [sample.name for sample in study.samples]
+    columns = {
+        "sample": names,
+        "group": [study.groups[index] for index in study.membership],
+        **depth,
+        **{key: facts for key, facts in calls.sample_facts.items() if len(facts) == len(names)},
+        "correlation": (correlations.sum(axis=1) - correlations.diagonal()) / (len(names) - 1),
+    }
+    pairs = {
+        "sample": np.repeat(names, len(names)),
+        "other": np.tile(names, len(names)),
+        "correlation": correlations.ravel(),
+    }
+    samples = readout.checked_samples(pl.DataFrame(columns), job)
+    return {"samples": samples, "correlations": pl.DataFrame(pairs)}

@@ -8,13 +8,14 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count, pairwise
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
 
-from methloom.bins.grid import Grid
+from methloom.bins.grid import Bins, CpgGrid, Grid
+from methloom.calls.sites import distinct
 from methloom.compiled.jit import jit
 from methloom.core.dmr import Track
 from methloom.genome.intervals import Integers, members
@@ -23,7 +24,8 @@ Records = NDArray[Any]
 
 BIGWIG_MAGIC, NAMES_MAGIC, INDEX_MAGIC, VERSION = 0x888FFC26, 0x78CA8C91, 0x2468ACE0, 4
 HEADER, ZOOM_HEADER = struct.Struct("<IHHQQQ12xQI8x"), struct.Struct("<I4xQQ")
-TOTALS, SECTION_HEADER, FIXED_STEP = struct.Struct("<Qdddd"), struct.Struct("<5IBxH"), 3
+TOTALS, SECTION_HEADER = struct.Struct("<Qdddd"), struct.Struct("<5IBxH")
+VARIABLE_STEP, FIXED_STEP = 2, 3
 NODE_HEADER = struct.Struct("<?xH")
 SUMMARY = np.dtype(
     [(name, "<u4") for name in ("contig", "start", "end", "bases")]
@@ -35,11 +37,17 @@ PLACE = np.dtype([("contig", "<u4"), ("position", "<u4")])
 BLOCK = np.dtype([("from", PLACE), ("to", PLACE), ("offset", "<u8"), ("size", "<u8")])
 
 SECTION_BINS, BLOCK_SUMMARIES, NODE_ITEMS = 4096, 512, 256
+CPG_SPACING = 100  # the usual, in bases
 FIRST_ZOOM_BINS, ZOOM_FACTOR, MOST_ZOOMS = 16, 4, 10
-LARGEST_BLOCK = max(SECTION_HEADER.size + 4 * SECTION_BINS, SUMMARY.itemsize * BLOCK_SUMMARIES)
+LARGEST_BLOCK = max(SECTION_HEADER.size + 8 * SECTION_BINS, SUMMARY.itemsize * BLOCK_SUMMARIES)
 
 
-def write_bigwig(values: Track, grid: Grid, path: Path) -> None:
+def write_bigwig(values: Track, grid: Bins, path: Path) -> None:
+    """A CpG whose value is NaN is left out."""
+    if isinstance(grid, CpgGrid):
+        known = ~np.isnan(values)
+        values, grid = values[known], CpgGrid.on_used_contigs(grid.contigs, grid.places[known])
+    spacing = grid.width if isinstance(grid, Grid) else CPG_SPACING
     summaries = _summaries(values, grid)
     totals_at = HEADER.size + MOST_ZOOMS * ZOOM_HEADER.size
     with path.open("wb") as file:
@@ -50,7 +58,7 @@ def write_bigwig(values: Track, grid: Grid, path: Path) -> None:
         offsets = _write_names(file, grid), *_write_values(file, values, grid)
         zooms = [
             ZOOM_HEADER.pack(bases, *_write_summaries(file, level))
-            for bases, level in _zoom_levels(summaries, grid.width)
+            for bases, level in _zoom_levels(summaries, spacing)
         ]
         file.write(struct.pack("<I", BIGWIG_MAGIC))
         header = HEADER.pack(BIGWIG_MAGIC, VERSION, len(zooms), *offsets, totals_at, LARGEST_BLOCK)
@@ -58,27 +66,42 @@ def write_bigwig(values: Track, grid: Grid, path: Path) -> None:
         file.writelines([header, *zooms])
 
 
-def _pieces(grid: Grid, most_bins: int) -> tuple[Integers, Integers, Integers, Integers, Integers]:
-    """The first bin, number of bins, contig, start and end of stretches of equally wide bins."""
-    run_first, run_stop = grid.bounds[:-1], grid.bounds[1:]
-    ends_short = (grid.runs[:, 2] - grid.runs[:, 1]) % grid.width > 0
-    counts = -((run_first - run_stop) // most_bins)
-    first = np.repeat(run_first, counts) + most_bins * members(0 * counts, counts)[0]
-    first = np.sort(np.append(first, run_stop[ends_short] - 1), kind="stable")
-    first = first[np.diff(first, prepend=-1) > 0]
+class Pieces(NamedTuple):
+    """Stretches of equally wide bins."""
+
+    first: Integers
+    bins: Integers
+    contigs: Integers
+    starts: Integers
+    ends: Integers
+    widths: Integers
+
+
+def _pieces(grid: Bins, most_bins: int) -> Pieces:
+    if isinstance(grid, Grid):
+        run_first, run_stop = grid.bounds[:-1], grid.bounds[1:]
+        ends_short = (grid.runs[:, 2] - grid.runs[:, 1]) % grid.width > 0
+        counts = -((run_first - run_stop) // most_bins)
+        first = np.repeat(run_first, counts) + most_bins * members(0 * counts, counts)[0]
+        first = distinct(first, run_stop[ends_short] - 1)
+    else:
+        assert isinstance(grid, CpgGrid)
+        # Cut by position too, so that no summary reaches across a stretch without CpGs.
+        tiles = np.flatnonzero(np.diff(grid.places // (most_bins * CPG_SPACING), prepend=-1))
+        first = distinct(tiles, np.arange(0, len(grid), SECTION_BINS))
     bins = np.diff(first, append=len(grid))
     contigs, starts, ends = grid.locate(first)
-    return first, bins, contigs, starts, starts + bins * (ends - starts)
+    return Pieces(first, bins, contigs, starts, grid.locate(first + bins - 1)[2], ends - starts)
 
 
-def _summaries(values: Track, grid: Grid) -> Records:
-    first, bins, contigs, starts, ends = _pieces(grid, FIRST_ZOOM_BINS)
-    moments = _moments(values, first, bins, ends - starts)
-    return np.rec.fromarrays([contigs, starts, ends, ends - starts, *moments], SUMMARY)
+def _summaries(values: Track, grid: Bins) -> Records:
+    first, bins, contigs, starts, ends, widths = _pieces(grid, FIRST_ZOOM_BINS)
+    moments = _moments(values, first, bins, widths)
+    return np.rec.fromarrays([contigs, starts, ends, bins * widths, *moments], SUMMARY)
 
 
 @jit
-def _moments(values: Track, first: Integers, bins: Integers, bases: Integers) -> Track:
+def _moments(values: Track, first: Integers, bins: Integers, widths: Integers) -> Track:
     """(4, pieces): the least and the most, and the sums over bases of the value and its square."""
     moments = np.empty((4, len(first)), np.float32)
     for piece in range(len(first)):
@@ -87,7 +110,7 @@ def _moments(values: Track, first: Integers, bins: Integers, bases: Integers) ->
         for value in values[first[piece] : first[piece] + bins[piece]]:
             least, most = min(least, value), max(most, value)
             total, squares = total + value, squares + value * value
-        width = bases[piece] / bins[piece]
+        width = widths[piece]
         moments[0, piece], moments[1, piece] = least, most
         moments[2, piece], moments[3, piece] = total * width, squares * width
     return moments
@@ -107,7 +130,7 @@ def _zoom_levels(summaries: Records, width: int) -> Iterator[tuple[int, Records]
         yield bases, summaries
 
 
-def _write_names(file: BinaryIO, grid: Grid) -> int:
+def _write_names(file: BinaryIO, grid: Bins) -> int:
     """The B+ tree of contigs. Like the other writers of parts, it returns where they begin."""
     names = np.array([name.encode() for name in grid.contigs])
     fields = [("name", names.dtype), ("contig", "<u4"), ("length", "<u4")]
@@ -118,13 +141,17 @@ def _write_names(file: BinaryIO, grid: Grid) -> int:
     return begin
 
 
-def _write_values(file: BinaryIO, values: Track, grid: Grid) -> tuple[int, int]:
-    first, _, contigs, starts, ends = pieces = _pieces(grid, SECTION_BINS)
+def _write_values(file: BinaryIO, values: Track, grid: Bins) -> tuple[int, int]:
+    first, _, contigs, starts, ends, _ = pieces = _pieces(grid, SECTION_BINS)
 
-    def section(first: int, bins: int, contig: int, start: int, end: int) -> bytes:
-        width = (end - start) // bins
-        header = SECTION_HEADER.pack(contig, start, end, width, width, FIXED_STEP, bins)
-        return header + values[first : first + bins].astype("<f4", copy=False).tobytes()
+    def section(first: int, bins: int, contig: int, start: int, end: int, width: int) -> bytes:
+        own = values[first : first + bins].astype("<f4", copy=False)
+        if isinstance(grid, Grid):
+            header = SECTION_HEADER.pack(contig, start, end, width, width, FIXED_STEP, bins)
+            return header + own.tobytes()
+        positions = grid.locate(np.arange(first, first + bins))[1].astype("<u4")
+        header = SECTION_HEADER.pack(contig, start, end, 0, width, VARIABLE_STEP, bins)
+        return header + np.column_stack([positions, own.view("<u4")]).tobytes()
 
     begin = file.tell()
     file.write(struct.pack("<Q", len(first)))

@@ -74,10 +74,13 @@ class Design:
         weights = self._adjusted_label / np.sqrt(self.information)
         return np.array([np.sum(weights**3), np.sum(weights**4)])
 
+    def adjusted_label(self, weights: Floats) -> Floats:
+        """What the other terms leave unexplained of the comparison's label."""
+        return self.reduced().project(self.labels[-1], weights).residuals
+
     @cached_property
     def _adjusted_label(self) -> Floats:
-        label = self.labels[-1]
-        return self.reduced().project(label, np.ones_like(label)).residuals
+        return self.adjusted_label(np.ones_like(self.labels[-1]))
 
     def reduced(self) -> Design:
         """The model in which the comparison shows no difference."""

@@ -41,6 +41,10 @@ class Scored(NamedTuple):
         return Scored._make(column[which] for column in self)
 
     @classmethod
+    def none(cls) -> Scored:
+        return cls._make(np.zeros(0, kind) for kind in (int, int, bool, float, float, float))
+
+    @classmethod
     def joined(cls, parts: Iterable[Scored]) -> Scored:
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 

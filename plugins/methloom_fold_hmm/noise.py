@@ -121,19 +121,13 @@ class Noise:
 
 def fit_noise(block: Block, design: Design, family: Emission, *, flanks: bool = True) -> Noise:
     design = design if design.residual_df else design.reduced()
-    support = np.append(0, block.support).cumsum(dtype=float)
-
-    def windows(length: int) -> WindowCounts:
-        first = _by_support(np.diff(support[::length]), len(design.membership)) * length
-        return block.windows(first, first + length)
-
-    sample = windows(TYPICAL_LENGTH)
+    sample = windows_to_learn_from(block, TYPICAL_LENGTH)
     typical = _with_quality(Regression.fitted(sample, design, family), sample, design)
     by_length: dict[int, WindowNoise] = {}
     for length in LENGTHS:
-        if by_length and np.count_nonzero(np.diff(support[::length])) < FEWEST_WINDOWS:
+        if by_length and np.count_nonzero(np.diff(block.support_before[::length])) < FEWEST_WINDOWS:
             break
-        sample = windows(length)
+        sample = windows_to_learn_from(block, length)
         carry_over = _carry_over(typical, sample, design) if flanks else 0.0
         sample = sample.shifted(carry_over * sample.flank_excess)
         regression = replace(Regression.fitted(sample, design, family), quality=typical.quality)
@@ -160,11 +154,13 @@ def _carry_over(regression: Regression, windows: WindowCounts, design: Design) -
     return float(np.clip(covariance / (np.sum(weights * flanks**2) + 1), 0, 1))
 
 
-def _by_support(support: Floats, samples: int) -> Integers:
-    """Windows picked evenly by their data, as regions are: most of a capture study's are empty."""
+def windows_to_learn_from[W: WindowCounts](block: Block[W], length: int) -> W:
+    """They are picked evenly by their data, as regions are: most of a capture study's are empty."""
+    support = np.diff(block.support_before[::length])
     mass = np.cumsum(np.minimum(support, OUTLYING * support[support > 0].mean()))
-    picks = np.linspace(0, mass[-1], max(WINDOW_CELLS // samples, 2000) + 1)[1:]
-    return np.unique(np.searchsorted(mass, picks))
+    picks = np.linspace(0, mass[-1], max(WINDOW_CELLS // block.samples, 2000) + 1)[1:]
+    first = np.unique(np.searchsorted(mass, picks)) * length
+    return block.windows(first, first + length)
 
 
 def _with_quality(regression: Regression, windows: WindowCounts, design: Design) -> Regression:

@@ -6,6 +6,7 @@ count's mean for captured reads, and the log odds of methylation at CpGs.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -81,7 +82,7 @@ class WindowCounts[Family = Any](ABC):
     def variance(self, family: Family, means: Floats, parameters: Parameters) -> Floats: ...
 
 
-class Block(ABC):
+class Block[W: WindowCounts = WindowCounts](ABC):
     """Some bins of a study, normalised, in chains between `bounds`."""
 
     @property
@@ -90,11 +91,15 @@ class Block(ABC):
 
     @property
     @abstractmethod
+    def samples(self) -> int: ...
+
+    @property
+    @abstractmethod
     def support(self) -> Track:
         """(bins,): how much data each has. Windows to learn the noise from are picked by it."""
 
     @abstractmethod
-    def windows(self, first: Integers, stop: Integers) -> WindowCounts: ...
+    def windows(self, first: Integers, stop: Integers) -> W: ...
 
     @abstractmethod
     def sums(self, first: Integers, stop: Integers) -> Floats:
@@ -103,6 +108,10 @@ class Block(ABC):
     @abstractmethod
     def signal(self, members: Mask) -> Track:
         """(groups, bins), for (groups, samples) of members."""
+
+    @cached_property
+    def support_before(self) -> Floats:
+        return np.append(0, self.support).cumsum(dtype=float)
 
     def flanked(self, first: Integers, stop: Integers, reach: int) -> Integers:
         """(windows, 4): the edges of each window and its flanks, which stay within its chain."""

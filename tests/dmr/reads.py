@@ -6,7 +6,7 @@ import numpy as np
 import pysam
 
 from methloom_dmr.capture.files import read_sample
-from methloom_dmr.capture.rules import CountingRules
+from methloom_dmr.counting_rules import CountingRules
 
 LENGTHS = {"chr2": 20_050, "chr1": 30_000}
 

@@ -12,9 +12,9 @@ from methloom import InputError
 from methloom.core.analysis import Job
 from methloom_dmr.capture import alignments, bed_survey, columns, fragments
 from methloom_dmr.capture.files import read_sample
-from methloom_dmr.capture.rules import CountingRules
 from methloom_dmr.capture.sample import on_one_grid
 from methloom_dmr.capture.table import read_count_table
+from methloom_dmr.counting_rules import CountingRules
 
 COUNTS = [3, 0, 0, 7, 7, 1, 20, 4, 4, 9, 2, 5] * 5
 BINS = [("chr1", 100 * n, 100 * n + 100, count) for n, count in enumerate(COUNTS)]

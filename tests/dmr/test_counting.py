@@ -24,7 +24,7 @@ from methloom_dmr.capture import bam, count_file
 from methloom_dmr.capture.alignments import pysam_reads
 from methloom_dmr.capture.files import read_sample
 from methloom_dmr.capture.fragments import FIELDS, FLAG, NAME, PAIRED, UNMAPPED
-from methloom_dmr.capture.rules import CountingRules
+from methloom_dmr.counting_rules import CountingRules
 
 RECORDS = random_records(np.random.default_rng(1), 3000)
 

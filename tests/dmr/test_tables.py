@@ -13,9 +13,9 @@ from methloom.bins.packed import BLOCK_BINS, PackedCounts
 from methloom.core.analysis import Job
 from methloom_dmr.capture.count_file import read_count_file, write_count_file
 from methloom_dmr.capture.files import read_sample
-from methloom_dmr.capture.rules import CountingRules
 from methloom_dmr.capture.sample import BinCounts
 from methloom_dmr.capture.table import read_count_table
+from methloom_dmr.counting_rules import CountingRules
 
 CLEAN = (
     "chrom\tstart\tend\t001\tB cell\nchr2\t599900\t600000\t3\t0\nchr2\t600000\t600100\t1200\t7\n"

@@ -3,10 +3,10 @@
 import json
 
 import numpy as np
+from methloom.topology.distances import neighbour_joining
 
 from lineage_tools import generate, installed, splits_of
 from methloom.core.analysis import Job, configure
-from methloom.topology.distances import neighbour_joining
 
 SPARSE_CELLS = "--tips", 32, "--sites", 10, 100, "--depth", 2, "--missing", 0.6
 

@@ -11,7 +11,7 @@ from methloom.api import File, Table, runs
 from methloom.core.analysis import Result
 from methloom.results import CompareResults, DmrResults, LineageResults, Results
 
-__all__ = ['compare', 'count', 'dmr', 'import_sample', 'lineage', 'score', 'simulate_capture', 'simulate_lineage', 'tree']
+__all__ = ['compare', 'count', 'dmr', 'import_sample', 'lineage', 'score', 'simulate_bisulfite', 'simulate_capture', 'simulate_lineage', 'tree']
 
 
 @runs("compare")
@@ -133,6 +133,8 @@ def dmr(
     min_mapq: int = 10,
     keep_duplicates: bool = False,
     reference: File | None = None,
+    manifest: Table | None = None,
+    reading: Mapping[str, Any] | None = None,
     case: str | None = None,
     covariates: str | None = None,
     counts: Table | None = None,
@@ -143,7 +145,7 @@ def dmr(
     regions: Table | None = None,
     fdr: float = 0.05,
     caller: Literal['bimmer', 'fold-hmm'] | str | Mapping[str, Any] = 'fold-hmm',
-    emission: Literal['categorical', 'negative-binomial', 'poisson'] | str | Mapping[str, Any] = 'negative-binomial',
+    emission: Literal['auto', 'beta-binomial', 'categorical', 'negative-binomial', 'poisson'] | str | Mapping[str, Any] = 'auto',
     permutations: int = 9999,
     tracks: bool = True,
     overwrite: bool = False,
@@ -151,10 +153,10 @@ def dmr(
     seed: int = 1,
     threads: int | None = None,
 ) -> DmrResults:
-    """Find regions that differ between groups of MBD-seq or MeDIP-seq samples.
+    """Find regions that differ between groups: bisulfite, long reads, arrays, MBD- or MeDIP-seq.
 
     Args:
-        samples: Sheet with sample, group and file; optionally block, sex, age, input and
+        samples: Sheet with sample, group and file; optionally block, sex, age, format, input and
             size_factor.
         control: The group that the others are compared with.
         out: Folder for the results.
@@ -163,10 +165,16 @@ def dmr(
         fragment_length: Length to which a read without a proper mate is extended.
         min_mapq: Leave out reads of lower mapping quality.
         keep_duplicates: Count reads marked as duplicates too.
-        reference: The genome, as FASTA. CRAM needs it.
+        reference: The genome, as FASTA. It gives CpG density, and settles strands and contexts.
+            CRAM needs it, as do bisulfite reads without XM tags.
+        manifest: An array's manifest (Illumina's CSV), which gives its probes' positions.
+        reading: How reads become counts. Keys: modification, chemistry, keep_duplicates, ignore,
+            ignore_r2, ignore_3prime, ignore_3prime_r2, ambiguous_cgcg, min_mapping_quality,
+            min_base_quality, min_call_probability.
         case: Compare only this group with the control.
         covariates: Further columns of the sheet to allow for, separated by commas.
-        counts: Table of chrom, start, end and a column per sample, in place of files.
+        counts: In place of files: a table of bin counts or of CpGs' levels, with positions and a
+            column per sample.
         blacklist: BED of regions to leave out.
         genes: GTF, GFF3, BED12 or refGene, for annotation.
         islands: BED of CpG islands, for annotation.
@@ -315,6 +323,42 @@ def score(
         truths: A folder of folders that `simulate lineage` wrote.
         results: A folder of `lineage` results, each named like its truth.
         out: Folder for the results.
+        overwrite: Replace earlier results at `out`.
+        preset: Use the published method's choices in place of the defaults.
+        seed: Seed of all random numbers.
+        threads: Threads to use; by default, the CPUs given.
+    """
+
+
+@runs("simulate bisulfite")
+def simulate_bisulfite(
+    *,
+    out: File,
+    cpgs: int = 100000,
+    controls: int = 3,
+    cases: int = 3,
+    depth: float = 15.0,
+    variation: float = 0.3,
+    dmrs: int = 100,
+    blocks: int = 2,
+    shift: float = 0.0,
+    overwrite: bool = False,
+    preset: Literal['paper'] | None = None,
+    seed: int = 1,
+    threads: int | None = None,
+) -> Result:
+    """Simulate two groups' per-CpG counts for `dmr`, as input files with their truth.
+
+    Args:
+        out: Folder for the results.
+        cpgs: CpGs, on chr1.
+        controls: Control samples.
+        cases: Case samples.
+        depth: Mean reads at a CpG.
+        variation: SD of the log odds between replicates.
+        dmrs: Sharp regions, of 10 to 50 CpGs.
+        blocks: Wide losses, of 1,000 to 4,000 CpGs.
+        shift: Added to the cases' log odds at every CpG.
         overwrite: Replace earlier results at `out`.
         preset: Use the published method's choices in place of the defaults.
         seed: Seed of all random numbers.

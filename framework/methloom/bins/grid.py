@@ -1,7 +1,7 @@
 """Where the bins lie. All samples of a study share one grid, and number its bins in order."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -60,6 +60,14 @@ class CpgGrid(Bins):
     places: Integers
     """(bins,): contig index * CONTIG_STRIDE + the position of the C, ascending."""
 
+    @classmethod
+    def on_used_contigs(cls, contigs: Sequence[str], places: Integers) -> CpgGrid:
+        """The grid without those contigs that have none of the places."""
+        sizes = np.diff(cls(tuple(contigs), places).contig_bounds)
+        if not sizes.all():
+            places = places - np.repeat(np.cumsum(sizes == 0), sizes) * CONTIG_STRIDE
+        return cls(tuple(compress(contigs, sizes)), places)
+
     @cached_property
     def contig_bounds(self) -> Integers:
         return np.searchsorted(self.places, np.arange(len(self.contigs) + 1) * CONTIG_STRIDE)
@@ -77,14 +85,6 @@ class CpgGrid(Bins):
             for each in (starts, ends)
         )
         return first, np.maximum(first, stop)
-
-    def subset(self, kept: NDArray[np.bool_]) -> CpgGrid:
-        """Some of the CpGs, on those contigs that have any."""
-        places = self.places[kept]
-        sizes = np.diff(CpgGrid(self.contigs, places).contig_bounds)
-        if not sizes.all():
-            places -= np.repeat(np.cumsum(sizes == 0), sizes) * CONTIG_STRIDE
-        return CpgGrid(tuple(compress(self.contigs, sizes)), places)
 
 
 @dataclass(frozen=True, eq=False)

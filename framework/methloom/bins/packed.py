@@ -1,7 +1,7 @@
 """One sample's counts, compressed in fixed blocks so that a whole study fits in memory."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -36,15 +36,36 @@ class PackedCounts:
         if len(libraries) == 1:
             return libraries[0]
         blocks = zip(*(each.blocks for each in libraries), strict=True)
-        sums = (np.stack([*map(_unpack, each)]).sum(axis=0, dtype=np.uint64) for each in blocks)
+        sums = (
+            np.stack([*map(unpack_block, each)]).sum(axis=0, dtype=np.uint64) for each in blocks
+        )
         return cls(tuple(map(pack_block, sums)))
 
     def block(self, bins: slice) -> Counts:
         """The counts in one of `blocks_of`."""
-        return _unpack(self.blocks[bins.start // BLOCK_BINS])
+        return unpack_block(self.blocks[bins.start // BLOCK_BINS])
 
     def whole(self) -> Counts:
-        return np.concatenate([_unpack(block) for block in self.blocks])
+        return np.concatenate([unpack_block(block) for block in self.blocks])
+
+
+@dataclass
+class Packer:
+    """Packs counts that come in parts of any length."""
+
+    size: int = 0
+    _blocks: list[bytes] = field(default_factory=list)
+    _rest: Counts = field(default_factory=lambda: np.zeros(0, np.uint8))
+
+    def add(self, counts: Counts) -> None:
+        self.size += len(counts)
+        counts = np.concatenate([self._rest, counts])
+        whole = len(counts) // BLOCK_BINS * BLOCK_BINS
+        self._blocks += PackedCounts.of(counts[:whole]).blocks
+        self._rest = counts[whole:].copy()
+
+    def finished(self) -> PackedCounts:
+        return PackedCounts((*self._blocks, *PackedCounts.of(self._rest).blocks))
 
 
 def stacked(samples: Iterable[PackedCounts], bins: slice) -> Counts:
@@ -52,5 +73,5 @@ def stacked(samples: Iterable[PackedCounts], bins: slice) -> Counts:
     return np.stack([sample.block(bins) for sample in samples])
 
 
-def _unpack(block: bytes) -> Counts:
+def unpack_block(block: bytes) -> Counts:
     return np.frombuffer(isal_zlib.decompress(memoryview(block)[1:]), f"<u{block[0]}")

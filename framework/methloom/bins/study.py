@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -47,8 +47,16 @@ class Spans(NamedTuple):
     def overlaps(self, regions: Regions | Spans) -> tuple[Integers, Integers]:
         """The index of the span and of the region, for each pair that shares a bin.
 
-        The regions must be in order, and apart.
+        The regions must be in order. Only wide ones may overlap others.
         """
+        if isinstance(regions, Regions) and regions.is_wide is not None:
+            scales = map(np.flatnonzero, (regions.is_wide, ~regions.is_wide))
+            pairs = []
+            for these in scales:
+                span, region = self.overlaps(Spans(regions.first[these], regions.stop[these]))
+                pairs.append([span, these[region]])
+            span, region = np.hstack(pairs)
+            return span, region
         low = np.searchsorted(regions.stop, self.first, side="right")
         high = np.where(self.stop > self.first, np.searchsorted(regions.first, self.stop), low)
         return np.repeat(np.arange(len(low)), high - low), members(low, high)[0]
@@ -80,10 +88,12 @@ class CpgSample(DmrSample):
 
 
 @dataclass(frozen=True)
-class DmrStudy[Sample: DmrSample = DmrSample](ABC):
+class DmrStudy[Sample: DmrSample = Any](ABC):
     """Groups of samples, sorted by name, on one grid."""
 
     assay: ClassVar[Assay]
+    unit: ClassVar[str]
+    """What its bins are called."""
 
     grid: Bins
     groups: tuple[str, ...]
@@ -157,6 +167,7 @@ class CaptureStudy(DmrStudy[CaptureSample]):
     """MBD-seq or MeDIP-seq reads in bins of one width. Bins far from any CpG are unusable."""
 
     assay = "capture"
+    unit = "bins"
 
     grid: Grid
     inputs: dict[str, PackedCounts] = field(default_factory=dict)
@@ -193,6 +204,7 @@ class CpgStudy(DmrStudy[CpgSample]):
     """Methylated and total reads at each CpG. One that a whole side lacks is unusable."""
 
     assay = "per-CpG"
+    unit = "CpGs"
 
     grid: CpgGrid
     has_reads: bool = True

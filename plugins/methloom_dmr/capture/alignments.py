@@ -12,8 +12,8 @@ from methloom.genome.intervals import Integers
 from methloom_dmr.capture.bam import bam_reads
 from methloom_dmr.capture.converted import refuse_converted
 from methloom_dmr.capture.fragments import count_fragments
-from methloom_dmr.capture.rules import CountingRules
 from methloom_dmr.capture.sample import BinCounts
+from methloom_dmr.counting_rules import CountingRules
 
 BATCH_READS = 20_000
 # htslib's bits for QNAME to TLEN. Bases, qualities and tags then stay undecoded.

@@ -26,10 +26,10 @@ from methloom_dmr.capture.fragments import (
     START,
     count_fragments,
 )
-from methloom_dmr.capture.rules import CountingRules
 from methloom_dmr.capture.sample import WRONG_ASSAY, BinCounts
 from methloom_dmr.capture.table import read_bins
 from methloom_dmr.capture.tiling import WIDEST_CPG
+from methloom_dmr.counting_rules import CountingRules
 
 FIRST_LINES = 1000
 STRANDS = ("+", "-", ".", "*")
@@ -39,14 +39,13 @@ def read_bed(path: Path, rules: CountingRules) -> BinCounts:
     """The first rows say which columns there are, and all rows what they hold."""
     first_rows = list(islice(rows(path), FIRST_LINES))
     head = list(dropwhile(lambda row: not (_span(row[1]) or is_bedpe(row[1])), first_rows))
-    spans = [span for _, cells in head if (span := _span(cells))]
     if not head:
         raise InputError(
-            "is not BAM, CRAM, BED or a file from `methloom count`. This command needs aligned "
-            "MBD-seq or MeDIP-seq reads; for per-CpG calls, see `methloom lineage`.",
+            "is not BAM, CRAM, BED or a file from `methloom count`, as MBD-seq or MeDIP-seq reads "
+            "must be. For per-CpG calls, `dmr` takes the formats that `methloom lineage` does.",
             path,
         )
-    if spans and all(end - start <= WIDEST_CPG for start, end in spans):
+    if (widest := widest_row(path)) is not None and widest <= WIDEST_CPG:
         raise InputError(WRONG_ASSAY, path)
     line, cells = head[0]
     for above, titles in first_rows[: -len(head)]:
@@ -72,6 +71,12 @@ def read_bed(path: Path, rules: CountingRules) -> BinCounts:
             path,
         )
     return _counted(columns.batches(), survey, rules, path)
+
+
+def widest_row(path: Path) -> int | None:
+    """Among the first. None if none has a start and an end."""
+    spans = (_span(cells) for _, cells in islice(rows(path), FIRST_LINES))
+    return max((end - start for start, end in filter(None, spans)), default=None)
 
 
 def _text_columns(cells: list[str]) -> dict[str, int]:

@@ -25,20 +25,24 @@ SURELY_PLACED = 20
 def refuse_converted(
     file: pysam.AlignmentFile, first: Reads, reference: Path | None, path: Path
 ) -> None:
+    if sign := sign_of_calls(file, first, reference):
+        raise InputError(f"{WRONG_ASSAY} {sign}", path)
+
+
+def sign_of_calls(file: pysam.AlignmentFile, first: Reads, reference: Path | None) -> str | None:
+    """What shows that the reads carry methylation calls, if anything does."""
     mapped = [read for read in first if not read.is_unmapped]
     if any(text_tag(read, tag) for read in mapped[:100] for tag in ("XM", "MM", "Mm")):
-        raise InputError(WRONG_ASSAY, path)
+        return "Its reads have XM or MM tags."
     if tag := strand_tag(mapped):
-        sign = f"Its reads have the {tag} tag of a bisulfite aligner."
-    elif program := CONVERTING_PROGRAMS.search("\n".join(header_lines(file, "PG"))):
-        sign = f"Its header names {program[1] or program[2]}."
-    elif _lack_cytosines(mapped):
-        sign = "Its reads have lost their cytosines, as bisulfite leaves them."
-    elif _convert_cpgs(mapped, reference):
-        sign = "Its reads have T for C at CpGs alone, as TAPS and 5-base leave them."
-    else:
-        return
-    raise InputError(f"{WRONG_ASSAY} {sign}", path)
+        return f"Its reads have the {tag} tag of a bisulfite aligner."
+    if program := CONVERTING_PROGRAMS.search("\n".join(header_lines(file, "PG"))):
+        return f"Its header names {program[1] or program[2]}."
+    if _lack_cytosines(mapped):
+        return "Its reads have lost their cytosines, as bisulfite leaves them."
+    if _convert_cpgs(mapped, reference):
+        return "Its reads have T for C at CpGs alone, as TAPS and 5-base leave them."
+    return None
 
 
 def _lack_cytosines(reads: Reads) -> bool:

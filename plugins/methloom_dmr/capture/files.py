@@ -6,8 +6,8 @@ from methloom.core.errors import InputError
 from methloom.text.opening import ALIGNMENT_MAGICS, BIGBED, BIGBED_MAGIC, BIGWIG_MAGIC, open_bytes
 from methloom_dmr.capture.alignments import count_alignments
 from methloom_dmr.capture.count_file import MAGIC, read_count_file
-from methloom_dmr.capture.rules import CountingRules
 from methloom_dmr.capture.sample import BinCounts
+from methloom_dmr.counting_rules import CountingRules
 
 NOT_READ = {
     BIGWIG_MAGIC: "is bigWig. Give the reads; or, if it has raw counts in bins of one width, "

@@ -12,8 +12,8 @@ from methloom.bins.packed import PackedCounts
 from methloom.compiled.jit import inner, jit
 from methloom.core.errors import InputError
 from methloom.genome.intervals import Integers
-from methloom_dmr.capture.rules import CountingRules
 from methloom_dmr.capture.sample import BinCounts
+from methloom_dmr.counting_rules import CountingRules
 
 # A batch of reads is an array of (reads, FIELDS). NAME is any hash of a paired read's name.
 FIELDS = 8

@@ -16,8 +16,9 @@ from methloom.genome.contigs import Contigs, contig_key, contig_order
 from methloom.genome.losses import LARGE_SHARE, listed, loss_of, warn_of_losses
 
 WRONG_ASSAY = (
-    "holds per-CpG methylation calls, and this command needs MBD-seq or MeDIP-seq reads or their "
-    "bin counts. For bisulfite and long-read data, see `methloom lineage`."
+    "holds per-CpG methylation calls, where MBD-seq or MeDIP-seq reads or their bin counts are "
+    "needed. Bisulfite and long-read data need no counting: `methloom dmr` and `methloom lineage` "
+    "take them as they are."
 )
 
 LOSSES = {

@@ -63,7 +63,8 @@ def _header(path: Path) -> tuple[int, list[str], list[int]]:
                 return line, titles, [place] * 3
     raise InputError(
         "needs a header of chrom, start, end and the samples' names, over MBD-seq or "
-        "MeDIP-seq counts in bins. For per-CpG calls, see `methloom lineage`.",
+        "MeDIP-seq counts in bins. Per-CpG calls go in the sheet's 'file' column, as for "
+        "`methloom lineage`.",
         path,
     )
 

@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 
 from methloom.report.contents import Plot, Report, Table, Verdict, by_first_column, headed
 from methloom.report.folder import RunFolder
-from methloom.report.wording import MAO_2014, counted, listed, percent
+from methloom.report.wording import MAO_2014, counted, listed, number, percent
 from methloom_dmr.report import region_figures, sample_figures
+from methloom_dmr.report.assays import words_for
 from methloom_dmr.report.methods import (
     design_words,
     has_q_values,
@@ -18,6 +19,7 @@ from methloom_dmr.report.methods import (
     limits,
     methods,
 )
+from methloom_dmr.report.shift import shift_words
 
 TOP_ROWS = 20
 LOW_CORRELATION, LOW_READS = 0.15, 0.2  # below the median; times the median
@@ -26,7 +28,9 @@ REGION_HEADINGS = {
     "rank": "Rank",
     "region": "Region",
     "direction": "Direction",
+    "scale": "Scale",
     "log2_fold": "log2 fold",
+    "difference": "Difference",
     "q_value": "q-value",
     "carriers": "Carriers",
     "control_level": "Control level",
@@ -39,7 +43,7 @@ GENE_HEADINGS = {
     "gene": "Gene",
     "direction": "Direction",
     "dmrs": "Regions",
-    "rate": "Share of bins",
+    "rate": "Share that differs",
     "q_value": "q-value",
     "p_value": "Rotation p-value",
 }
@@ -48,6 +52,9 @@ TARGET_HEADINGS = {
     "log2_fold": "log2 fold",
     "log2_fold_low": "95% from",
     "log2_fold_high": "to",
+    "difference": "Difference",
+    "difference_low": "95% from",
+    "difference_high": "to",
     "p_value": "p-value",
     "q_value": "q-value",
     "carriers": "Carriers",
@@ -57,6 +64,9 @@ SAMPLE_HEADINGS = {
     "sample": "Sample",
     "group": "Group",
     "reads": "Reads",
+    "cpgs": "CpGs",
+    "depth": "Depth",
+    "mean_level": "Mean level",
     "size_factor": "Size factor",
     "efficiency": "Efficiency",
     "weight": "Weight",
@@ -66,39 +76,42 @@ SAMPLE_HEADINGS = {
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GroupView:
     """One group of cases against the controls, as a view of the result folder."""
 
     run: RunFolder
     control: str
     case: str
-    number: int | None
+    place: int | None
     """Among several."""
 
     def __getitem__(self, name: str) -> pl.DataFrame:
         return self.only(self.run[name])
 
     def only(self, table: pl.DataFrame) -> pl.DataFrame:
-        return table.filter(group=self.case).drop("group") if self.number else table
+        return table.filter(group=self.case).drop("group") if self.place else table
 
     def among(self, samples: pl.DataFrame) -> pl.DataFrame:
         return samples.filter(pl.col("group").is_in([self.control, self.case]))
 
     def titled(self, part: Plot | Table) -> Plot | Table:
-        if not self.number:
+        if not self.place:
             return part
         part = part._replace(title=f"{part.title}: {self.case}")
-        return part._replace(name=f"{part.name}_{self.number}") if isinstance(part, Plot) else part
+        return part._replace(name=f"{part.name}_{self.place}") if isinstance(part, Plot) else part
 
 
 def describe(run: RunFolder) -> Report:
     control, *cases = groups = run.record["groups"]
     comparisons = [
-        Comparison(run, control, case, number if cases[1:] else None)
-        for number, case in enumerate(cases, 1)
+        GroupView(run, control, case, place if cases[1:] else None)
+        for place, case in enumerate(cases, 1)
     ]
     samples = pl.concat(run["samples"].filter(group=group) for group in groups)
-    sample_rows = headed(samples, SAMPLE_HEADINGS)
+    words = words_for(run)
+    sample_rows = headed(
+        samples.drop("reads", strict=False) if words.has_levels else samples, SAMPLE_HEADINGS
+    )
     return Report(
         title=f"Methylation differences: {listed(cases)} against {control}",
         answer=[line for each in comparisons for line in _answer(each)],
@@ -110,15 +123,14 @@ def describe(run: RunFolder) -> Report:
             Plot(
                 "correlation",
                 "How alike the samples are",
-                "Correlation of log counts in short windows. A dark row is a poor or "
+                f"Correlation of {words.profiles} in short windows. A dark row is a poor or "
                 "mislabelled sample.",
                 partial(sample_figures.correlation, run["correlations"], samples),
             ),
             Plot(
                 "normalisation",
-                "Depth and normalisation",
-                "Where the caller estimates them: the size factor scales well-captured bins, "
-                "efficiency is signal over background, and a noisy sample gets less weight.",
+                words.facts_title,
+                words.facts,
                 partial(sample_figures.normalisation, samples, groups),
             ),
             Table("Samples", "From samples.tsv.", sample_rows),
@@ -134,8 +146,9 @@ def _sample_plots(run: RunFolder, samples: pl.DataFrame) -> Iterator[Plot]:
         yield Plot(
             "components",
             "Principal components",
-            "Of log reads in the most variable windows, without regard to the groups. A sample "
-            "among another group's may be mislabelled or, for a tumour, of low purity.",
+            f"Of {words_for(run).profiles} in the most variable windows, without regard to the "
+            "groups. A sample among another group's may be mislabelled or, for a tumour, of low "
+            "purity.",
             partial(sample_figures.components, run["components"], samples, run.record["groups"]),
         )
     if "copy_number" in run and "contigs" in run and len(run["copy_number"]):
@@ -148,14 +161,16 @@ def _sample_plots(run: RunFolder, samples: pl.DataFrame) -> Iterator[Plot]:
         )
 
 
-def _answer(comparison: Comparison) -> Iterator[str]:
+def _answer(comparison: GroupView) -> Iterator[str]:
     run, control, case = comparison.run, comparison.control, comparison.case
     dmrs, fdr = comparison["dmrs"], run.settings["fdr"]
-    genome = comparison["rates"].row(0, named=True)
+    genome, unit = comparison["rates"].row(0, named=True), words_for(run).unit
+    yield from shift_words(run.record, case)
     if not len(dmrs):
         yield (
             f"No region differs convincingly between {case} and {control}, in "
-            f"{genome['bins']:,} usable bins. Small differences may need more replicates or reads."
+            f"{genome[unit.lower()]:,} usable {unit}. Small differences may need more replicates "
+            "or reads."
         )
         return
     hyper = len(dmrs.filter(direction="hyper"))
@@ -165,13 +180,24 @@ def _answer(comparison: Comparison) -> Iterator[str]:
         f"methylation in {case} than in {control} (hyper), and {len(dmrs) - hyper:,} with less "
         f"(hypo). That is {percent(genome['rate'])} of the usable genome."
     )
+    if "scale" in dmrs and len(wide := dmrs.filter(scale="wide")):
+        bases = int((wide["end"] - wide["start"]).sum())
+        yield (
+            f"{counted(len(wide), 'of them is', 'of them are')} wide, over "
+            f"{number(bases / 1e6)} Mb in all. A sharp region inside a wide one "
+            "differs from the rest of it."
+        )
     best = _top(dmrs).row(0, named=True)
     gene = f", near {best['nearest_gene']}," if best.get("nearest_gene") else ","
-    yield (
-        f"The most convincing is {best['region']}{gene} where the signal is "
-        f"{2 ** abs(best['log2_fold']):.1f} times "
-        f"{'higher' if best['direction'] == 'hyper' else 'lower'} in {case}."
-    )
+    if "difference" in best:
+        change = (
+            f"the level is {best['case_level']:.2f} in {case} and {best['control_level']:.2f} in "
+            f"{control}"
+        )
+    else:
+        way = "higher" if best["direction"] == "hyper" else "lower"
+        change = f"the signal is {2 ** abs(best['log2_fold']):.1f} times {way} in {case}"
+    yield f"The most convincing is {best['region']}{gene} where {change}."
 
 
 def _verdict(run: RunFolder) -> Verdict:
@@ -183,10 +209,11 @@ def _verdict(run: RunFolder) -> Verdict:
         *limits(run),
         *run.record["notes"],
     ]
-    reads, correlation = pl.col("reads"), pl.col("correlation")
+    amount, name = ("reads", "reads") if "reads" in samples else ("cpgs", "CpGs")
+    reads, correlation = pl.col(amount), pl.col("correlation")
     shortfall = correlation.median() - correlation
     faults = {
-        "Far fewer reads than the other samples": reads < LOW_READS * reads.median(),
+        f"Far fewer {name} than the other samples": reads < LOW_READS * reads.median(),
         "Much less like the others than is usual here": shortfall > LOW_CORRELATION,
     }
     doubts = [
@@ -216,7 +243,7 @@ def _top(dmrs: pl.DataFrame) -> pl.DataFrame:
     return dmrs.sort("rank").head(TOP_ROWS).with_columns(region=region)
 
 
-def _results(comparison: Comparison, samples: pl.DataFrame) -> Iterator[Plot | Table]:
+def _results(comparison: GroupView, samples: pl.DataFrame) -> Iterator[Plot | Table]:
     if len(comparison["dmrs"]):
         yield from _found(comparison, comparison.among(samples))
     if "regions" in comparison.run:
@@ -230,14 +257,14 @@ def _results(comparison: Comparison, samples: pl.DataFrame) -> Iterator[Plot | T
         )
 
 
-def _found(comparison: Comparison, samples: pl.DataFrame) -> Iterator[Plot | Table]:
+def _found(comparison: GroupView, samples: pl.DataFrame) -> Iterator[Plot | Table]:
     run, groups = comparison.run, (comparison.control, comparison.case)
-    dmrs = comparison.only(run["dmrs"].with_row_index("dmr"))
+    dmrs, words = comparison.only(run["dmrs"].with_row_index("dmr")), words_for(run)
     yield Plot(
         "directions",
         "Regions by direction",
         f"Hyper is more methylation in {groups[1]} than in {groups[0]}; hypo is less.",
-        partial(region_figures.directions, dmrs),
+        partial(region_figures.directions, dmrs, words),
     )
     if "contigs" in run:
         most = region_figures.MOST_CONTIGS
@@ -254,14 +281,14 @@ def _found(comparison: Comparison, samples: pl.DataFrame) -> Iterator[Plot | Tab
         yield Plot(
             "rates",
             "Rates by class of region",
-            f"The share of usable bins that lie in a region. {of_genes}",
-            partial(region_figures.rates, comparison["rates"], run["contigs"]),
+            f"The share of usable {words.unit} that lie in a region. {of_genes}",
+            partial(region_figures.rates, comparison["rates"], run["contigs"], words.unit),
         )
     if "dmr_samples" in run:
         yield Plot(
             "heat_map",
             "Regions by samples",
-            f"Normalised reads in up to {sample_figures.HEAT_REGIONS} regions of each direction, "
+            f"{words.heat_map} in up to {sample_figures.HEAT_REGIONS} regions of each direction, "
             "which shows the cases that carry each. dmr_samples.tsv has all.",
             partial(_heat_map, comparison, samples),
         )
@@ -270,9 +297,14 @@ def _found(comparison: Comparison, samples: pl.DataFrame) -> Iterator[Plot | Tab
         yield Plot(
             "top_regions",
             "The top regions, sample by sample",
-            "Reads per bin in every sample, scaled for its depth. The region is tinted, and the "
-            "rows of a panel share one scale.",
-            partial(region_figures.top_regions, dmrs, signal, samples, groups),
+            words.top_regions,
+            partial(
+                region_figures.top_levels if words.has_levels else region_figures.top_regions,
+                dmrs,
+                signal,
+                samples,
+                groups,
+            ),
         )
     yield Table(
         "The most convincing regions",
@@ -290,7 +322,7 @@ def _found(comparison: Comparison, samples: pl.DataFrame) -> Iterator[Plot | Tab
         )
 
 
-def _heat_map(comparison: Comparison, samples: pl.DataFrame) -> Figure:
+def _heat_map(comparison: GroupView, samples: pl.DataFrame) -> Figure:
     """The samples' columns go by place, since one may have been renamed."""
     names = comparison.run["samples"]["sample"].to_list()
     values = comparison["dmr_samples"][:, [3 + names.index(name) for name in samples["sample"]]]

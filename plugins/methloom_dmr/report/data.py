@@ -6,21 +6,23 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from methloom.bins.packed import BLOCK_BINS, blocks_of
-from methloom.bins.study import CaptureStudy
-from methloom.core.dmr import DmrCalls
+from methloom.bins.grid import Grid
+from methloom.core.dmr import DmrCalls, Regions
 from methloom.report.folder import write_figure_data
-from methloom_dmr.study.components import log_profiles, principal_components
+from methloom_dmr.loading import profiles
+from methloom_dmr.readout import Readout
+from methloom_dmr.study.components import principal_components
 
-TOP_REGIONS = 6
-FEWEST_FLANK_BINS, MOST_COLUMNS = 12, 150
+TOP_REGIONS, TOP_WIDE_REGIONS = 6, 2
+FEWEST_FLANK_BINS = 12
 
 
-def write_report_data(study: CaptureStudy, comparisons: Sequence[DmrCalls], folder: Path) -> None:
+def write_report_data(readout: Readout, comparisons: Sequence[DmrCalls], folder: Path) -> None:
+    study = readout.study
     grid = study.grid
     contigs = {"chrom": list(grid.lengths), "length": list(grid.lengths.values())}
     write_figure_data(folder, "contigs", pl.DataFrame(contigs))
-    scores, shares = principal_components(log_profiles(study))
+    scores, shares = principal_components(profiles(study))
     components = {
         "sample": np.tile([sample.name for sample in study.samples], 2),
         "component": np.repeat([1, 2], len(scores)),
@@ -30,25 +32,34 @@ def write_report_data(study: CaptureStudy, comparisons: Sequence[DmrCalls], fold
     write_figure_data(folder, "components", pl.DataFrame(components))
     signals, before = [], 0
     for calls in comparisons:
-        for region in calls.regions.order[:TOP_REGIONS].tolist():
-            signals.append(_signal_around(study, calls, region).with_columns(dmr=before + region))
+        for region in _shown(calls.regions):
+            signals.append(
+                _signal_around(readout, calls.regions, region).with_columns(dmr=before + region)
+            )
         before += len(calls.regions.first)
     if signals:
         write_figure_data(folder, "top_regions", pl.concat(signals))
 
 
-def _signal_around(study: CaptureStudy, calls: DmrCalls, region: int) -> pl.DataFrame:
-    """Each sample's mean count per bin, in even steps across a region and its flanks."""
-    grid, first, stop = study.grid, calls.regions.first[region], calls.regions.stop[region]
-    run = np.searchsorted(grid.bounds, first, side="right") - 1
+def _shown(regions: Regions) -> list[int]:
+    """The best, but with room for sharp ones."""
+    order = regions.order
+    if regions.is_wide is not None:
+        is_wide = regions.is_wide[order]
+        most = max(TOP_WIDE_REGIONS, TOP_REGIONS - int(np.count_nonzero(~is_wide)))
+        order = order[~is_wide | (is_wide.cumsum() <= most)]
+    return list(map(int, order[:TOP_REGIONS]))
+
+
+def _signal_around(readout: Readout, regions: Regions, region: int) -> pl.DataFrame:
+    """Each sample's mean count or level, in even steps across a region and its flanks."""
+    study, first, stop = readout.study, regions.first[region], regions.stop[region]
+    grid = study.grid
+    bounds = grid.bounds if isinstance(grid, Grid) else grid.contig_bounds
+    run = np.searchsorted(bounds, first, side="right") - 1
     flank = max(stop - first, FEWEST_FLANK_BINS)
-    low, high = max(first - flank, grid.bounds[run]), min(stop + flank, grid.bounds[run + 1])
-    blocks = blocks_of(len(grid))[low // BLOCK_BINS : (high - 1) // BLOCK_BINS + 1]
-    counts = np.hstack(
-        [study.counts(bins)[:, max(low - bins.start, 0) : high - bins.start] for bins in blocks]
-    )
-    edges = np.append(np.arange(low, high, -((low - high) // MOST_COLUMNS)), high)
-    means = np.add.reduceat(counts, edges[:-1] - low, axis=1, dtype=float) / np.diff(edges)
+    low, high = max(first - flank, bounds[run]), min(stop + flank, bounds[run + 1])
+    edges = np.append(np.arange(low, high, -((low - high) // readout.figure_steps)), high)
     samples = len(study.samples)
     return pl.DataFrame(
         {
@@ -56,6 +67,6 @@ def _signal_around(study: CaptureStudy, calls: DmrCalls, region: int) -> pl.Data
             "sample": np.repeat([sample.name for sample in study.samples], len(edges) - 1),
             "start": np.tile(grid.locate(edges[:-1])[1], samples),
             "end": np.tile(grid.locate(edges[1:] - 1)[2], samples),
-            "count": means.ravel(),
+            "count": readout.heights(edges).ravel(),
         }
     )

@@ -2,6 +2,7 @@
 
 from methloom.report.folder import RunFolder
 from methloom.report.wording import listed
+from methloom_dmr.report.assays import words_for
 
 COPY_NUMBER_SOURCES = {
     "capture": "estimated from the background of the captured reads",
@@ -43,6 +44,11 @@ def limits(run: RunFolder) -> list[str]:
             "A change that is uniform over the whole genome cannot be told from capture "
             "efficiency without spike-ins, and is not reported."
         )
+    if shifts := run.record.get("shifts"):
+        lines.append(
+            f"The genome-wide shift in {listed(list(shifts))} could also come from a batch "
+            "of library preparation that coincides with the groups."
+        )
     if lacks_copy_number(run):
         lines.append(
             "Copy number was not allowed for, so a gain or loss of DNA would pass for one of "
@@ -53,16 +59,17 @@ def limits(run: RunFolder) -> list[str]:
 
 def methods(run: RunFolder) -> str:
     settings, record = run.settings, run.record
-    caller, emission = settings["caller"]["name"], settings["emission"]["name"]
+    caller, words = settings["caller"]["name"], words_for(run)
+    emission = record.get("emission", settings["emission"]["name"])
     control, *cases = (
         f"{each} (n = {len(run['samples'].filter(group=each))})" for each in record["groups"]
     )
     sentences = [
-        f"Read counts in bins were compared between {'each of ' * (len(cases) > 1)}{listed(cases)} "
+        f"{words.data} were compared between {'each of ' * (len(cases) > 1)}{listed(cases)} "
         f"and {control}{design_words(run)}, with methloom {record['versions']['methloom']} "
         f"(seed {settings['seed']})."
     ]
-    if caller == "fold-hmm":
+    if caller == "fold-hmm" and not words.has_levels:
         scale = (
             "the given size factors"
             if record.get("size_factors") == "given"
@@ -75,11 +82,18 @@ def methods(run: RunFolder) -> str:
         )
     method = CALLERS.get(caller, f"the caller '{caller}'")
     sentences.append(f"Regions were found by {method}, with {emission} emissions.")
+    if caller == "fold-hmm" and words.has_levels:
+        sentences.append(
+            "Wide regions were found by segmenting the difference in tiles of 3 kb. Each region "
+            "was tested against any genome-wide shift, and a sharp one against any wide region "
+            "around it. The least difference in level was "
+            f"{settings['caller']['least_difference']:g}."
+        )
     if record.get("carrier_test"):
         sentences.append("An empirical Bayes scan added regions that only some cases carry.")
     if has_q_values(run):
         sentences.append(f"Those with a q-value of at most {settings['fdr']:g} are reported.")
-    if "control_level" in run["dmrs"]:
+    if "level_difference" in run["dmrs"]:
         sentences.append(
             "Absolute levels were calibrated against CpG density, taking the controls' methylated "
             "bins to average 0.8."

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
@@ -24,6 +24,7 @@ from methloom.report.figures import (
     row_panels,
 )
 from methloom.report.wording import number
+from methloom_dmr.report.assays import AssayWords
 
 DIRECTIONS = {"hyper": figures.VERMILION, "hypo": figures.BLUE}
 GROUP_COLOURS = ("#AAAAAA", "#005A42")  # told apart by lightness alone
@@ -38,13 +39,13 @@ CLASSES = {
 MOST_CONTIGS, WINDOWS, MOST_TRACKS = 30, 250, 24
 
 
-def directions(dmrs: pl.DataFrame) -> Figure:
+def directions(dmrs: pl.DataFrame, words: AssayWords) -> Figure:
     figure, (counts, lengths, folds) = panels(2.5, (1, 1, 1))
     dmrs = dmrs.with_columns(log_length=(pl.col("end") - pl.col("start")).log10())
     for row, (direction, colour) in enumerate(DIRECTIONS.items()):
         these = dmrs.filter(direction=direction)
         counts.bar_label(counts.bar(row, len(these), color=colour), [f"{len(these):,}"])
-        for axes, column in (lengths, "log_length"), (folds, "log2_fold"):
+        for axes, column in (lengths, "log_length"), (folds, words.effect):
             edges = np.histogram_bin_edges(dmrs[column].to_numpy(), 25)
             heights, _ = np.histogram(these[column].to_numpy(), edges)
             shown = 10**edges if axes is lengths else edges
@@ -56,7 +57,7 @@ def directions(dmrs: pl.DataFrame) -> Figure:
     lengths.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))
     lengths.set_xticks(10 ** np.arange(np.floor(low), np.ceil(high) + 1, 1 + (high - low) // 3))
     lengths.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_locator=NullLocator())
-    folds.set_xlabel("log2 fold change")
+    folds.set_xlabel(words.effect_label)
     for axes in figure.axes:
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     return figure
@@ -97,7 +98,7 @@ def _strokes(x: np.ndarray, start: np.ndarray, end: np.ndarray) -> tuple[np.ndar
     return np.repeat(x, 3), np.column_stack([start, end, np.full(len(x), np.nan)]).ravel()
 
 
-def rates(table: pl.DataFrame, contigs: pl.DataFrame) -> Figure:
+def rates(table: pl.DataFrame, contigs: pl.DataFrame, unit: str) -> Figure:
     classes = table.filter(chrom="all").with_columns(name=pl.col("class").replace(CLASSES))
     by_contig = table.filter(pl.col("class") == "genome").join(
         longest(contigs), on="chrom", maintain_order="left"
@@ -106,12 +107,14 @@ def rates(table: pl.DataFrame, contigs: pl.DataFrame) -> Figure:
     if len(contigs) > 1:
         rows = pl.concat([classes, by_contig.select(*table.columns, name="chrom")])
     figure, (axes,) = row_panels(len(rows))
-    hyper, hypo = ((100 * rows[key] / rows["bins"]).fill_nan(0).to_numpy() for key in DIRECTIONS)
+    hyper, hypo = (
+        (100 * rows[key] / rows[unit.lower()]).fill_nan(0).to_numpy() for key in DIRECTIONS
+    )
     bars(axes, range(len(rows)), 0, hyper, DIRECTIONS["hyper"], name="hyper")
     bars(axes, range(len(rows)), hyper, hyper + hypo, DIRECTIONS["hypo"], name="hypo")
     if len(contigs) > 1:
         axes.axhline(len(classes) - 0.5, color=figures.GREY, linewidth=0.8)
-    axes.set(xlim=(0, None), xlabel="Bins that differ (%)")
+    axes.set(xlim=(0, None), xlabel=f"Share of {unit} that differ (%)")
     name_rows(axes, rows["name"].to_list())
     legend(figure, axes)
     return figure
@@ -121,24 +124,53 @@ def top_regions(
     dmrs: pl.DataFrame, signal: pl.DataFrame, samples: pl.DataFrame, groups: tuple[str, str]
 ) -> Figure:
     """`samples` has the controls first. Many samples get a row of shades each, not a track."""
-    regions = signal.partition_by("dmr")
-    numbered = {row["dmr"]: row for row in dmrs.join(signal, on="dmr", how="semi").to_dicts()}
+    regions = _shown_regions(dmrs, signal, samples)
     is_case = (samples["group"] == groups[1]).to_numpy()
     sizes = samples.get_column("size_factor", default=samples["reads"]).to_numpy()
     scale = sizes.mean() / np.where(sizes > 0, sizes, 1)[:, None]
     few = len(samples) <= MOST_TRACKS
     figure, every = gallery(len(regions), 1.0 + (max(0.2 * len(samples), 1.2) if few else 2.4))
-    for index, (axes, region) in enumerate(zip(every, regions, strict=True)):
-        counts = samples.select("sample").join(region, on="sample", maintain_order="left_right")
-        heights = counts["count"].to_numpy().reshape(len(samples), -1) * scale
-        edges = counts.head(heights.shape[1])["start", "end"].to_numpy().ravel() / 1000
+    for index, (axes, (dmr, edges, counts)) in enumerate(zip(every, regions, strict=True)):
+        heights = counts * scale
         (_tracks if few else _shades)(axes, edges, heights / max(heights.max(), 1e-9), is_case)
         axes.set(xlim=(edges[0], edges[-1]), ylim=(len(samples) - 0.5, -0.5), yticks=[])
-        _mark_region(axes, numbered[region["dmr"][0]], heights.max())
+        _mark_region(axes, dmr, f"up to {number(heights.max())} reads a bin")
         if few and index % GALLERY_COLUMNS == 0:
             name_rows(axes, samples["sample"].to_list(), fontsize=8)
     group_legend(figure, groups)
     return figure
+
+
+def top_levels(
+    dmrs: pl.DataFrame, signal: pl.DataFrame, samples: pl.DataFrame, groups: tuple[str, str]
+) -> Figure:
+    regions, colours = _shown_regions(dmrs, signal, samples), group_colours(groups)
+    width = 1.2 if len(samples) <= MOST_TRACKS else 0.4
+    figure, every = gallery(len(regions), 2.4)
+    for index, (axes, (dmr, edges, levels)) in enumerate(zip(every, regions, strict=True)):
+        middles = edges.reshape(-1, 2).mean(axis=1)
+        lines = [np.column_stack([middles, each])[~np.isnan(each)] for each in levels]
+        own = [colours[group] for group in samples["group"]]
+        axes.add_collection(LineCollection(lines, colors=own, linewidths=width))
+        axes.set(xlim=(edges[0], edges[-1]), ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
+        axes.set_ylabel("Level" * (index % GALLERY_COLUMNS == 0))
+        _mark_region(axes, dmr, f"{dmr['difference']:+.2f} in {dmr['cpgs']:,} CpGs")
+    group_legend(figure, groups)
+    return figure
+
+
+def _shown_regions(
+    dmrs: pl.DataFrame, signal: pl.DataFrame, samples: pl.DataFrame
+) -> list[tuple[dict[str, Any], np.ndarray, np.ndarray]]:
+    """Each one's row, the start and end of each step in kb, and the (samples, steps) values."""
+    numbered = {row["dmr"]: row for row in dmrs.join(signal, on="dmr", how="semi").to_dicts()}
+    shown = []
+    for region in signal.partition_by("dmr"):
+        steps = samples.select("sample").join(region, on="sample", maintain_order="left_right")
+        values = steps["count"].cast(pl.Float64).to_numpy().reshape(len(samples), -1)
+        edges = steps.head(values.shape[1])["start", "end"].to_numpy().ravel() / 1000
+        shown.append((numbered[region["dmr"][0]], edges, values))
+    return shown
 
 
 def _tracks(axes: Axes, x: np.ndarray, heights: np.ndarray, is_case: np.ndarray) -> None:
@@ -157,11 +189,11 @@ def _shades(axes: Axes, x: np.ndarray, heights: np.ndarray, is_case: np.ndarray)
     axes.vlines([x[0]] * 2, [-0.5, border], [border, extent[2]], GROUP_COLOURS, linewidth=14)
 
 
-def _mark_region(axes: Axes, dmr: dict[str, Any], tallest: float) -> None:
+def _mark_region(axes: Axes, dmr: dict[str, Any], detail: str) -> None:
     start, end = dmr["start"] / 1000, dmr["end"] / 1000
     axes.axvspan(start, end, color=DIRECTIONS[dmr["direction"]], alpha=0.13, linewidth=0)
     gene = f", near {label(dmr['nearest_gene'], 12)}" if dmr.get("nearest_gene") else ""
-    axes.set_title(f"{dmr['rank']}. {dmr['direction']}{gene}\nup to {number(tallest)} reads a bin")
+    axes.set_title(f"{dmr['rank']}. {dmr['direction']}{gene}\n{detail}")
     axes.set_xlabel(f"{label(dmr['chrom'])} (kb)")
     axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
 

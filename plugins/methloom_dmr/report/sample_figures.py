@@ -17,6 +17,9 @@ NARROWEST_SCALE = 0.3  # so that a slight difference does not look like a poor s
 MARGIN, LETTER_WIDTH, LINE_HEIGHT = 0.1, 0.01, 0.05  # as shares of the axes
 FACTS = {
     "reads": "Reads (millions)",
+    "cpgs": "CpGs (millions)",
+    "mean_level": "Mean level",
+    "unmethylated_level": "Unmethylated DNA",
     "size_factor": "Size factor",
     "efficiency": "Capture efficiency",
     "weight": "Weight",
@@ -90,10 +93,14 @@ def heat_map(dmrs: pl.DataFrame, values: pl.DataFrame, samples: pl.DataFrame) ->
     """`values` has a row for each of the `dmrs`, and a column for each of the `samples`."""
     best = dmrs.with_row_index().filter(pl.col("rank").rank().over("direction") <= HEAT_REGIONS)
     best = best.sort("direction", "rank")
-    reads = values[best["index"]].to_numpy().T.astype(float)
-    offset = 0.1 * reads.mean(axis=0)  # so that a sample without reads stays on the scale
-    logs = np.log2((reads + offset) / (best["control_mean"].to_numpy() + offset))
-    figure, axes = _sample_rows(logs, samples, "log2 of reads over the controls' mean")
+    own = values[best["index"]].to_numpy().T.astype(float)
+    if "difference" in best:
+        excess = np.nan_to_num(own - best["control_level"].to_numpy())
+        figure, axes = _sample_rows(excess, samples, "Level, less the controls'", 0.3)
+    else:
+        offset = 0.1 * own.mean(axis=0)  # so that a sample without reads stays on the scale
+        logs = np.log2((own + offset) / (best["control_mean"].to_numpy() + offset))
+        figure, axes = _sample_rows(logs, samples, "log2 of reads over the controls' mean")
     sizes, directions = best["direction"].rle().struct.unnest()
     stops = sizes.cum_sum().to_numpy() - 0.5
     axes.set_xticks(stops - sizes.to_numpy() / 2, directions)
@@ -121,9 +128,11 @@ def copy_number(segments: pl.DataFrame, contigs: pl.DataFrame, samples: pl.DataF
     return figure
 
 
-def _sample_rows(logs: np.ndarray, samples: pl.DataFrame, meaning: str) -> tuple[Figure, Axes]:
+def _sample_rows(
+    logs: np.ndarray, samples: pl.DataFrame, meaning: str, least_limit: float = 1
+) -> tuple[Figure, Axes]:
     figure, (axes,) = panels(max(2.8, 1.0 + 0.15 * min(len(samples), MOST_NAMED)))
-    limit = max(1.0, np.quantile(np.abs(logs), 0.98))
+    limit = max(least_limit, np.quantile(np.abs(logs), 0.98))
     image = axes.imshow(logs, cmap="RdBu_r", vmin=-limit, vmax=limit)
     figure.colorbar(image, label=meaning, aspect=30, extend="both", pad=0.02)
     groups, middles, borders = _group_places(samples)
@@ -136,12 +145,13 @@ def _sample_rows(logs: np.ndarray, samples: pl.DataFrame, meaning: str) -> tuple
 
 
 def normalisation(samples: pl.DataFrame, groups: Sequence[str]) -> Figure:
-    samples = samples.with_columns(pl.col("reads") / 1e6)
+    samples = samples.with_columns(pl.col("^(reads|cpgs)$") / 1e6)
+    samples = samples.drop("cpgs", strict=False) if "reads" in samples else samples
     facts = [column for column in FACTS if column in samples]
     colours = [group_colours(groups)[group] for group in samples["group"]]
     figure, every = row_panels(len(samples), (1,) * len(facts))
     for axes, column in zip(every, facts, strict=True):
-        bars(axes, range(len(samples)), 0, samples[column].fill_null(0), colours)
+        bars(axes, range(len(samples)), 0, samples[column].cast(pl.Float64).fill_null(0), colours)
         axes.set(xlim=(0, None), xlabel=FACTS[column])
         axes.locator_params("x", nbins=3)
     name_rows(every[0], samples["sample"].to_list())

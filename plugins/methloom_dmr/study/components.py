@@ -1,40 +1,46 @@
 """The samples' profiles, and their principal components."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from methloom.bins.study import CaptureStudy
+from methloom.bins.packed import Counts
+from methloom.bins.study import DmrStudy
 from methloom.core.emissions import Floats
-from methloom.genome.intervals import tile_sums
 
 MOST_CELLS, WINDOW_BINS = 4_000_000, 8
 VARIABLE_SHARE, FEWEST_VARIABLE = 0.03, 12
 
 
-def sampled_counts(study: CaptureStudy) -> Floats:
-    """(samples, bins) in whole windows that have reads."""
+def sampled_counts(study: DmrStudy, counts_in: Callable[[slice], Counts]) -> Floats:
+    """(rows, bins) in whole windows that have reads."""
     blocks, parts = study.sampled_blocks(), []
     for bins in blocks:
-        counts = study.counts(bins)
+        counts = counts_in(bins)
         whole = counts[:, : counts.shape[1] // WINDOW_BINS * WINDOW_BINS]
-        windows = whole.reshape(len(counts), -1, WINDOW_BINS)
+        windows = whole.reshape(len(counts), whole.shape[1] // WINDOW_BINS, WINDOW_BINS)
         with_reads = np.flatnonzero(windows.any(axis=(0, 2)))
         step = 1 + len(with_reads) * WINDOW_BINS * len(counts) * len(blocks) // MOST_CELLS
         parts.append(windows[:, with_reads[::step]].reshape(len(counts), -1))
     return np.hstack(parts).astype(float)
 
 
-def log_profiles(study: CaptureStudy) -> Floats:
+def log_profiles(study: DmrStudy) -> Floats:
     """(samples, windows): log reads, less each sample's depth and its trend with abundance."""
-    counts = sampled_counts(study)
-    if counts.shape[1] < FEWEST_VARIABLE * WINDOW_BINS:
-        return np.zeros((len(counts), FEWEST_VARIABLE))
-    windows = tile_sums(counts, WINDOW_BINS)
-    windows /= windows.mean(axis=1, keepdims=True) + 1e-9
-    logs = np.log(windows + 0.5)  # the offset damps the noise of poor windows
-    usual = logs.mean(axis=0)
-    logs, usual = logs - usual, usual - usual.mean()
-    slopes = np.einsum("sw,w", logs, usual) / (usual @ usual + 1e-9)
-    return np.asarray(logs - logs.mean(axis=1, keepdims=True) - np.outer(slopes, usual))
+    counts = sampled_counts(study, study.counts)
+    windows = counts.reshape(len(counts), -1, WINDOW_BINS).sum(axis=2)
+    windows /= windows.sum(axis=1, keepdims=True) / max(windows.shape[1], 1) + 1e-9
+    return without_trend(np.log(windows + 0.5))  # the offset damps the noise of poor windows
+
+
+def without_trend(values: Floats) -> Floats:
+    """(samples, windows), less each sample's straight line against the mean of all."""
+    if values.shape[1] < FEWEST_VARIABLE:
+        return np.zeros((len(values), FEWEST_VARIABLE))
+    usual = values.mean(axis=0)
+    excess, usual = values - usual, usual - usual.mean()
+    slopes = np.einsum("sw,w", excess, usual) / (usual @ usual + 1e-9)
+    return np.asarray(excess - excess.mean(axis=1, keepdims=True) - np.outer(slopes, usual))
 
 
 def principal_components(profiles: Floats) -> tuple[Floats, Floats]:

@@ -4,20 +4,19 @@ from itertools import combinations
 
 import numpy as np
 
-from methloom.bins.study import CaptureStudy
+from methloom.bins.study import DmrStudy
 from methloom.core.analysis import Job
 from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 from methloom.report.wording import listed
-from methloom_dmr.study.components import log_profiles, principal_components
+from methloom_dmr.study.components import principal_components
 
 FEWEST_SAMPLES, DOMINANCE, SEPARATION, MOST_MISPLACED = 5, 2.5, 0.9, 1 / 3
 
 
-def check_labels(study: CaptureStudy, job: Job) -> None:
+def check_labels(study: DmrStudy, profiles: Floats, job: Job) -> None:
     """They are named and not moved: only the user can tell a mix-up from a batch or a subtype."""
     membership, names = study.membership, np.array([each.name for each in study.samples])
-    profiles = log_profiles(study)
     blocks = np.array([each.block or "" for each in study.samples])
     terms = np.hstack([blocks[:, None] == np.unique(blocks), *study.covariates.values()])
     adjusted = profiles - terms @ np.linalg.lstsq(terms.astype(float), profiles)[0]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from methloom.bins.study import CaptureStudy
+from methloom.bins.study import CaptureStudy, CpgStudy, DmrStudy
 from methloom.core.analysis import Job
 from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
@@ -18,7 +18,7 @@ FEWEST_DF = 2
 
 
 def sex_from_coverage(
-    study: CaptureStudy, covariates: list[Covariate], job: Job
+    study: DmrStudy, covariates: list[Covariate], job: Job
 ) -> tuple[Covariate | None, bool]:
     """The covariate, if both sexes are there, and whether to leave chrX and chrY out instead."""
     x, y = (study.grid.on_contigs(key) for key in "xy")
@@ -27,6 +27,12 @@ def sex_from_coverage(
     if (x | y).all():
         job.warn("Without autosomes or a 'sex' column, a difference may be one between the sexes.")
         return None, False
+    if isinstance(study, CpgStudy) and not study.has_reads:
+        job.note(
+            "Left out chrX and chrY: levels without reads do not show each sample's sex. Give a "
+            "'sex' column to keep them."
+        )
+        return None, True
     on_x, on_y = _coverages(study, x, y, job)
     is_male = _above_gap(on_y, Y_GAP)
     if is_male is None and (is_female := _above_gap(on_x, X_GAP)) is not None:
@@ -54,12 +60,12 @@ def sex_from_coverage(
     return sex, False
 
 
-def _coverages(study: CaptureStudy, x: Mask, y: Mask, job: Job) -> tuple[Floats, Floats]:
+def _coverages(study: DmrStudy, x: Mask, y: Mask, job: Job) -> tuple[Floats, Floats]:
     """Reads on chrX and on chrY, over those on the autosomes; all ones if there are too few."""
 
     def sums(bins: slice) -> Floats:
         poor = np.zeros(bins.stop - bins.start, bool)
-        if study.cpgs is not None:
+        if isinstance(study, CaptureStudy) and study.cpgs is not None:
             density = moving_sum(study.cpgs[bins], 1)
             poor = density <= np.quantile(density, POOR_SHARE)
         places = np.array([x[bins], y[bins], ~(x[bins] | y[bins])])

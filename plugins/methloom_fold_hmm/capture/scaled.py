@@ -65,7 +65,7 @@ class CapturedCounts(WindowCounts[EmissionFamily]):
 
 
 @dataclass(frozen=True)
-class Scaled(Block):
+class Scaled(Block[CapturedCounts]):
     stretch: Stretch
     grades: Grades
     exposure: Track
@@ -83,6 +83,10 @@ class Scaled(Block):
     @property
     def bounds(self) -> Integers:
         return self.stretch.bounds
+
+    @property
+    def samples(self) -> int:
+        return len(self.exposure)
 
     @property
     def support(self) -> Track:

@@ -7,7 +7,7 @@ process METHLOOM_DMR {
     container 'methloom:0.1.0'
 
     input:
-    tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), path(reference, stageAs: 'reference'), path(counts, stageAs: 'counts'), path(blacklist, stageAs: 'blacklist'), path(genes, stageAs: 'genes'), path(islands, stageAs: 'islands'), path(segments, stageAs: 'segments'), path(regions, stageAs: 'regions')
+    tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), path(reference, stageAs: 'reference'), path(manifest, stageAs: 'manifest'), path(counts, stageAs: 'counts'), path(blacklist, stageAs: 'blacklist'), path(genes, stageAs: 'genes'), path(islands, stageAs: 'islands'), path(segments, stageAs: 'segments'), path(regions, stageAs: 'regions')
     path settings, stageAs: 'settings.yaml'
 
     output:
@@ -22,6 +22,7 @@ process METHLOOM_DMR {
     def args = [
         samples ? '--samples samples' : '',
         reference ? '--reference reference' : '',
+        manifest ? '--manifest manifest' : '',
         counts ? '--counts counts' : '',
         blacklist ? '--blacklist blacklist' : '',
         genes ? '--genes genes' : '',

@@ -1,7 +1,7 @@
-"""Libraries that would pass for replicates and are none: failed ones, near-copies and lanes."""
+"""Capture libraries that only pass for replicates: failed ones, near-copies and lanes."""
 
 from dataclasses import replace
-from itertools import combinations, pairwise
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -13,30 +13,26 @@ from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 from methloom.core.errors import InputError
 from methloom.genome.intervals import Integers, densest, tile_sums
+from methloom_dmr.study.assembly import near_copies, with_samples
 from methloom_dmr.study.components import WINDOW_BINS, sampled_counts
 
 FEWEST_WINDOWS = 20
 FAILED_DEPTH, FAILED_ENRICHMENT = 0.03, 0.15  # times what is usual in the sample's group
-SHARED_READS = 0.8
-"""Libraries of separate reads differ by at least Poisson's variance. These differ by this share."""
 LOWER_THIRD = 0.43  # of the absolute value of a standard normal
 
 
 def screened(study: CaptureStudy, job: Job) -> CaptureStudy:
     """The study without the libraries that must not count, which the job is told of."""
-    counts = sampled_counts(study)
+    counts = sampled_counts(study, study.counts)
     if counts.shape[1] < FEWEST_WINDOWS * WINDOW_BINS or not counts.any(axis=1).all():
         return study  # for the caller to refuse
     kept = ~_failed(study, counts, job)
-    study, counts = _only(study, kept), counts[kept]
-    kept = ~_near_copies(study, counts, job)
-    study, counts = _only(study, kept), counts[kept]
+    study, counts = with_samples(study, kept), counts[kept]
+    with_reads = np.count_nonzero(counts, axis=1)
+    shared = np.minimum.outer(with_reads, with_reads).astype(float)
+    kept = ~near_copies(study, _dispersions(counts), shared, counts.sum(axis=1), job)
+    study, counts = with_samples(study, kept), counts[kept]
     return _with_lanes_summed(study, _libraries(study, counts), job)
-
-
-def _only(study: CaptureStudy, kept: Mask) -> CaptureStudy:
-    samples = tuple(sample for sample, keep in zip(study.samples, kept, strict=True) if keep)
-    return replace(study, samples=samples)
 
 
 def _failed(study: CaptureStudy, counts: Floats, job: Job) -> Mask:
@@ -82,23 +78,6 @@ def _dispersions(counts: Floats) -> Floats:
     products, poisson = (shares * weights) @ shares.T, (shares / depth) @ weights
     squares = products.diagonal()
     return np.asarray((squares + squares[:, None] - 2 * products) / (poisson + poisson[:, None]))
-
-
-def _near_copies(study: CaptureStudy, counts: Floats, job: Job) -> Mask:
-    """Of two replicates that share their reads, the one with fewer."""
-    dispersions, reads = _dispersions(counts), counts.sum(axis=1)
-    with_reads, membership = np.count_nonzero(counts, axis=1), study.membership
-    copies = np.zeros(len(reads), bool)
-    for deep, shallow in combinations(np.argsort(-reads, kind="stable"), 2):
-        limit = SHARED_READS - 4 * np.sqrt(2 / with_reads[shallow])
-        if dispersions[deep, shallow] < limit and not copies[[deep, shallow]].any():
-            copy, original = study.samples[shallow].name, study.samples[deep].name
-            copies[shallow] = membership[deep] == membership[shallow]
-            job.warn(
-                f"'{copy}' and '{original}' differ less than counting noise allows, so they share "
-                + (f"reads. Left out '{copy}'." if copies[shallow] else "reads, across two groups.")
-            )
-    return copies
 
 
 def _libraries(study: CaptureStudy, counts: Floats) -> Integers:

@@ -1,6 +1,7 @@
-"""Per-sample quality control."""
+"""Each capture library's reads, likeness to the others, and enrichment."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -21,56 +22,52 @@ SEPARATIONS = {
 APART_P_VALUE, OVERLAPPING_P_VALUE = 0.05, 0.001
 
 
-def quality_tables(
-    study: CaptureStudy, comparisons: Sequence[DmrCalls], job: Job
-) -> dict[str, pl.DataFrame]:
-    """The tables `samples` and `correlations`, the second of log counts in windows."""
-    calls = comparisons[0]
-    called = np.hstack([[each.regions.first, each.regions.stop] for each in comparisons])
+@dataclass(frozen=True)
+class LibraryQuality:
+    study: CaptureStudy
+    reads: Floats
+    correlations: Floats
+    """Of log counts in windows."""
+    cpgs: Floats
+    """(samples,): CpGs in the bins of all reads."""
+    uncalled_density: Floats
+    """(samples,): the mean of that for the reads outside the regions."""
 
-    def moments(bins: slice) -> tuple[Floats, Floats, Floats]:
-        counts = study.counts(bins)
-        windows = tile_sums(counts, WINDOW_BINS)
-        logs = np.log1p(windows[:, windows.any(axis=0)])
-        logs = np.vstack([logs, np.ones(logs.shape[1])])
-        cpgs = np.zeros((3, len(counts)))
+    @classmethod
+    def of(cls, study: CaptureStudy, comparisons: Sequence[DmrCalls], job: Job) -> LibraryQuality:
+        called = np.hstack([[each.regions.first, each.regions.stop] for each in comparisons])
+
+        def moments(bins: slice) -> tuple[Floats, Floats, Floats]:
+            counts = study.counts(bins)
+            windows = tile_sums(counts, WINDOW_BINS)
+            logs = np.log1p(windows[:, windows.any(axis=0)])
+            logs = np.vstack([logs, np.ones(logs.shape[1])])
+            cpgs = np.zeros((3, len(counts)))
+            if study.cpgs is not None:
+                size, density = bins.stop - bins.start, study.cpgs[bins].astype(float)
+                first, stop = np.clip(called - bins.start, 0, size)
+                outside = ~covered(first, stop, size)
+                cpgs = np.einsum("st,kt", counts, np.array([density, density * outside, outside]))
+            return windows.sum(axis=1), np.einsum("it,jt", logs, logs), cpgs
+
+        parts = study.map_blocks(moments, job, "Comparing samples")
+        reads, products, cpgs = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
+        cpgs, cpgs_outside, reads_outside = cpgs
+        sums, windows = products[-1, :-1], products[-1, -1]
+        covariance = products[:-1, :-1] - np.outer(sums, sums) / windows
+        spread = np.sqrt(np.diag(covariance).clip(min=1e-9))
+        correlation = covariance / np.outer(spread, spread)
+        return cls(study, reads, correlation, cpgs, (cpgs_outside + 1) / (reads_outside + 1))
+
+    def checked(self, samples: pl.DataFrame, job: Job) -> pl.DataFrame:
+        study, uncalled = self.study, samples
         if study.cpgs is not None:
-            size, density = bins.stop - bins.start, study.cpgs[bins].astype(float)
-            first, stop = np.clip(called - bins.start, 0, size)
-            outside = ~covered(first, stop, size)
-            cpgs = np.einsum("st,kt", counts, np.array([density, density * outside, outside]))
-        return windows.sum(axis=1), np.einsum("it,jt", logs, logs), cpgs
-
-    parts = study.map_blocks(moments, job, "Comparing samples")
-    reads, products, cpgs = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
-    cpgs, cpgs_outside, reads_outside = cpgs
-    sums, windows = products[-1, :-1], products[-1, -1]
-    covariance = products[:-1, :-1] - np.outer(sums, sums) / windows
-    spread = np.sqrt(np.diag(covariance).clip(min=1e-9))
-    correlation = covariance / np.outer(spread, spread)
-
-    names = [sample.name for sample in study.samples]
-    columns = {
-        "sample": names,
-        "group": [study.groups[index] for index in study.membership],
-        "reads": reads.astype(np.int64),
-        **{key: facts for key, facts in calls.sample_facts.items() if len(facts) == len(names)},
-        "correlation": (correlation.sum(axis=1) - correlation.diagonal()) / (len(names) - 1),
-    }
-    if study.cpgs is not None:
-        columns["cpg_enrichment"] = cpgs / reads.clip(min=1) / study.cpgs.mean(where=study.usable)
-    pairs = {
-        "sample": np.repeat(names, len(names)),
-        "other": np.tile(names, len(names)),
-        "correlation": correlation.ravel(),
-    }
-    samples = pl.DataFrame(columns)
-    if job.facts.get("size_factors") == "estimated":
-        uncalled = samples
-        if study.cpgs is not None:
-            uncalled = samples.with_columns(cpg_enrichment=(cpgs_outside + 1) / (reads_outside + 1))
-        _check_enrichment(study, samples, uncalled, job)
-    return {"samples": samples, "correlations": pl.DataFrame(pairs)}
+            enrichment = self.cpgs / self.reads.clip(min=1) / study.cpgs.mean(where=study.usable)
+            samples = samples.with_columns(cpg_enrichment=enrichment)
+            uncalled = samples.with_columns(cpg_enrichment=self.uncalled_density)
+        if job.facts.get("size_factors") == "estimated":
+            _check_enrichment(study, samples, uncalled, job)
+        return samples
 
 
 def _check_enrichment(

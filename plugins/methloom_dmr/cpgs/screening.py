@@ -1,0 +1,75 @@
+"""Per-CpG libraries that would pass for replicates and are none: failed ones and near-copies."""
+
+import numpy as np
+
+from methloom.bins.study import CpgStudy
+from methloom.core.analysis import Job
+from methloom.core.dmr import Mask
+from methloom.core.emissions import Floats
+from methloom_dmr.cpgs.windows import sampled_reads, window_levels
+from methloom_dmr.study.assembly import near_copies, with_samples
+
+FEWEST_CPGS, MOST_PAIRED_CELLS = 500, 20_000_000
+LOWEST_SHARE, UNCONVERTED_EXCESS = 0.05, 0.3
+"""A library has failed if its lowest windows lie this far above what is usual in its group."""
+LEAST_SHARED = 0.2
+
+
+def screened(study: CpgStudy, job: Job) -> CpgStudy:
+    """The study without the libraries that must not count, which the job is told of."""
+    reads = sampled_reads(study)
+    if reads.shape[2] < FEWEST_CPGS:
+        return study
+    _warn_of_unshared(study, reads[1] > 0, job)
+    if not study.has_reads:
+        return study
+    kept = ~_unconverted(study, reads, job)
+    study, reads = with_samples(study, kept), reads[:, kept]
+    dispersions, cpgs = _dispersions(reads)
+    return with_samples(study, ~near_copies(study, dispersions, cpgs, reads[1].sum(axis=1), job))
+
+
+def _warn_of_unshared(study: CpgStudy, covered: Mask, job: Job) -> None:
+    shared = np.count_nonzero(covered & (covered.sum(axis=0) > 1), axis=1)
+    for sample, some, own in zip(study.samples, shared, covered.sum(axis=1), strict=True):
+        if some < LEAST_SHARED * own:
+            job.warn(
+                f"Only {some / own:.0%} of the CpGs of '{sample.name}' are covered in any other "
+                "sample. Check that it was aligned to the same assembly."
+            )
+
+
+def _unconverted(study: CpgStudy, reads: Floats, job: Job) -> Mask:
+    """Each is held against its own group, since a whole group may truly be methylated."""
+    lowest = np.array(
+        [
+            np.quantile(known, LOWEST_SHARE) if len(known := each[~np.isnan(each)]) else 0
+            for each in window_levels(reads)
+        ]
+    )
+    groups = (lowest[study.membership == group] for group in study.membership)
+    usual = np.array([np.quantile(each, 0.5, method="lower") for each in groups])
+    failed = (lowest > usual + UNCONVERTED_EXCESS) & (usual < UNCONVERTED_EXCESS)
+    for index in np.flatnonzero(failed):
+        job.warn(
+            f"Left out '{study.samples[index].name}' as a failed library: its least methylated DNA "
+            f"reads {lowest[index]:.2f}, where {usual[index]:.2f} is usual in its group."
+        )
+    return np.asarray(failed)
+
+
+def _dispersions(reads: Floats) -> tuple[Floats, Floats]:
+    """Both (samples, samples): the variance of two libraries' difference, over that of drawing
+    their reads from one pool, and the number of CpGs that show it.
+    """
+    samples = reads.shape[1]
+    counts, totals = reads[:, :, :: 1 + reads[0].size * samples // MOST_PAIRED_CELLS]
+    squares, cpgs = np.zeros((2, samples, samples))
+    for one, (own, of) in enumerate(zip(counts, totals, strict=True)):
+        methylated, both = counts + own, totals + of
+        variances = totals * of * methylated * (both - methylated) / (both - 1).clip(min=1)
+        cpgs[one] = np.count_nonzero(variances, axis=1)
+        squares[one] = np.sum(
+            (own * both - of * methylated) ** 2 / variances.clip(min=1e-9), axis=1
+        )
+    return squares / cpgs.clip(min=1), cpgs.clip(min=1)

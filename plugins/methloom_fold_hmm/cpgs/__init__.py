@@ -1,0 +1,1 @@
+"""What is particular to calls at CpGs: totals, distances, genome-wide shifts and wide regions."""

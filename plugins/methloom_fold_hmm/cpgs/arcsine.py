@@ -1,0 +1,59 @@
+"""Levels on the scale where the scan for carriers works."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from methloom.core.dmr import Mask, Track
+from methloom.core.emissions import Floats
+from methloom_fold_hmm.cpgs.block import CpgBlock
+from methloom_fold_hmm.cpgs.counts import MethylatedCounts
+from methloom_fold_hmm.regression import Regression
+from methloom_fold_hmm.stabilising import Stabilised, StabilisingScale
+
+FEWEST_READS = 8.0  # of an average sample, in a window
+USUAL_READS = 100.0
+
+
+@dataclass(frozen=True)
+class ArcsineScale(StabilisingScale[CpgBlock]):
+    """The arcsine of the root of a level has a variance of about (1 / total + correlation) / 4."""
+
+    correlation: float
+
+    @classmethod
+    def of(cls, regression: Regression) -> ArcsineScale:
+        """The beta-binomial that has the family's variance in a usual window."""
+        usual = MethylatedCounts.of(USUAL_READS * np.array([0.5, 0.5, 1])[:, None, None])
+        excess = regression.variance(usual, usual.counts) / usual.slopes(usual.counts) - 1
+        return cls(max(excess.item() / USUAL_READS, 1e-3))
+
+    def cells(self, block: CpgBlock) -> Track:
+        """Methylated reads seen and expected, and the totals."""
+        return np.stack([block.counts, block.totals * block.level, block.totals])
+
+    def has_enough_reads(self, sums: Track) -> Mask:
+        return np.asarray(sums[2].mean(axis=0) >= FEWEST_READS)
+
+    def stabilised(self, sums: Track) -> Stabilised:
+        """A level is the pooled one plus the sample's excess, whichever CpGs the sample covers."""
+        counts, expected, totals = sums
+        pooled = (counts.sum(axis=0) + 0.5) / (totals.sum(axis=0) + 1)
+        levels = np.clip(pooled + (counts - expected) / (totals + 0.75), 0, 1)
+        widths = np.sqrt(1 / (totals + 0.1) + self.correlation)
+        return Stabilised(pooled, np.arcsin(np.sqrt(levels)), widths)
+
+    def effect(self, sums: Floats, some: Mask) -> float:
+        """A difference in level."""
+        return float(_difference(sums, some)[0])
+
+    def log_odds(self, cells: Floats, some: Mask, effect: float) -> Floats:
+        difference, precision = _difference(cells, some)
+        return np.asarray(precision * effect * (difference - effect / 2))
+
+
+def _difference(sums: Floats, some: Mask) -> tuple[Floats, Floats]:
+    """Of some samples' level from the others', and its precision up to a factor."""
+    own, others = (sums[:, each].sum(axis=1) for each in (some, ~some))
+    excesses = [(counts - expected) / (totals + 1e-3) for counts, expected, totals in (own, others)]
+    return excesses[0] - excesses[1], own[2] * others[2] / (own[2] + others[2] + 1e-3)

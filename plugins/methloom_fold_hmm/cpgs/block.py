@@ -1,0 +1,130 @@
+"""A block of CpGs, and the reads seen and expected in its windows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from methloom.core.dmr import Mask, Track
+from methloom.core.emissions import Floats
+from methloom.genome.intervals import Integers, moving_sum
+from methloom_fold_hmm.cpgs.counts import MethylatedCounts, log_odds_of
+from methloom_fold_hmm.design import Design
+from methloom_fold_hmm.regression import Regression
+from methloom_fold_hmm.windows import Block, sums_between
+
+FLANK_CPGS, FLANK_PRIOR_READS = 4, 4.0
+LOCAL_REACH = 3
+STRATA = np.array([-5, -4, -3, -2, -1, 0, 0.75, 1.25, 1.75, 2.25, 3, 4])
+"""The centres of strata of log odds."""
+OFFSET_PRIOR_READS = 50.0
+
+
+class CpgReads(NamedTuple):
+    """Some CpGs of a study, in chains between `bounds`."""
+
+    counts: Track
+    """(samples, CpGs)"""
+    totals: Track
+    places: Integers
+    bounds: Integers
+
+
+class SampleOffsets(NamedTuple):
+    """How far each sample's log odds lie from its group's, all over the genome.
+
+    They depend on the level: failed conversion shows in unmethylated CpGs, and little in others.
+    """
+
+    by_stratum: Floats
+    """(samples, STRATA)"""
+
+    def at(self, log_odds: Floats) -> Floats:
+        return np.array([np.interp(log_odds, STRATA, each) for each in self.by_stratum])
+
+    def refitted(
+        self, windows: MethylatedCounts, regression: Regression, design: Design
+    ) -> SampleOffsets:
+        """From windows that allow for these offsets."""
+        strata = np.searchsorted((STRATA[1:] + STRATA[:-1]) / 2, windows.abundance)
+        members = (strata[:, None] == np.arange(len(STRATA))).astype(float)
+        seen, fitted, totals = (
+            np.einsum("sw,wk->sk", each, members)
+            for each in (windows.counts, regression.fit(windows, design).means, windows.totals)
+        )
+        seen, fitted = (
+            log_odds_of(each + OFFSET_PRIOR_READS, totals + 2 * OFFSET_PRIOR_READS)
+            for each in (seen, fitted)
+        )
+        return SampleOffsets(self.by_stratum + seen - fitted)
+
+
+@dataclass(frozen=True)
+class CpgBlock(Block[MethylatedCounts]):
+    reads: CpgReads
+    counts: Track
+    """(samples, CpGs): the working counts."""
+    totals: Track
+    offsets: SampleOffsets
+
+    @cached_property
+    def pooled(self) -> tuple[Track, Track]:
+        """Each CpG's count and total in all samples."""
+        return self.counts.sum(axis=0), self.totals.sum(axis=0)
+
+    @cached_property
+    def level(self) -> Track:
+        return (self.pooled[0] + np.float32(1e-3)) / (self.pooled[1] + np.float32(2e-3))
+
+    @cached_property
+    def local_log_odds(self) -> Track:
+        """(CpGs,): of all samples, at each CpG and its neighbours."""
+        counts, totals = (moving_sum(each, LOCAL_REACH) for each in self.pooled)
+        return np.asarray(np.log((counts + 0.5) / (totals - counts + 0.5)), np.float32)
+
+    @property
+    def bounds(self) -> Integers:
+        return self.reads.bounds
+
+    @property
+    def samples(self) -> int:
+        return len(self.totals)
+
+    @property
+    def support(self) -> Track:
+        """A CpG that is all or nothing, or that few samples cover, shows little of the noise."""
+        others = (np.count_nonzero(self.totals, axis=0) - 1).clip(min=0)
+        return np.asarray(others**2 / np.cosh(self.local_log_odds / 2) ** 2, np.float32)
+
+    def windows(self, first: Integers, stop: Integers) -> MethylatedCounts:
+        edges = self.flanked(first, stop, FLANK_CPGS)
+        left, inside, right = sums_between(self.counts, self.totals, self.level, edges)
+        windows, flanks = (self._with_offsets(each) for each in (inside, left + right))
+        seen, expected = (
+            log_odds_of(each + FLANK_PRIOR_READS, flanks.totals + 2 * FLANK_PRIOR_READS)
+            for each in (flanks.counts, flanks.expected)
+        )
+        return replace(windows, flank_excess=seen - expected)
+
+    def _with_offsets(self, sums: Floats) -> MethylatedCounts:
+        windows = MethylatedCounts.of(sums)
+        return windows.shifted(self.offsets.at(windows.abundance))
+
+    @cached_property
+    def weighted_counts(self) -> Track:
+        """The reads' own shares of the working totals, so that a level is one that they show."""
+        return np.asarray(self.reads.counts / self.reads.totals.clip(min=1) * self.totals)
+
+    def sums(self, first: Integers, stop: Integers) -> Floats:
+        """Methylated reads seen and expected, and the totals."""
+        counts, edges = self.weighted_counts, np.column_stack([first, stop])
+        level = counts.sum(axis=0) / self.pooled[1].clip(min=1e-6)
+        return np.asarray(sums_between(counts, self.totals, level, edges)[0])
+
+    def signal(self, members: Mask) -> Track:
+        counts, totals = (
+            np.einsum("gs,st", members.astype(np.float32), each)
+            for each in (self.weighted_counts, self.totals)
+        )
+        return np.asarray(counts / np.where(totals > 0, totals, np.nan))

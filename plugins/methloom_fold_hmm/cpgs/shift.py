@@ -1,0 +1,94 @@
+"""What the groups differ by all over the genome: by conversion, or by a true shift."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, stdtr
+
+from methloom.core.emissions import Floats
+from methloom_fold_hmm.cpgs.block import CpgBlock
+from methloom_fold_hmm.cpgs.counts import MethylatedCounts
+from methloom_fold_hmm.cpgs.tiles import Tiling, is_compared, is_unmethylated, steps_through
+from methloom_fold_hmm.design import Design
+from methloom_fold_hmm.noise import Noise
+
+SHARED = 0.9
+"""A shift is genome-wide as far as this share of the methylated tiles has it."""
+SAME_HEIGHT, FEWEST_WINDOWS, WINDOW_CPGS, LARGEST_EFFECT = 0.15, 30, 16, 4.0
+CONVERSION_MARGIN = 1.3
+NOTABLE_LEVEL, NOTABLE_P_VALUE = 0.03, 0.05
+
+
+@dataclass(frozen=True)
+class Shift:
+    """The two levels are (samples,), and NaN if the study has too little such DNA."""
+
+    effect: float
+    """In methylated DNA outside the wide regions."""
+    methylated: Floats
+    conversion: float
+    """The effect in unmethylated DNA, times its level: about a difference in conversion."""
+    unmethylated: Floats
+
+    @classmethod
+    def fitted(cls, training: CpgBlock, noise: Noise, design: Design) -> Shift:
+        return cls(*_methylated(training, noise, design), *_unmethylated(training, noise, design))
+
+    def limits(self, log_odds: Floats) -> Floats:
+        """(2, places): the least and the most effect that need no local cause, by pooled level.
+
+        They take in 0, and the shift whether it scales the odds or the levels.
+        """
+        levels, usual = expit(log_odds), np.nan_to_num(self.methylated.mean())
+        of_shift = self.effect * np.maximum(1, (1 - usual) / (1 - levels + 1e-6))
+        of_conversion = CONVERSION_MARGIN * self.conversion / (levels + 1e-6)
+        least, most = np.minimum(of_shift, of_conversion), np.maximum(of_shift, of_conversion)
+        return np.array([least.clip(-LARGEST_EFFECT, 0), most.clip(0, LARGEST_EFFECT)])
+
+    def is_true_shift(self, design: Design) -> bool:
+        """Whether methylated DNA differs by more than replicates and conversion explain."""
+        failed = np.nan_to_num(self.unmethylated)
+        converted = (self.methylated - failed) / (1 - failed)
+        return _differs(self.methylated, design) and _differs(converted, design)
+
+    def conversion_differs(self, design: Design) -> bool:
+        return _differs(self.unmethylated, design)
+
+
+def _methylated(training: CpgBlock, noise: Noise, design: Design) -> tuple[float, Floats]:
+    """Most of a genome may lie in wide regions. So the shift is the least that nearly all has."""
+    tiles = Tiling.of(training, design)
+    if len(tiles.first) < FEWEST_WINDOWS:
+        return 0.0, np.full(len(design.membership), np.nan)
+    steps = steps_through(*tiles.effects(noise, design), np.array([0, len(tiles.first)]))
+    heights = np.repeat(steps.height, steps.stop - steps.first)
+    distances = np.abs(heights - np.clip(0, *np.quantile(heights, [1 - SHARED, SHARED])))
+    ordinary = distances <= distances.min() + SAME_HEIGHT
+    return float(np.median(heights[ordinary])), _sample_levels(tiles.windows.subset(ordinary))
+
+
+def _unmethylated(training: CpgBlock, noise: Noise, design: Design) -> tuple[float, Floats]:
+    first = np.arange(0, training.bounds[-1] - WINDOW_CPGS + 1, WINDOW_CPGS)
+    windows = training.windows(first, first + WINDOW_CPGS)
+    windows = windows.subset(is_compared(windows, design) & is_unmethylated(windows, design))
+    if len(windows.abundance) < FEWEST_WINDOWS:
+        return 0.0, np.full(len(design.membership), np.nan)
+    effects = noise.near(WINDOW_CPGS).regression.contrast(windows, design).difference
+    scaled = effects * expit(windows.abundance)
+    return float(scaled.clip(*np.quantile(scaled, [0.1, 0.9])).mean()), _sample_levels(windows)
+
+
+def _sample_levels(windows: MethylatedCounts) -> Floats:
+    """Each sample's, had it covered the CpGs that the others do."""
+    pooled = windows.counts.sum() / windows.totals.sum()
+    expected = windows.totals * expit(windows.abundance)
+    return np.asarray(pooled + (windows.counts - expected).sum(axis=1) / windows.totals.sum(axis=1))
+
+
+def _differs(levels: Floats, design: Design) -> bool:
+    residuals, _, contrast = design.project(levels[:, None], np.ones((len(levels), 1)))
+    difference, df = abs(float(contrast[:, 0] @ levels)), design.residual_df
+    if not df:
+        return difference > 2 * NOTABLE_LEVEL
+    error = np.sqrt(np.sum(residuals**2) / df / design.information + 1e-12)
+    return bool(difference > NOTABLE_LEVEL and 2 * stdtr(df, -difference / error) < NOTABLE_P_VALUE)
