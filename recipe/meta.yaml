@@ -24,7 +24,6 @@ requirements:
     - python >=3.14
     - arviz-stats >=0.8
     - click >=8.2
-    - fastexcel >=0.16
     - python-isal >=1.8
     - jinja2 >=3.1
     - jsonschema >=4.18
@@ -39,6 +38,9 @@ requirements:
     - rich >=13
     - scipy >=1.16.1
     - threadpoolctl >=3.5
+  # Only Excel workbooks need it, and not every mirror of conda-forge has it for Python 3.14.
+  run_constrained:
+    - fastexcel >=0.16
 
 test:
   imports:

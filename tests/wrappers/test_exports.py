@@ -78,7 +78,8 @@ def test_the_recipe_follows_the_project():
     recipe = yaml.safe_load((REPOSITORY / "recipe" / "meta.yaml").read_text())
     wanted = [f"python{PROJECT['requires-python']}", *PROJECT["dependencies"]]
     pairs = [re.fullmatch(r"([\w-]+)(.*)", each).groups() for each in wanted]
-    assert recipe["requirements"]["run"] == [f"{CONDA_NAMES.get(n, n)} {v}" for n, v in pairs]
+    listed = recipe["requirements"]["run"] + recipe["requirements"]["run_constrained"]
+    assert sorted(listed) == sorted(f"{CONDA_NAMES.get(n, n)} {v}" for n, v in pairs)
     assert recipe["package"]["version"] == PROJECT["version"]
 
 
