@@ -3,18 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from methloom.calls.assay import file_assay
 from methloom.calls.recognition import read_head
 from methloom.core.dmr import Assay, DmrCaller
 from methloom.core.emissions import Emission, EmissionFamily, ProportionFamily
 from methloom.core.errors import InputError
-from methloom.core.readers import Head, Reader, StateReader
 from methloom.core.registry import Registry
-from methloom.genome.alignments import first_reads, open_alignments
-from methloom.text.opening import ALIGNMENT_MAGICS
 from methloom.text.sheet import Row
-from methloom_dmr.capture.bed import widest_row
-from methloom_dmr.capture.converted import sign_of_calls
-from methloom_dmr.capture.tiling import WIDEST_CPG
 from methloom_dmr.settings import AutomaticEmission, DmrInputs
 
 CONTENTS: dict[Assay, str] = {
@@ -38,8 +33,8 @@ def assay_of(rows: Sequence[Row], inputs: DmrInputs, registry: Registry) -> Assa
         if (is_cram := head.start.startswith(b"CRAM")) and has_cram:
             continue
         has_cram |= is_cram
-        holds_calls = _holds_calls(head, format, inputs, registry)
-        found.setdefault("per-CpG" if holds_calls else "capture", path)
+        assay = file_assay(head, registry, format, inputs.reference, is_table=bool(inputs.counts))
+        found.setdefault(assay, path)
     (assay, path), *others = found.items()
     for other, other_path in others:
         raise InputError(
@@ -48,22 +43,6 @@ def assay_of(rows: Sequence[Row], inputs: DmrInputs, registry: Registry) -> Assa
             other_path,
         )
     return assay
-
-
-def _holds_calls(head: Head, format: str, inputs: DmrInputs, registry: Registry) -> bool:
-    if head.start.startswith(ALIGNMENT_MAGICS):
-        with open_alignments(head.path, inputs.reference) as file:
-            return bool(sign_of_calls(file, first_reads(file), inputs.reference))
-    readers, widest = registry.all(Reader), widest_row(head.path) if head.lines else None
-    if format.casefold() in readers or (widest is not None and widest <= WIDEST_CPG):
-        return True
-    # Bins that have 0, 1 or 2 reads look like a table of states.
-    may_be_bins = bool(inputs.counts or widest)
-    return any(
-        reader().resembles(head)
-        for reader in readers.values()
-        if not (may_be_bins and issubclass(reader, StateReader))
-    )
 
 
 def family_for(assay: Assay, chosen: Emission, registry: Registry) -> Emission:

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from methloom.calls.assay import WIDEST_CPG, span_of, widest_row
 from methloom.core.errors import InputError
 from methloom.genome.intervals import Integers
-from methloom.text.cells import is_number, rows, whole_number
+from methloom.text.cells import is_number, rows
 from methloom_dmr.capture.bed_survey import HIGHEST_MAPQ, BedSurvey, count_column, mapping_qualities
 from methloom_dmr.capture.bedpe import Pairs, is_bedpe
 from methloom_dmr.capture.columns import Columns
@@ -28,7 +29,6 @@ from methloom_dmr.capture.fragments import (
 )
 from methloom_dmr.capture.sample import WRONG_ASSAY, BinCounts
 from methloom_dmr.capture.table import read_bins
-from methloom_dmr.capture.tiling import WIDEST_CPG
 from methloom_dmr.counting_rules import CountingRules
 
 FIRST_LINES = 1000
@@ -38,7 +38,7 @@ STRANDS = ("+", "-", ".", "*")
 def read_bed(path: Path, rules: CountingRules) -> BinCounts:
     """The first rows say which columns there are, and all rows what they hold."""
     first_rows = list(islice(rows(path), FIRST_LINES))
-    head = list(dropwhile(lambda row: not (_span(row[1]) or is_bedpe(row[1])), first_rows))
+    head = list(dropwhile(lambda row: not (span_of(row[1]) or is_bedpe(row[1])), first_rows))
     if not head:
         raise InputError(
             "is not BAM, CRAM, BED or a file from `methloom count`, as MBD-seq or MeDIP-seq reads "
@@ -73,12 +73,6 @@ def read_bed(path: Path, rules: CountingRules) -> BinCounts:
     return _counted(columns.batches(), survey, rules, path)
 
 
-def widest_row(path: Path) -> int | None:
-    """Among the first. None if none has a start and an end."""
-    spans = (_span(cells) for _, cells in islice(rows(path), FIRST_LINES))
-    return max((end - start for start, end in filter(None, spans)), default=None)
-
-
 def _text_columns(cells: list[str]) -> dict[str, int]:
     """Beside BED, MEDIPS has a read's strand in column 4, and FinaleDB a fragment's quality."""
     places = {"chrom": 0}
@@ -95,11 +89,6 @@ def _text_columns(cells: list[str]) -> dict[str, int]:
 def _ends_in_a_count(cells: list[str]) -> bool:
     """As when bedtools has counted in windows of BED 6."""
     return len(cells) == 7 and bool(is_number(cells[6]))
-
-
-def _span(cells: list[str]) -> tuple[int, int] | None:
-    start, end = (whole_number(cell) for cell in [*cells, "", ""][1:3])
-    return None if start is None or end is None or end < start else (start, end)
 
 
 def _counted(

@@ -9,13 +9,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from methloom.bins.grid import Grid
+from methloom.calls.assay import WIDEST_CPG
 from methloom.core.errors import InputError
 from methloom.genome.contigs import contig_order
 from methloom.genome.intervals import Integers, members
 from methloom_dmr.capture.bed_survey import NARROWEST_BIN
 from methloom_dmr.capture.sample import WRONG_ASSAY
 
-WIDEST_CPG = 2
 MOST_SHORT_BINS = 0.05
 SHORT = "bin shorter than the others"
 
