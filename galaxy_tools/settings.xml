@@ -188,7 +188,7 @@
                     </conditional>
                     <conditional name="tree_builder">
                         <param name="name" type="select" label="Tree builder" help="How the tree is inferred, if none is given.">
-                            <option value="covariance" selected="true">covariance: Neighbour joining on weighted covariances; small studies are refined by likelihood</option>
+                            <option value="covariance" selected="true">covariance: Average linkage on covariances, without a clock; small studies are refined by likelihood</option>
                         </param>
                         <when value="covariance">
                             <param name="single_cells" type="select" label="Single cells" help="Whether the samples are single cells, whose types are kept apart from their lineage. By default, they are if they have under 4 reads at a covered CpG.">
@@ -199,6 +199,7 @@
                             <param name="replicates" type="integer" optional="true" label="Replicates" help="Resamples of the genome, for support; by default 100, or 20 beyond 2,500 samples.">
                                 <validator type="in_range" min="20" max="10000"/>
                             </param>
+                            <param name="refine" type="boolean" checked="true" label="Refine" help="Improve the tree of a small study of cells by its likelihood."/>
                         </when>
                     </conditional>
                     <conditional name="sampler">
@@ -564,7 +565,7 @@
                     </conditional>
                     <conditional name="tree_builder">
                         <param name="name" type="select" label="Tree builder" help="How the tree is inferred, if none is given.">
-                            <option value="covariance" selected="true">covariance: Neighbour joining on weighted covariances; small studies are refined by likelihood</option>
+                            <option value="covariance" selected="true">covariance: Average linkage on covariances, without a clock; small studies are refined by likelihood</option>
                         </param>
                         <when value="covariance">
                             <param name="single_cells" type="select" label="Single cells" help="Whether the samples are single cells, whose types are kept apart from their lineage. By default, they are if they have under 4 reads at a covered CpG.">
@@ -575,6 +576,7 @@
                             <param name="replicates" type="integer" optional="true" label="Replicates" help="Resamples of the genome, for support; by default 100, or 20 beyond 2,500 samples.">
                                 <validator type="in_range" min="20" max="10000"/>
                             </param>
+                            <param name="refine" type="boolean" checked="true" label="Refine" help="Improve the tree of a small study of cells by its likelihood."/>
                         </when>
                     </conditional>
                     <conditional name="sampler">
@@ -958,7 +960,7 @@
                     </conditional>
                     <conditional name="tree_builder">
                         <param name="name" type="select" label="Tree builder" help="How the tree is inferred, if none is given.">
-                            <option value="covariance" selected="true">covariance: Neighbour joining on weighted covariances; small studies are refined by likelihood</option>
+                            <option value="covariance" selected="true">covariance: Average linkage on covariances, without a clock; small studies are refined by likelihood</option>
                         </param>
                         <when value="covariance">
                             <param name="single_cells" type="select" label="Single cells" help="Whether the samples are single cells, whose types are kept apart from their lineage. By default, they are if they have under 4 reads at a covered CpG.">
@@ -969,6 +971,7 @@
                             <param name="replicates" type="integer" optional="true" label="Replicates" help="Resamples of the genome, for support; by default 100, or 20 beyond 2,500 samples.">
                                 <validator type="in_range" min="20" max="10000"/>
                             </param>
+                            <param name="refine" type="boolean" checked="true" label="Refine" help="Improve the tree of a small study of cells by its likelihood."/>
                         </when>
                     </conditional>
                     <conditional name="sampler">
@@ -1817,7 +1820,7 @@
                     </conditional>
                     <conditional name="tree_builder">
                         <param name="name" type="select" label="Tree builder" help="How the tree is inferred, if none is given.">
-                            <option value="covariance" selected="true">covariance: Neighbour joining on weighted covariances; small studies are refined by likelihood</option>
+                            <option value="covariance" selected="true">covariance: Average linkage on covariances, without a clock; small studies are refined by likelihood</option>
                         </param>
                         <when value="covariance">
                             <param name="single_cells" type="select" label="Single cells" help="Whether the samples are single cells, whose types are kept apart from their lineage. By default, they are if they have under 4 reads at a covered CpG.">
@@ -1828,6 +1831,7 @@
                             <param name="replicates" type="integer" optional="true" label="Replicates" help="Resamples of the genome, for support; by default 100, or 20 beyond 2,500 samples.">
                                 <validator type="in_range" min="20" max="10000"/>
                             </param>
+                            <param name="refine" type="boolean" checked="true" label="Refine" help="Improve the tree of a small study of cells by its likelihood."/>
                         </when>
                     </conditional>
                     <conditional name="sampler">

@@ -8,7 +8,7 @@ from methloom.core.trees import BuiltTree, Methylomes, TreeBuilder
 
 
 class CovarianceBuilder(TreeBuilder):
-    """Neighbour joining on weighted covariances; small studies are refined by likelihood."""
+    """Average linkage on covariances, without a clock; small studies are refined by likelihood."""
 
     name = "covariance"
 
@@ -23,6 +23,9 @@ class CovarianceBuilder(TreeBuilder):
         maximum=10_000,
         help="Resamples of the genome, for support; by default 100, or 20 beyond 2,500 samples.",
     )
+    refine: bool = setting(
+        default=True, help="Improve the tree of a small study of cells by its likelihood."
+    )
 
     def build(self, methylomes: Methylomes, seed: int, job: Job) -> BuiltTree:
         from threadpoolctl import threadpool_limits
@@ -30,4 +33,6 @@ class CovarianceBuilder(TreeBuilder):
         from methloom_trees.covariance.building import built_tree
 
         with threadpool_limits(1):  # the job's own threads share the work
-            return built_tree(methylomes, self.single_cells, self.replicates, seed, job)
+            return built_tree(
+                methylomes, self.single_cells, self.replicates, self.refine, seed, job
+            )

@@ -31,7 +31,7 @@ class Clones(NamedTuple):
 
 def called_clones(built: BuiltTree, samples: Sequence[str], anchors: Collection[str]) -> Clones:
     """A clade that most replicates do not find is no clone, and each of its samples is its own."""
-    tree = midpoint_rooted(built.tree, anchors)
+    tree = midpoint_rooted(built.clone_tree or built.tree, anchors)
     founders = founders_of(tree, samples)
     others = [founders_of(midpoint_rooted(each, anchors), samples) for each in built.replicates]
     _, clones, sizes = np.unique(founders, return_inverse=True, return_counts=True)

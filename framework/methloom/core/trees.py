@@ -63,6 +63,9 @@ class BuiltTree:
     """The trees of resampled sites. They give the support of splits and of clones."""
     support: NDArray[np.float64] | None = None
     """By node of `tree`, from a builder that has a better measure than its replicates."""
+    clone_tree: Tree | None = None
+    """From a builder whose `tree` is made in another way than the replicates: one made as they
+    are, in which the clones are called."""
 
 
 class TreeBuilder(Plugin):

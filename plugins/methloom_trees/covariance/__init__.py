@@ -1,1 +1,1 @@
-"""The default tree builder: neighbour joining on covariances, refined by likelihood."""
+"""The default tree builder: average linkage on covariances, refined by likelihood."""

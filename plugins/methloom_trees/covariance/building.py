@@ -1,6 +1,5 @@
 """The steps of the default tree builder."""
 
-from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -8,74 +7,83 @@ import numpy as np
 from methloom.core.analysis import Job
 from methloom.core.data import Tree
 from methloom.core.trees import BuiltTree, Methylome, Methylomes
+from methloom.report.wording import percent
 from methloom.threads import in_threads
 from methloom.trees.shaping import joined_tree, preorder
 from methloom.trees.splits import Splits
 from methloom.trees.survey import surveyed
 from methloom_trees.covariance.cell_types import concerted_sites
-from methloom_trees.covariance.distances import Covariances, LogScale
-from methloom_trees.covariance.joining import neighbour_joining
-from methloom_trees.covariance.refining import refined
-from methloom_trees.covariance.residuals import scaling_of
+from methloom_trees.covariance.covariances import Covariances, Lift
+from methloom_trees.covariance.linkage import fitted_linkage
+from methloom_trees.covariance.pruning import Topology
+from methloom_trees.covariance.refining import refined, site_weights
+from methloom_trees.covariance.residuals import Singles, scaling_of
 
 MOST_CELL_DEPTH, LEAST_CELL_EXTREMES = 4, 0.7
 CLONAL = 0.15
-MOST_REFINED, MOST_REFINED_SAMPLES = 4_000_000, 1000  # the first counts samples times sites
 REPLICATES, FEWER_REPLICATES, MANY_SAMPLES = 100, 20, 2500
+ROUNDS, REPLICATE_ROUNDS = 8, 3
+SHARE_POWER = 0.25
+"""Interchanges test only the nearest trees, and overrate a branch among sparse cells. So a split
+also loses support if the replicates lack it: it needs four in five of them to reach 0.95."""
 
 
 def built_tree(
     methylomes: Methylomes,
     single_cells: Literal["auto", "yes", "no"],
     replicates: int | None,
+    refine: bool,
     seed: int,
     job: Job,
 ) -> BuiltTree:
     names = [sample.name for sample in methylomes.samples]
     survey = surveyed(methylomes)
     scaling = scaling_of(methylomes, survey)
-    is_shallow = np.mean(list(map(_looks_like_a_cell, methylomes.samples))) > 0.5
-    are_cells = bool(is_shallow) if single_cells == "auto" else single_cells == "yes"
-    job.facts.update(single_cells=are_cells, clonality=float(scaling.clonality))
+    is_shallow = 2 * sum(map(_looks_like_a_cell, methylomes.samples)) > len(names)
+    are_cells = is_shallow if single_cells == "auto" else single_cells == "yes"
 
-    can_look = are_cells and methylomes.gaps is not None
-    concerted = concerted_sites(methylomes, scaling, survey) if can_look else None
     covariances = Covariances(methylomes, scaling, survey, job)
-    whole = covariances.measured(concerted, [each.cell_type for each in methylomes.samples], seed)
-    scale = LogScale(whole, bool(is_shallow))
-    distances = scale.distances(whole)
-    parents, lengths = neighbour_joining(distances.copy())
+    if are_cells and methylomes.gaps is not None:
+        covariances.set_aside_if_typed(concerted_sites(methylomes, scaling, survey), seed)
+    if len(set(types := [sample.cell_type for sample in methylomes.samples])) > 1:
+        covariances.take_off_types(types, seed)
+
+    lift, weights = Lift.of(covariances.whole), survey.shared.clip(1e-3)
+    # A few reads do not show how much of a cell's own variance is noise.
+    own = np.full(len(names), lift.nearest) if is_shallow else covariances.whole.diagonal()
+    variances = lift.raised(own.astype(np.float32)).astype(float)
+    linkage = fitted_linkage(
+        lift.raised(covariances.whole.copy()), weights, np.ones(len(names)), ROUNDS
+    )
 
     def replicate(number: int) -> Tree:
         """A random half of the blocks strays from the whole as far as a bootstrap sample does."""
         order = np.random.default_rng([seed, number]).permutation(covariances.blocks)
-        half = covariances.of(sorted(order[: covariances.blocks // 2].tolist()))
-        return joined_tree(*neighbour_joining(scale.distances(half)), names)
+        half = lift.raised(covariances.of(sorted(order[: covariances.blocks // 2].tolist())))
+        found = fitted_linkage(half, weights, linkage.factors, REPLICATE_ROUNDS)
+        return joined_tree(*found.unrooted(variances), names)
 
     count = replicates or (REPLICATES if len(names) <= MANY_SAMPLES else FEWER_REPLICATES)
-    trees = in_threads(replicate, range(count), job, "Resampling", bytes_each=3 * whole.nbytes // 2)
-    similarities = np.exp(np.negative(distances, out=distances), out=distances)
-    np.fill_diagonal(similarities, 1)
-    tree = joined_tree(parents, lengths, names)
+    trees = in_threads(replicate, range(count), job, "Resampling", 2 * covariances.whole.nbytes)
+    parents, lengths = linkage.unrooted(variances)
+    tree = unrefined = joined_tree(parents, lengths, names)
+    support = None
 
-    is_small = len(names) * job.facts["sites_used"] <= MOST_REFINED
-    job.facts["refined"] = bool(
-        (are_cells or (scaling.clonality > CLONAL and methylomes.samples[0].depth is not None))
-        and is_small
-        and 3 < len(names) <= MOST_REFINED_SAMPLES
-        and not job.facts["cell_type_removed"]
-        and Splits(names).shares(tree, trees).min() < 1
+    sites = int(np.count_nonzero(covariances.used))
+    has_states = are_cells or (
+        scaling.clonality > CLONAL and methylomes.samples[0].depth is not None
     )
-    if not job.facts["refined"]:
-        return BuiltTree(tree, similarities, trees)
-    found = refined(methylomes, covariances.used, (parents, lengths), seed, job)
-    tree = joined_tree(found.parents, found.lengths, names)
-    support = found.support[preorder(found.parents)]
-    if not (is_sure := survey.is_well_covered()).all():
-        # An interchange moves a sample by one branch, and a sparse one may belong farther away.
-        among_sure = Splits(list(compress(names, is_sure))).shares(tree, trees)
-        support *= (Splits(names).shares(tree, trees) + 0.01) / (among_sure + 0.01)
-    return BuiltTree(tree, similarities, trees, support)
+    is_open = Splits(names).shares(tree, trees).min() < 1
+    can_refine = refine and has_states and is_open and covariances.of_type is None
+    if can_refine and (by_site := site_weights(survey, covariances.used)) is not None:
+        found = refined(methylomes, by_site, Topology(parents, lengths), seed, job)
+        tree = joined_tree(found.parents, found.lengths, names)
+        shares = Splits(names).shares(tree, trees)
+        support = found.support[preorder(found.parents)] * shares**SHARE_POWER
+
+    job.facts.update(single_cells=are_cells, sites_used=sites, refined=support is not None)
+    _tell(covariances, count, job)
+    return BuiltTree(tree, _correlations(covariances.whole), trees, support, unrefined)
 
 
 def _looks_like_a_cell(sample: Methylome) -> bool:
@@ -83,3 +91,39 @@ def _looks_like_a_cell(sample: Methylome) -> bool:
     if sample.depth is not None:
         return bool(sample.depth.sum() < MOST_CELL_DEPTH * len(sample.depth))
     return bool(np.sum(sample.methylated % 1 == 0) > LEAST_CELL_EXTREMES * len(sample.sites))
+
+
+def _correlations(covariances: Singles) -> Singles:
+    """In place."""
+    variances = covariances.diagonal()
+    spreads = np.sqrt(variances.clip(max(float(np.median(variances)) / 4, 1e-9)))
+    covariances /= spreads
+    covariances /= spreads[:, None]
+    np.fill_diagonal(covariances, 1)
+    return np.clip(covariances, -1, 1, out=covariances)
+
+
+def _tell(covariances: Covariances, replicates: int, job: Job) -> None:
+    """Cell type in notes, and the whole method in sentences for the report."""
+    notes = []
+    if covariances.set_aside:
+        share = percent(covariances.set_aside)
+        notes.append(f"Stretches that mark cell type, with {share} of the CpGs, were set aside.")
+    if covariances.of_type is not None:
+        notes.append("The similarity that cell type explains was taken off.")
+    for note in notes:
+        job.note(note)
+    support = (
+        "Nearest-neighbour interchanges then raised its likelihood. Support is the share of "
+        "resampled genomes in which a branch beats its interchanges, lowered where random halves "
+        "of the genome give another split."
+        if job.facts["refined"]
+        else f"Support is the share of {replicates} random halves of the genome that give a split."
+    )
+    job.facts["tree_method"] = [
+        f"The samples were taken as {'single cells' if job.facts['single_cells'] else 'bulk'}, and "
+        f"compared at {job.facts['sites_used']:,} sites.",
+        *notes,
+        "The tree is that of average linkage on their covariances, with a factor for each sample.",
+        support,
+    ]

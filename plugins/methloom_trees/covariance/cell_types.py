@@ -18,8 +18,7 @@ from methloom_trees.covariance.residuals import Scaling, Singles
 STRETCH, MARGIN, PAIRS_IN_STRETCH = 11, 5, 60
 FARTHEST_NEIGHBOUR, LONGEST_GAP = 20, 2000  # in sites, and in bases
 EXCESS_CORRELATION = 0.3
-QUARTETS, MOST_COMPARED = 50_000, 1000
-LEAST_IMPROVEMENT = 0.03
+QUARTETS = 50_000
 
 
 def concerted_sites(methylomes: Methylomes, scaling: Scaling, survey: Survey) -> NDArray[np.bool_]:
@@ -62,13 +61,6 @@ def _add_neighbours(
     return pairs
 
 
-def congruence(first: Singles, second: Singles) -> float:
-    """The correlation of two similarities, apart from what each sample has with all others."""
-    step = 1 + len(first) // MOST_COMPARED
-    one, other = (centred(each[::step, ::step]) for each in (first, second))
-    return float(np.sum(one * other) / (np.linalg.norm(one) * np.linalg.norm(other) or 1))
-
-
 def centred(similarities: Singles) -> Singles:
     """Less each row's and column's mean. The diagonal does not count, and becomes 0."""
     count = len(similarities)
@@ -90,10 +82,12 @@ def type_similarities(covariances: Singles, types: Sequence[str]) -> Singles:
     return means[np.ix_(index, index)]  # type: ignore[no-any-return]
 
 
-def without_type(covariances: Singles, of_type: Singles, seed: int) -> Singles | None:
-    """The multiple of `of_type` whose removal makes the covariances fit a tree best, if any does.
+def type_part(
+    covariances: Singles, of_type: Singles, improvement: float, seed: int
+) -> Singles | None:
+    """The multiple of `of_type` whose removal makes the covariances fit a tree best.
 
-    On a tree, the lower two of a quartet's three sums of pairs are equal. A type that is a clade
+    None if it lessens their misfit by a smaller share than `improvement`. On a tree, the lower two of a quartet's three sums of pairs are equal. A type that is a clade
     breaks no such equality, and so it stays.
     """
     quartets = np.random.default_rng(seed).integers(len(covariances), size=(QUARTETS, 4))
@@ -110,6 +104,6 @@ def without_type(covariances: Singles, of_type: Singles, seed: int) -> Singles |
         sums = whole - np.float32(multiple) * typed
         lowest, highest = sums.min(axis=0), sums.max(axis=0)
         misfits.append(np.mean((sums.sum(axis=0) - highest - 2 * lowest) ** 2))
-    if min(misfits) >= (1 - LEAST_IMPROVEMENT) * misfits[0]:
+    if min(misfits) >= (1 - improvement) * misfits[0]:
         return None
     return np.float32(multiples[np.argmin(misfits)]) * of_type

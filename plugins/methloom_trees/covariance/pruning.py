@@ -51,10 +51,10 @@ def log_likelihood(tree: Topology, characters: Characters) -> float:
 
 def scores(tree: Topology, characters: Characters, with_gains: bool) -> Scores:
     inside, messages, _ = _upward(tree, characters)
-    frequencies, rates = characters.frequencies, characters.rates
+    _, frequencies, weights, rates, _, starts = characters
     kept = _kept(tree.lengths, rates)
     trials = np.exp(-tree.trial_lengths[:, :, None] * rates).astype(np.float32)
-    shape = len(kept), WAYS, len(TRIAL_FACTORS), len(characters.starts) * with_gains
+    shape = len(kept), WAYS, len(TRIAL_FACTORS), len(starts) * with_gains
     result = Scores(np.zeros((2, len(kept))), np.zeros(shape, np.float32))
     above = {tree.order[0]: frequencies[None]}
     for node in tree.order[1:]:
@@ -65,7 +65,7 @@ def scores(tree: Topology, characters: Characters, with_gains: bool) -> Scores:
         joined, apart = _dot(outside, inside[node]), total * _dot(frequencies, inside[node])
         present = e @ joined + (1 - e) @ apart
         slopes = (rates * e) @ (apart - joined) / present
-        result.slopes[:, node] = slopes.sum(), slopes @ slopes
+        result.slopes[:, node] = slopes @ weights, slopes**2 @ weights
         if not tree.children[node]:
             continue
         redrawn = ((1 - e)[:, None] * total)[:, None] * frequencies
@@ -81,7 +81,7 @@ def scores(tree: Topology, characters: Characters, with_gains: bool) -> Scores:
                 _dot(rest, second) * _dot(weighted, first) / scale,
             ]
             ratios = (trials[node] @ joined + (1 - trials[node]) @ np.array(ways)) / present
-            result.gains[node] = np.add.reduceat(np.log(ratios), characters.starts, axis=2)
+            result.gains[node] = np.add.reduceat(np.log(ratios) * weights, starts, axis=2)
     return result
 
 
@@ -99,7 +99,7 @@ def _upward(tree: Topology, characters: Characters) -> tuple[list[Singles], list
             scale = means.sum(axis=0)
             inside[node] /= scale
             means /= scale
-            total += float(np.log(scale).sum())
+            total += float(np.log(scale) @ characters.weights)
         e = kept[node][:, None]
         messages[node] = e[:, None] * inside[node] + ((1 - e) * means)[:, None]
     return inside, messages, total

@@ -12,10 +12,20 @@ from numpy.typing import NDArray
 from methloom.core.analysis import Job
 from methloom.core.trees import Methylomes
 from methloom.threads import in_threads
-from methloom_trees.covariance.characters import Characters, Indices, characters_of, stretch_bounds
+from methloom.trees.survey import Survey
+from methloom_trees.covariance.characters import (
+    STATE_MODELS,
+    Characters,
+    Indices,
+    Singles,
+    Sites,
+    States,
+)
 from methloom_trees.covariance.pruning import Floats, Scores, Topology, log_likelihood, scores
 
-LENGTH_STEPS, MOST_SWEEPS, QUIET_SWEEPS = 6, 30, 3
+MOST_SAMPLES, MOST_CALLS, TRIAL_CALLS = 1000, 6_000_000, 300_000  # calls are samples times sites
+THINNING, SITES_IN_TRIAL_RUN = 16, 200
+LENGTH_STEPS, MOST_SWEEPS, QUIET_SWEEPS = 6, 16, 2
 SHORTEST, LONGEST, DAMPING = 1e-4, 3.0, 0.5
 STRETCH_RATES = 0.002 * 2.5 ** np.arange(8, dtype=np.float32)
 LEAST_GAIN, RESAMPLES = 0.01, 1000
@@ -27,35 +37,35 @@ class Refined(NamedTuple):
     support: Floats
 
 
+def site_weights(survey: Survey, used: NDArray[np.bool_]) -> Singles | None:
+    """None if the study is too large. Sites where all calls agree tell little, and may be thinned."""
+    samples = len(survey.shared)
+    if not 3 < samples <= MOST_SAMPLES:
+        return None
+    weights = used.astype(np.float32)
+    if samples * np.count_nonzero(weights) > MOST_CALLS:
+        constant = np.flatnonzero(used & (survey.means % 1 == 0))
+        weights[constant] = 0
+        weights[constant[::THINNING]] = THINNING
+    return weights if samples * np.count_nonzero(weights) <= MOST_CALLS else None
+
+
 def refined(
-    methylomes: Methylomes,
-    used: NDArray[np.bool_],
-    start: tuple[Indices, Floats],
-    seed: int,
-    job: Job,
+    methylomes: Methylomes, weights: Singles, start: Topology, seed: int, job: Job
 ) -> Refined:
-    """`used` is by site, and `start` has each node's parent and length."""
-    bounds = stretch_bounds(methylomes, used)
-    chunks, stretches = characters_of(methylomes, used, bounds)
-    parents, lengths = start
-    tree = Topology(parents, lengths.clip(max(lengths.mean() / 4, SHORTEST), 1))
-
-    def scored(tree: Topology, parts: list[Characters], with_gains: bool) -> Scores:
-        found = in_threads(lambda part: scores(tree, part, with_gains), parts, job)
-        gains = np.zeros((*found[0].gains.shape[:3], len(bounds) - 1), np.float32)
-        for part, each in zip(parts, found, strict=True):
-            gains[..., part.first_stretch :][..., : each.gains.shape[3]] += each.gains
-        return Scores(np.sum([each.slopes for each in found], axis=0), gains)
-
+    """`weights` are by site."""
+    lengths = start.lengths.clip(max(start.lengths.mean() / 4, SHORTEST), 1)
     with job.display.progress("Refining the tree") as show:
-        for _ in range(LENGTH_STEPS):
-            tree = Topology(parents, _stepped(tree.lengths, scored(tree, chunks, False).slopes))
-        if stretches:
+        states, tree = _likeliest_states(methylomes, weights, Topology(start.parents, lengths), job)
+        sites = Sites(methylomes, weights, states)
+        chunks = sites.chunks()
+        tree = _with_fitted_lengths(tree, chunks, LENGTH_STEPS // 2, job)
+        if stretches := sites.stretches():
             trials = [stretches._replace(rates=rate[None]) for rate in STRETCH_RATES]
             chunks.append(max(trials, key=lambda each: log_likelihood(tree, each)))
         quiet = 0
         for sweep in range(1, MOST_SWEEPS + 1):
-            found = scored(tree, chunks, True)
+            found = _scored(tree, chunks, sites.stretch_count, job)
             moved = _interchanged(tree, found)
             quiet = quiet + 1 if np.array_equal(moved.parents, tree.parents) else 0
             if quiet == QUIET_SWEEPS or sweep == MOST_SWEEPS:
@@ -63,6 +73,39 @@ def refined(
             tree = moved
             show(sweep / MOST_SWEEPS)
     return Refined(tree.parents, tree.lengths, _support(found, np.random.default_rng(seed)))
+
+
+def _likeliest_states(
+    methylomes: Methylomes, weights: Singles, start: Topology, job: Job
+) -> tuple[States, Topology]:
+    """Judged on some runs of sites, which also give the scale of the lengths."""
+    step = 1 + len(methylomes.samples) * np.count_nonzero(weights) // TRIAL_CALLS
+    some = weights * (np.cumsum(weights > 0) // SITES_IN_TRIAL_RUN % step == 0)
+    fits = []
+    for states in STATE_MODELS:
+        chunks = Sites(methylomes, some, states).chunks()
+        tree = _with_fitted_lengths(start, chunks, LENGTH_STEPS, job)
+        fits.append((sum(log_likelihood(tree, each) for each in chunks), states, tree.lengths))
+    _, states, lengths = max(fits, key=lambda fit: fit[0])
+    scaled = start.lengths * lengths.sum() / start.lengths.sum()
+    return states, Topology(start.parents, (lengths + scaled) / 2)
+
+
+def _with_fitted_lengths(
+    tree: Topology, chunks: list[Characters], steps: int, job: Job
+) -> Topology:
+    for _ in range(steps):
+        tree = Topology(tree.parents, _stepped(tree.lengths, _scored(tree, chunks, 0, job).slopes))
+    return tree
+
+
+def _scored(tree: Topology, chunks: list[Characters], stretches: int, job: Job) -> Scores:
+    """With no `stretches`, there are no gains."""
+    found = in_threads(lambda chunk: scores(tree, chunk, stretches > 0), chunks, job)
+    gains = np.zeros((*found[0].gains.shape[:3], stretches), np.float32)
+    for chunk, each in zip(chunks, found, strict=True):
+        gains[..., chunk.first_stretch :][..., : each.gains.shape[3]] += each.gains
+    return Scores(np.sum([each.slopes for each in found], axis=0), gains)
 
 
 def _stepped(lengths: Floats, slopes: Floats) -> Floats:

@@ -5,7 +5,6 @@ from functools import partial
 from methloom.report.contents import Plot, Report, Table, by_first_column, headed
 from methloom.report.folder import RunFolder
 from methloom.report.wording import percent
-from methloom_trees.builder import CovarianceBuilder
 from methloom_trees.report import figures, words
 
 CLONES = {"clone": "Clone", "samples": "Samples", "support": "Mean support"}
@@ -46,7 +45,6 @@ def describe(run: RunFolder) -> Report:
     joined = run["samples"].join(run["clones"], "sample", "left", maintain_order="left")
     samples = headed(joined, SAMPLES)
     caption = "Shared sites are the mean number that a sample has in common with one other."
-    is_default = run.settings["tree_builder"]["name"] == CovarianceBuilder.name
     return Report(
         title="Tree and clones",
         answer=list(words.answer(run)),
@@ -55,6 +53,6 @@ def describe(run: RunFolder) -> Report:
         checks=[],
         inputs=[quality, Table("Samples", caption, samples)],
         methods=words.methods(run),
-        citations=[words.SAITOU_1987] * is_default,
+        citations=[],
         samples=by_first_column(samples),
     )

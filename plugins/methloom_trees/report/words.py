@@ -11,10 +11,6 @@ from methloom.report.wording import counted, number, percent
 WELL_SUPPORTED = 0.95
 CLEAR_CONTRAST = 2
 MOST_IN_DOUBT = 0.2
-SAITOU_1987 = (
-    "Saitou N, Nei M (1987). The neighbor-joining method: a new method for reconstructing "
-    "phylogenetic trees. Molecular Biology and Evolution 4(4):406-425."
-)
 
 
 def clone_table(run: RunFolder) -> pl.DataFrame:
