@@ -34,6 +34,12 @@ def bismark_bam(path, reads, seed=1, contigs=1, paired=False):
     return _write_once(path, TO_BAM, _bismark_sam(reads, rng, contigs, paired))
 
 
+def bwameth_bam(path, reads, seed=1):
+    """Sorted pairs with no calls in them. Their genome is written beside them, as .fa."""
+    text = _bismark_sam(reads, np.random.default_rng(seed), 1, True, path.with_suffix(".fa"))
+    return _write_once(path, ["samtools", "sort", "-m", "2G"], text)
+
+
 def capture_bam(path, reads, seed=1, contigs=1):
     """Sorted single-end reads, with random bases and qualities."""
     return _write_once(path, TO_BAM, _capture_sam(reads, np.random.default_rng(seed), contigs))
@@ -197,13 +203,19 @@ def _capture_sam(reads, rng, contigs):
         yield _lines(pl.DataFrame({str(index): field for index, field in enumerate(fields)}))
 
 
-def _bismark_sam(reads, rng, contigs, paired):
-    """Unsorted reads with Bismark's tags and binned qualities; half of all pairs overlap."""
+def _bismark_sam(reads, rng, contigs, paired, fasta=None):
+    """Unsorted reads with binned qualities; half of all pairs overlap.
+
+    They have Bismark's tags, or bwa-meth's if the genome is to be written.
+    """
     bases = np.frombuffer(b"ACGT", np.uint8)
     genome = rng.choice(bases, GENOME, p=[0.29, 0.21, 0.21, 0.29])
     cpgs = np.flatnonzero((genome[:-1] == ord("C")) & (genome[1:] == ord("G")))
     genome[cpgs[rng.random(len(cpgs)) < 0.75]] = ord("T")  # mammals have lost most CpGs
     length = GENOME // contigs
+    if fasta:
+        rows = np.pad(genome.reshape(-1, 50), [(0, 0), (0, 1)], constant_values=ord("\n"))
+        fasta.write_bytes(b">chr1\n" + rows.tobytes())
     yield _sam_header("unsorted", contigs, length)
     for first in range(0, reads, BATCH):
         size = min(BATCH, reads - first)
@@ -241,6 +253,10 @@ def _bismark_sam(reads, rng, contigs, paired):
             xr=pl.Series(np.where(second, "XR:Z:GA", "XR:Z:CT")),
             xg=pl.Series(np.where(reverse, "XG:Z:GA", "XG:Z:CT")),
         )
+        if fasta:
+            table = table.drop("xm", "xr", "xg").with_columns(
+                yd=np.where(reverse, "YD:Z:r", "YD:Z:f")
+            )
         yield _lines(table)
 
 

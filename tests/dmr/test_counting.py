@@ -20,10 +20,11 @@ from dmr.reads import (
     write_fasta,
 )
 from methloom import InputError
-from methloom_dmr.capture import bam, count_file
+from methloom.genome import bam
+from methloom.genome.bam import FIELDS, FLAG, NAME, PAIRED, UNMAPPED
+from methloom_dmr.capture import count_file
 from methloom_dmr.capture.alignments import pysam_reads
 from methloom_dmr.capture.files import read_sample
-from methloom_dmr.capture.fragments import FIELDS, FLAG, NAME, PAIRED, UNMAPPED
 from methloom_dmr.counting_rules import CountingRules
 
 RECORDS = random_records(np.random.default_rng(1), 3000)
@@ -43,7 +44,7 @@ def test_the_scanner_reads_what_pysam_reads(reads, threads, monkeypatch):
             file.write(content[start : start + 101])
             file.flush()
     with pysam.AlignmentFile(reads) as file:
-        ours = np.vstack(list(bam.bam_reads(reads, file.tell(), threads)))
+        ours = np.vstack([each.fields for each in bam.bam_records(reads, file.tell(), threads)])
         theirs = np.vstack(list(pysam_reads(file)))
     mapped = theirs[:, FLAG] & UNMAPPED == 0
     assert np.array_equal(ours[mapped, :NAME], theirs[mapped, :NAME])
@@ -190,7 +191,7 @@ def test_fuzzed_records_never_lead_the_scanner_out_of_bounds(tmp_path):
         content[rng.integers(4 if attempt % 3 else len(empty), len(content), 3)] = rng.integers(256)
         body = content[len(empty) : rng.integers(len(empty), 2 * len(content))]
         reads = np.empty((len(body) // bam.FIXED_BYTES, FIELDS), np.int64)
-        count, used = bam.scan(body, reads)
+        count, used = bam.scan(body, reads[:, 0].copy(), reads)
         assert bam.DAMAGED <= count <= len(reads)
         assert 0 <= used <= len(body)
         with pysam.BGZFile(str(tmp_path / "b"), "wb") as file:

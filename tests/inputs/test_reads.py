@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from inputs.writers import aligned, bismark_read, genome, read, reuses_files, write, write_bam
 from methloom import InputError
-from methloom_formats.reads import fragments, pileup, tally
+from methloom_formats.reads import fragments, tally
 
 CPGS = [10, 12, 30, 41, 60]
 GENOME = genome(CPGS)
@@ -54,7 +54,7 @@ def counted_slowly(reads):
 @reuses_files
 @given(reads=libraries(), order=st.sampled_from(["unsorted", "coordinate", "queryname"]))
 def test_xm_tags_against_a_slow_count(tmp_path, monkeypatch, reads, order):
-    monkeypatch.setattr(pileup, "BATCH_BASES", 100)
+    monkeypatch.setattr(fragments, "BATCH_READS", 3)
     monkeypatch.setattr(tally, "MAX_PENDING", 10)
     if order != "unsorted":
         reads.sort(key=lambda each: each.query_name if order == "queryname" else each.pos)

@@ -94,6 +94,11 @@ class Reference:
             self.cpgs.append(cpg_positions(stretches)[0])
             self._cytosines.append(_packed((each == C) | (each == G) for each in stretches))
         self.contigs = Contigs(names)
+        self.all_cpgs, self.cpg_bounds = (
+            np.concatenate(self.cpgs),
+            np.cumsum([0, *map(len, self.cpgs)]),
+        )
+        self.cpgs = np.split(self.all_cpgs, self.cpg_bounds[1:-1])
 
     def starts_cpg(self, contigs: Integers, positions: Integers) -> NDArray[np.bool_]:
         found = np.zeros(len(positions), bool)

@@ -8,8 +8,8 @@ import numpy as np
 import pysam
 
 from methloom.genome.alignments import first_reads, open_alignments, without_mate_suffix
+from methloom.genome.bam import bam_records
 from methloom.genome.intervals import Integers
-from methloom_dmr.capture.bam import bam_reads
 from methloom_dmr.capture.converted import refuse_converted
 from methloom_dmr.capture.fragments import count_fragments
 from methloom_dmr.capture.sample import BinCounts
@@ -23,13 +23,13 @@ CRAM_OPTIONS = [f"required_fields={0x1FF}", "decode_md=0"]
 def count_alignments(path: Path, rules: CountingRules, threads: int) -> BinCounts:
     with open_alignments(path, rules.reference) as file:
         is_bgzf_bam = file.is_bam and file.compression == "BGZF"
-        scanned = bam_reads(path, file.tell(), threads) if is_bgzf_bam else None
+        scanned = bam_records(path, file.tell(), threads) if is_bgzf_bam else None
         first = first_reads(file)
         refuse_converted(file, first, rules.reference, path)
         if file.is_cram:
             file.add_hts_options(CRAM_OPTIONS)
         lengths = dict(zip(file.references, file.lengths, strict=True))
-        batches = scanned or pysam_reads(chain(first, file))
+        batches = (each.fields for each in scanned) if scanned else pysam_reads(chain(first, file))
         return count_fragments(batches, lengths, rules, path)
 
 

@@ -10,23 +10,13 @@ import polars as pl
 
 from methloom.calls.assay import WIDEST_CPG, span_of, widest_row
 from methloom.core.errors import InputError
+from methloom.genome.bam import CONTIG, END, FIELDS, FLAG, MAPQ, PAIRED, REVERSE, SECOND_MATE, START
 from methloom.genome.intervals import Integers
 from methloom.text.cells import is_number, rows
 from methloom_dmr.capture.bed_survey import HIGHEST_MAPQ, BedSurvey, count_column, mapping_qualities
 from methloom_dmr.capture.bedpe import Pairs, is_bedpe
 from methloom_dmr.capture.columns import Columns
-from methloom_dmr.capture.fragments import (
-    CONTIG,
-    END,
-    FIELDS,
-    FLAG,
-    MAPQ,
-    PAIRED,
-    REVERSE,
-    SECOND_MATE,
-    START,
-    count_fragments,
-)
+from methloom_dmr.capture.fragments import count_fragments
 from methloom_dmr.capture.sample import WRONG_ASSAY, BinCounts
 from methloom_dmr.capture.table import read_bins
 from methloom_dmr.counting_rules import CountingRules

@@ -11,15 +11,29 @@ from methloom.bins.grid import Grid
 from methloom.bins.packed import PackedCounts
 from methloom.compiled.jit import inner, jit
 from methloom.core.errors import InputError
+from methloom.genome.bam import (
+    CONTIG,
+    DUPLICATE,
+    END,
+    FAILED,
+    FLAG,
+    MAPQ,
+    MATE_START,
+    MATE_UNMAPPED,
+    NAME,
+    PAIRED,
+    PROPER,
+    REVERSE,
+    SECOND_MATE,
+    SECONDARY,
+    START,
+    SUPPLEMENTARY,
+    TEMPLATE_LENGTH,
+    UNMAPPED,
+)
 from methloom.genome.intervals import Integers
 from methloom_dmr.capture.sample import BinCounts
 from methloom_dmr.counting_rules import CountingRules
-
-# A batch of reads is an array of (reads, FIELDS). NAME is any hash of a paired read's name.
-FIELDS = 8
-CONTIG, START, END, FLAG, MAPQ, MATE_START, TEMPLATE_LENGTH, NAME = range(FIELDS)
-PAIRED, PROPER, UNMAPPED, MATE_UNMAPPED, REVERSE = 0x1, 0x2, 0x4, 0x8, 0x10
-SECOND_MATE, SECONDARY, FAILED, DUPLICATE, SUPPLEMENTARY = 0x80, 0x100, 0x200, 0x400, 0x800
 
 REASONS = (
     "unmapped",
@@ -36,7 +50,7 @@ FEWEST_SLOTS = 1 << 16
 def count_fragments(
     batches: Iterable[Integers], lengths: dict[str, int], rules: CountingRules, path: Path
 ) -> BinCounts:
-    """CONTIG is an index into `lengths`, and reads may come in any order."""
+    """Batches are (reads, FIELDS). CONTIG is an index into `lengths`, in any order."""
     grid = Grid.covering(lengths, rules.bin_size)
     first_bins = dict(zip(grid.contigs, grid.contig_bounds.tolist(), strict=False))
     contigs = np.array([(first_bins.get(name, 0), length) for name, length in lengths.items()])

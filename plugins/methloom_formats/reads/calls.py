@@ -1,29 +1,26 @@
 """From the letters of a batch of reads to their places in the genome."""
 
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-import pysam
 from numpy.typing import NDArray
 
 from methloom.calls.sites import keys_of
+from methloom.compiled.jit import jit
 from methloom.core.readers import Reading
+from methloom.genome.bam import CONTIG, REVERSE, SECOND_MATE, Bytes, Records, parts_of, unsigned
 from methloom.genome.intervals import Integers
-from methloom.genome.reference import C, G
 from methloom.text.cells import MAX_POSITION
-from methloom_formats.reads.fragments import Batch, field
+from methloom_formats.reads.fragments import Batch
 from methloom_formats.reads.letters import (
+    C_CODE,
+    G_CODE,
     OPPOSITE_UNMETHYLATED,
-    UNCERTAIN,
-    UNMETHYLATED,
     Caller,
     Letters,
+    has_flag,
 )
-
-ONLY_DIGITS = bytes(byte if byte in b"0123456789" else ord(" ") for byte in range(256))
-LOWER_CASE = 0x20
-X, H = b"xh"
+from methloom_formats.reads.walking import LOWER_CASE, CpgIndex, walk
 
 
 class ReadCalls(NamedTuple):
@@ -44,70 +41,28 @@ class ReadCalls(NamedTuple):
         return ReadCalls(*(array[indices] for array in self))  # type: ignore[arg-type]
 
 
-class Placed(NamedTuple):
-    calls: ReadCalls
-    lengths: Integers
-    """(reads,): the stored bases, or 0 where the letters do not fit the alignment."""
-    uncertain: int
-
-
-def _cigars(reads: list[pysam.AlignedSegment]) -> tuple[Integers, Integers, Integers]:
-    """For each CIGAR operation of all reads: its read, and its length in that and in the genome.
-
-    Each read's operations follow one of length 0, written '0;'.
-    """
-    text = "0;".join(["", *(read.cigarstring or "" for read in reads)]).encode()
-    operations = np.frombuffer(text.translate(None, b"0123456789"), np.uint8)
-    lengths = np.fromstring(text.translate(ONLY_DIGITS), np.int64, sep=" ")
-    in_read, in_genome = (np.isin(operations, list(kinds)) for kinds in (b"MIS=X", b"MDN=X"))
-    return np.cumsum(operations == ord(";")) - 1, lengths * in_read, lengths * in_genome
-
-
-def placed(reads: list[pysam.AlignedSegment], letters: Letters, all_contexts: bool) -> Placed:
-    """The calls in CpGs or in unknown contexts; with `all_contexts`, the others too.
-
-    The reads' letters are joined, and so are their CIGARs, so that one search maps all letters.
-    """
-    owners, in_read, in_genome = _cigars(reads)
-    lengths = np.fromiter(map(len, letters.texts), np.int64, len(reads))
-    lengths *= np.bincount(owners, in_read, len(reads)) == lengths
-    usable = lengths > 0
-    text = "".join(compress(letters.texts, usable.tolist())).encode("ascii", "replace")
-    in_read *= usable[owners]
-    read_ends = np.cumsum(in_read)
-    walked = np.cumsum(in_genome) - in_genome
-    walked -= walked[np.flatnonzero(np.diff(owners, prepend=-1))][owners]
-    # From an offset in the joined letters to the genome, for each operation.
-    shifts = field(reads, "reference_start")[owners] + walked - (read_ends - in_read)
-
-    joined = np.frombuffer(text, np.uint8)
-    kinds = joined | LOWER_CASE
-    wanted = kinds >= OPPOSITE_UNMETHYLATED
-    offsets = np.flatnonzero(wanted | (kinds == X) | (kinds == H) if all_contexts else wanted)
-    steps, kinds = np.searchsorted(read_ends, offsets, "right"), kinds[offsets]
-    of = owners[steps]
-    contigs, positions = field(reads, "reference_id")[of], offsets + shifts[steps]
+def placed(
+    reads: Records, letters: Letters, all_contexts: bool, cpgs: CpgIndex | None = None
+) -> tuple[ReadCalls, Integers]:
+    """The calls in CpGs or in unknown contexts; with `all_contexts`, the others too; with `cpgs`,
+    only those there. Then each read's length, or 0 where its letters do not fit its alignment."""
+    (of, offsets, positions), lengths = walk(reads, letters, all_contexts, cpgs)
+    found = letters.text[letters.starts[of] + offsets]
+    kinds, contigs = found | LOWER_CASE, reads.fields[of, CONTIG]
+    reverse = letters.reverse[of] ^ (kinds == OPPOSITE_UNMETHYLATED)
     calls = ReadCalls(
-        of,
-        offsets - (np.cumsum(lengths) - lengths)[of],
-        contigs,
-        positions,
-        np.array(letters.reverse, bool)[of] ^ (kinds == OPPOSITE_UNMETHYLATED),
-        joined[offsets] != kinds,
-        kinds >= OPPOSITE_UNMETHYLATED,
+        of, offsets, contigs, positions, reverse, found != kinds, kinds >= OPPOSITE_UNMETHYLATED
     )
-    on_genome = (contigs >= 0) & (positions >= calls.reverse) & (positions <= MAX_POSITION)
-    good = on_genome & (in_genome[steps] > 0) & (kinds <= UNMETHYLATED)
-    uncertain = text.count(UNCERTAIN) if UNCERTAIN in text else 0
-    return Placed(calls if good.all() else calls.where(good), lengths, uncertain)
+    on_genome = (contigs >= 0) & (positions >= reverse) & (positions <= MAX_POSITION)
+    return calls if on_genome.all() else calls.where(on_genome), lengths
 
 
 def at_ignored_ends(
-    calls: ReadCalls, lengths: Integers, batch: Batch, caller: Caller, reading: Reading
+    calls: ReadCalls, lengths: Integers, reads: Records, caller: Caller, reading: Reading
 ) -> NDArray[np.bool_]:
-    second, backwards = batch.flags & pysam.FREAD2 > 0, batch.flags & pysam.FREVERSE > 0
+    second, backwards = has_flag(reads, SECOND_MATE), has_flag(reads, REVERSE)
     if reading.ignore or reading.ignore_3prime:
-        backwards = np.array(caller.are_backwards(batch.reads), bool)
+        backwards = caller.are_backwards(reads)
     leading = np.where(second, reading.ignore_r2, reading.ignore)
     trailing = np.where(second, reading.ignore_3prime_r2, reading.ignore_3prime)
     first, last = np.where(backwards, [trailing, leading], [leading, trailing])
@@ -117,21 +72,30 @@ def at_ignored_ends(
 
 
 def after_g(
-    calls: ReadCalls, lengths: Integers, batch: Batch, caller: Caller
+    calls: ReadCalls, lengths: Integers, reads: Records, caller: Caller
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Whether each cytosine follows a G in its read, and whether the read has that base at all.
 
     Conversion changes no G of the cytosine's own strand.
     """
-    texts = map(caller.bases, batch.reads)
-    text = "".join(
-        each.ljust(size)[:size] for each, size in zip(texts, lengths.tolist(), strict=True)
+    before, sizes = calls.offsets + np.where(calls.reverse, 1, -1), lengths[calls.reads]
+    turned = caller.are_turned(reads)[calls.reads]
+    codes = _base_codes(
+        reads.data, reads.offsets[calls.reads], np.where(turned, sizes - 1 - before, before)
     )
-    before = calls.offsets + np.where(calls.reverse, 1, -1)
-    known = (before >= 0) & (before < lengths[calls.reads])
-    at = (np.cumsum(lengths) - lengths)[calls.reads] + before * known
-    bases = np.frombuffer(text.encode(), np.uint8)[at]
-    return known & (bases == np.where(calls.reverse, C, G)), known
+    known = (before >= 0) & (before < sizes)
+    return known & (codes == np.where(calls.reverse ^ turned, C_CODE, G_CODE)), known
+
+
+@jit
+def _base_codes(data: Bytes, records: Integers, offsets: Integers) -> Integers:
+    """0 where a read has no such base."""
+    codes = np.zeros(len(records), np.int64)
+    for index, at in enumerate(offsets):
+        parts = parts_of(data, records[index])
+        if 0 <= at < parts.length:
+            codes[index] = unsigned(data, parts.bases + (at >> 1), 1) >> 4 * (~at & 1) & 15
+    return codes
 
 
 def once_per_fragment(calls: ReadCalls, batch: Batch) -> ReadCalls:

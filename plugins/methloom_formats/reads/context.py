@@ -6,9 +6,11 @@ from numpy.typing import NDArray
 
 from methloom.core.errors import InputError
 from methloom.core.readers import Source
+from methloom.genome.bam import CONTIG, Records
 from methloom.genome.contigs import contig_key
 from methloom.genome.reference import shared_reference
 from methloom_formats.reads.calls import ReadCalls
+from methloom_formats.reads.walking import CpgIndex
 
 OTHER_ASSAY = (
     "This command needs bisulfite, enzymatic, TAPS or long-read calls; MBD-seq and MeDIP-seq "
@@ -36,9 +38,11 @@ class Context:
                 )
             if index >= 0 and length != reference.lengths[index]:
                 self.indices[self.indices == index] = -1
+        bounds = reference.cpg_bounds[np.column_stack([self.indices, self.indices + 1])]
+        self.cpgs = CpgIndex(reference.all_cpgs, bounds * (self.indices[:, None] >= 0))
 
-    def is_unknown(self, calls: ReadCalls) -> NDArray[np.bool_]:
-        return np.asarray(self.indices[calls.contigs] < 0)
+    def is_unknown(self, reads: Records) -> NDArray[np.bool_]:
+        return np.asarray(self.indices[reads.fields[:, CONTIG]] < 0)
 
     def in_cpg(self, calls: ReadCalls) -> NDArray[np.bool_]:
         return self.reference.starts_cpg(

@@ -1,119 +1,121 @@
 """Filtering reads, and bringing mates together whatever the file's order."""
 
-from collections import OrderedDict
-from collections.abc import Iterator
-from itertools import compress, islice
-from operator import attrgetter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pysam
 from numpy.typing import NDArray
-from pysam import AlignedSegment
 
+from methloom.compiled.jit import jit
 from methloom.core.errors import InputError
 from methloom.core.readers import Source
-from methloom.genome.alignments import without_mate_suffix
+from methloom.genome import bam
+from methloom.genome.bam import CONTIG, FLAG, MAPQ, MATE_START, NAME, PAIRED, START, Records
 from methloom.genome.intervals import Integers
 
 UNMAPPED, FAILED, DUPLICATE = "unmapped read", "read that failed quality control", "duplicate read"
 POORLY_MAPPED = "read of low mapping quality"
 NOT_PRIMARY = {
-    UNMAPPED: pysam.FUNMAP,
-    "secondary or supplementary alignment": pysam.FSECONDARY | pysam.FSUPPLEMENTARY,
+    UNMAPPED: bam.UNMAPPED,
+    "secondary or supplementary alignment": bam.SECONDARY | bam.SUPPLEMENTARY,
 }
 MAX_MATE_DISTANCE = 1000  # mates that start further apart are too short to overlap
 MAX_WAITING = 1_000_000
+BATCH_READS = 20_000
+NO_MATE = -1
 
 
 class Batch(NamedTuple):
     """Reads to count. Mates that may overlap are neighbours, read 1 first."""
 
-    reads: list[AlignedSegment]
+    reads: Records
     fragments: Integers
     """(reads,): a number that only such mates share."""
-    flags: Integers
-
-
-def field(reads: list[AlignedSegment], name: str) -> Integers:
-    return np.fromiter(map(attrgetter(name), reads), np.int64, len(reads))
 
 
 def batches(
-    reads: Iterator[AlignedSegment], order: str, size: int, min_quality: int, source: Source
+    records: Iterable[Records], order: str, min_quality: int, source: Source
 ) -> Iterator[Batch]:
     """`order` is the header's SO. A read that is filtered still releases its mate."""
-    waiting: OrderedDict[str, AlignedSegment] = OrderedDict()
-    while batch := list(islice(reads, size)):
-        flags = field(batch, "flag")
-        primary = _passing(flags, NOT_PRIMARY, source)
-        paired = primary & (flags & (pysam.FPAIRED | pysam.FMUNMAP) == pysam.FPAIRED)
-        if paired.any():
-            distance = field(batch, "reference_start") - field(batch, "next_reference_start")
-            paired &= abs(distance) <= MAX_MATE_DISTANCE
-        mates = _mates(list(compress(batch, paired.tolist())), waiting)
-        alone = [
-            *compress(batch, (primary & ~paired).tolist()),
-            *_given_up(waiting, batch[-1], order),
-        ]
-        if len(waiting) > MAX_WAITING:
-            cause = f"over {MAX_WAITING:,} reads are far from their mates. Run `samtools sort`."
-            raise InputError(cause, source.path)
-        yield _filtered(mates, alone, min_quality, source)
-    while alone := [waiting.popitem()[1] for _ in range(min(size, len(waiting)))]:
-        yield _filtered([], alone, min_quality, source)
+    waiting: list[Records] = []
+    for reads in _pieces(records):
+        # Waiting reads are copied each time, so no fewer new ones are gathered.
+        waiting.append(reads)
+        if (
+            sum(len(each.offsets) for each in waiting[1:]) >= len(waiting[0].offsets)
+            or len(waiting) == 1
+        ):
+            batch, left = _paired_up(waiting, order, source)
+            waiting = [Records.joined([left])] if len(left.offsets) else []
+            yield _filtered(batch, min_quality, source)
+    if waiting:
+        yield _filtered(_paired_up(waiting, None, source)[0], min_quality, source)
 
 
-def _mates(
-    reads: list[AlignedSegment], waiting: OrderedDict[str, AlignedSegment]
-) -> list[AlignedSegment]:
-    mates: list[AlignedSegment] = []
-    names = list(map(attrgetter("query_name"), reads))
-    if "/" in "".join(names):
-        names = list(map(without_mate_suffix, names))
-    for name, read in zip(names, reads, strict=True):
-        if (mate := waiting.pop(name, None)) is None:
-            waiting[name] = read
+def _pieces(records: Iterable[Records]) -> Iterator[Records]:
+    for each in records:
+        for first in range(0, len(each.offsets), BATCH_READS):
+            yield each.take(slice(first, first + BATCH_READS))
+
+
+def _paired_up(parts: list[Records], order: str | None, source: Source) -> tuple[Batch, Records]:
+    """The reads that are ready, and those whose mates may still come. No `order` ends the file."""
+    reads = parts[0] if len(parts) == 1 else Records.joined(parts)
+    fields, flags = reads.fields.T, reads.fields[:, FLAG].copy()
+    primary = _passing(flags, NOT_PRIMARY, source)
+    paired = primary & (flags & (PAIRED | bam.MATE_UNMAPPED) == PAIRED)
+    paired &= abs(fields[START] - fields[MATE_START]) <= MAX_MATE_DISTANCE
+    mates = _mates(fields[NAME], np.flatnonzero(paired))
+    waits = paired & (mates == NO_MATE) & (order is not None)
+    if order == "coordinate":
+        waits &= (fields[CONTIG] == fields[CONTIG, -1]) & (fields[MATE_START] >= fields[START, -1])
+    elif order == "queryname":
+        waits &= fields[NAME] == fields[NAME, -1]
+    if np.count_nonzero(waits) > MAX_WAITING:
+        cause = f"over {MAX_WAITING:,} reads are far from their mates. Run `samtools sort`."
+        raise InputError(cause, source.path)
+    later = np.flatnonzero((mates != NO_MATE) & (mates < np.arange(len(mates))))
+    pairs = np.where(flags[later] & bam.FIRST_MATE, [later, mates[later]], [mates[later], later])
+    ready = np.append(pairs.T, np.flatnonzero(primary & (mates == NO_MATE) & ~waits))
+    fragments = np.arange(len(ready))
+    fragments[1 : pairs.size : 2] -= 1
+    return Batch(reads.take(ready), fragments), reads.take(np.flatnonzero(waits))
+
+
+@jit
+def _mates(names: Integers, candidates: Integers) -> Integers:
+    """For each read, the other of its name, by a hash table with linear probing."""
+    mates, bits = np.full(len(names), NO_MATE), 1
+    while 1 << bits < 2 * len(candidates):
+        bits += 1
+    table, last_slot = np.full(1 << bits, NO_MATE), (1 << bits) - 1
+    for read in candidates:
+        slot = names[read] >> 64 - bits & last_slot
+        while table[slot] != NO_MATE and names[table[slot]] != names[read]:
+            slot = slot + 1 & last_slot
+        if table[slot] != NO_MATE and mates[table[slot]] == NO_MATE:
+            mates[read], mates[table[slot]] = table[slot], read
         else:
-            mates += (read, mate) if read.is_read1 else (mate, read)
+            table[slot] = read
     return mates
 
 
-def _given_up(
-    waiting: OrderedDict[str, AlignedSegment], latest: AlignedSegment, order: str
-) -> Iterator[AlignedSegment]:
-    """In a sorted file, the reads whose mates can no longer come."""
-    place = latest.reference_id, latest.reference_start
-    while waiting and order in ("coordinate", "queryname"):
-        oldest = next(iter(waiting.values()))
-        if order == "queryname" and len(waiting) == 1:
-            return
-        if order == "coordinate" and (oldest.reference_id, oldest.next_reference_start) >= place:
-            return
-        yield waiting.popitem(last=False)[1]
-
-
-def _filtered(
-    mates: list[AlignedSegment], alone: list[AlignedSegment], min_quality: int, source: Source
-) -> Batch:
-    reads = mates + alone
-    fragments = np.arange(len(reads))
-    fragments[1 : len(mates) : 2] -= 1
-    flags = field(reads, "flag")
-    kept = _passing(flags, {FAILED: pysam.FQCFAIL}, source)
+def _filtered(batch: Batch, min_quality: int, source: Source) -> Batch:
+    flags = batch.reads.fields[:, FLAG].copy()
+    kept = _passing(flags, {FAILED: bam.FAILED}, source)
     if not source.reading.keep_duplicates:
-        kept &= _passing(flags * kept, {DUPLICATE: pysam.FDUP}, source)
-    if min_quality:
-        poor = kept & (field(reads, "mapping_quality") < min_quality)
-        source.dropped[POORLY_MAPPED] += int(poor.sum())
-        kept &= ~poor
-    return Batch(list(compress(reads, kept.tolist())), fragments[kept], flags[kept])
+        kept &= _passing(flags * kept, {DUPLICATE: bam.DUPLICATE}, source)
+    poor = kept & (batch.reads.fields[:, MAPQ] < min_quality)
+    source.dropped[POORLY_MAPPED] += int(poor.sum())
+    if (kept := kept & ~poor).all():
+        return batch
+    return Batch(batch.reads.take(np.flatnonzero(kept)), batch.fragments[kept])
 
 
 def _passing(flags: Integers, reasons: dict[str, int], source: Source) -> NDArray[np.bool_]:
     passing = np.ones(len(flags), bool)
     for reason, bits in reasons.items():
         failing = passing & (flags & bits != 0)
-        source.dropped[reason] += int(failing.sum())
+        source.dropped[reason] += int(np.count_nonzero(failing))
         passing &= ~failing
     return passing

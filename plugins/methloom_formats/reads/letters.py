@@ -6,33 +6,40 @@ Y and y, for a cytosine on the other strand, and q for a call that is too uncert
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import repeat
-from typing import ClassVar, NamedTuple, cast
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-from pysam import AlignedSegment
+from numpy.typing import NDArray
 
-from methloom.genome.alignments import STRAND_TAGS, text_tag
+from methloom.compiled.jit import jit
+from methloom.genome.alignments import STRAND_TAGS
+from methloom.genome.bam import FLAG, REVERSE, SECOND_MATE, Bytes, Records, parts_of
+from methloom.genome.intervals import Integers
+from methloom_formats.reads.tags import tags_of
 
-Reads = Sequence[AlignedSegment]
+Mask = NDArray[np.bool_]
 
 METHYLATED, UNMETHYLATED, NO_CALL, UNCERTAIN = b"Zz.q"
 OPPOSITE_METHYLATED, OPPOSITE_UNMETHYLATED = b"Yy"
-# By strand, since the reverse strand's C and T are stored as G and A.
-CONVERSION = [
-    bytes({kept: METHYLATED, converted: UNMETHYLATED}.get(base, NO_CALL) for base in range(256))
-    for kept, converted in (b"CT", b"GA")
-]
+BASE_CODES = b"=ACMGRSVTWYHKDBN"
+"""BAM stores a base as its index here."""
+A_CODE, C_CODE, G_CODE, T_CODE = map(BASE_CODES.index, b"ACGT")
+FORWARD_STRAND, UNKNOWN_STRAND, REVERSE_STRAND = -1, 0, 1
 
 
 class Letters(NamedTuple):
-    """For each read: its letters, or none, and whether they are of the reverse strand."""
+    """Read r has the letters `text[starts[r]:][:lengths[r]]`, which may be none."""
 
-    texts: list[str]
-    reverse: list[bool]
+    text: Bytes
+    starts: Integers
+    lengths: Integers
+    reverse: Mask
+    """Whether they are of the reverse strand."""
+
+
+def has_flag(reads: Records, flag: int) -> Mask:
+    return np.asarray(reads.fields[:, FLAG] & flag > 0)
 
 
 class Caller(ABC):
@@ -45,15 +52,15 @@ class Caller(ABC):
         return False
 
     @abstractmethod
-    def letters(self, reads: Reads) -> Letters: ...
+    def letters(self, reads: Records) -> Letters: ...
 
-    def bases(self, read: AlignedSegment) -> str:
-        """Along the genome's forward strand."""
-        return read.query_sequence or ""
+    def are_turned(self, reads: Records) -> Mask:
+        """Whether each read is stored as the complement of the genome's forward strand."""
+        return np.zeros(len(reads.offsets), bool)
 
-    def are_backwards(self, reads: Reads) -> list[bool]:
+    def are_backwards(self, reads: Records) -> Mask:
         """Whether each read was sequenced from its last stored base to its first."""
-        return [read.is_reverse for read in reads]
+        return has_flag(reads, REVERSE)
 
 
 class XmTags(Caller):
@@ -63,26 +70,21 @@ class XmTags(Caller):
     def knows_context(self) -> bool:
         return True
 
-    def letters(self, reads: Reads) -> Letters:
-        return Letters(_texts(reads, "XM"), [genome == "GA" for genome in _texts(reads, "XG")])
+    def letters(self, reads: Records) -> Letters:
+        calls, genome = tags_of(reads, "XM", "XG")
+        return Letters(
+            reads.data, calls.starts, calls.text_lengths(), genome.begins_with("G", reads.data)
+        )
 
-    def are_backwards(self, reads: Reads) -> list[bool]:
+    def are_backwards(self, reads: Records) -> Mask:
         """Bismark flags a single read by its original strand, also if it is of the complement."""
-        tags = zip(reads, _texts(reads, "XR"), _texts(reads, "XG"), strict=True)
-        return [own != genome if own else read.is_reverse for read, own, genome in tags]
-
-
-def _texts(reads: Reads, tag: str) -> list[str]:
-    """`text_tag` of each read, at half the cost when all have the tag."""
-    with suppress(KeyError):
-        values = list(map(AlignedSegment.get_tag, reads, repeat(tag.encode())))  # type: ignore[arg-type]
-        if set(map(type, values)) == {str}:
-            return cast(list[str], values)
-    return [text_tag(read, tag) for read in reads]
+        own, genome = tags_of(reads, "XR", "XG")
+        differ = own.begins_with("G", reads.data) != genome.begins_with("G", reads.data)
+        return np.where(own.text_lengths() > 0, differ, has_flag(reads, REVERSE))
 
 
 @dataclass(frozen=True)
-class Bases(Caller):
+class ConvertedBases(Caller):
     """C or T on the converted strand. Without a tag, that is the strand of read 1."""
 
     min_quality: int
@@ -92,35 +94,62 @@ class Bases(Caller):
     flipped: bool = False
     """Whether the converted strand is the other one, as in PBAT."""
 
-    def letters(self, reads: Reads) -> Letters:
+    def letters(self, reads: Records) -> Letters:
         return self.on_strands(reads, self.strands(reads))
 
-    def strands(self, reads: Reads) -> list[bool | None]:
-        """Whether each read is of the reverse strand; None if its tag does not say."""
+    def are_turned(self, reads: Records) -> Mask:
+        return has_flag(reads, REVERSE) & self.as_sequenced
+
+    def strands(self, reads: Records) -> Integers:
+        """Each read's converted strand, which is unknown if its tag does not say."""
+        turn = np.where(has_flag(reads, REVERSE) ^ self.flipped, -1, 1)
         if not self.tag:
-            return [read.is_reverse ^ read.is_read2 ^ self.flipped for read in reads]
-        meaning = {
-            start[0]: bool(at) ^ self.flipped for at, start in enumerate(STRAND_TAGS[self.tag])
-        }
-        strands = [meaning.get(value[:1]) for value in _texts(reads, self.tag)]
-        if self.tag != "CV":
-            return strands
-        pairs = zip(strands, reads, strict=True)
-        return [None if a_rich is None else a_rich ^ read.is_reverse for a_rich, read in pairs]
+            return np.where(has_flag(reads, SECOND_MATE), REVERSE_STRAND, FORWARD_STRAND) * turn
+        (tag,) = tags_of(reads, self.tag)
+        forward, reverse = (tag.begins_with(each[0], reads.data) for each in STRAND_TAGS[self.tag])
+        strands = reverse.astype(np.int64) - forward
+        return np.asarray(strands * (turn if self.tag == "CV" else -1 if self.flipped else 1))
 
-    def on_strands(self, reads: Reads, strands: Sequence[bool | None]) -> Letters:
-        return Letters(list(map(self._text, reads, strands, strict=True)), list(map(bool, strands)))
+    def on_strands(self, reads: Records, strands: Integers) -> Letters:
+        turned = self.are_turned(reads)
+        text, bounds = _converted(reads.data, reads.offsets, strands, turned, self.min_quality)
+        return Letters(text, bounds[:-1], np.diff(bounds), strands == REVERSE_STRAND)
 
-    def bases(self, read: AlignedSegment) -> str:
-        return (read.get_forward_sequence() if self.as_sequenced else read.query_sequence) or ""
 
-    def _text(self, read: AlignedSegment, reverse: bool | None) -> str:
-        if reverse is None:
-            return ""
-        letters = self.bases(read).encode().translate(CONVERSION[reverse])
-        qualities = bytes(read.query_qualities or b"")
-        if len(qualities.translate(None, bytes(range(self.min_quality)))) < len(qualities):
-            good = np.frombuffer(qualities, np.uint8) >= self.min_quality
-            good = good[::-1] if self.as_sequenced and read.is_reverse else good
-            letters = np.where(good, np.frombuffer(letters, np.uint8), NO_CALL).tobytes()
-        return letters.decode()
+@jit
+def _converted(
+    data: Bytes, offsets: Integers, strands: Integers, turned: Mask, min_quality: int
+) -> tuple[Bytes, Integers]:
+    """All reads' letters, and their bounds."""
+    bounds = np.zeros(len(offsets) + 1, np.int64)
+    for read, offset in enumerate(offsets):
+        length = parts_of(data, offset).length * (strands[read] != UNKNOWN_STRAND)
+        bounds[read + 1] = bounds[read] + length
+    text = np.empty(bounds[-1] + 1, np.uint8)  # an odd length has half a byte to spare
+    for read, offset in enumerate(offsets):
+        parts, length = parts_of(data, offset), bounds[read + 1] - bounds[read]
+        bases, qualities, letters = (
+            data[parts.bases :],
+            data[parts.qualities :],
+            text[bounds[read] :],
+        )
+        for pair in range(length + 1 >> 1):
+            letters[2 * pair], letters[2 * pair + 1] = bases[pair] >> 4, bases[pair] & 15
+        # The reverse strand's C and T are stored as G and A.
+        shows_g = (strands[read] == REVERSE_STRAND) != turned[read]
+        kept, converted = (
+            np.uint8(G_CODE if shows_g else C_CODE),
+            np.uint8(A_CODE if shows_g else T_CODE),
+        )
+        for at in range(length):
+            letter = (
+                METHYLATED
+                if letters[at] == kept
+                else UNMETHYLATED
+                if letters[at] == converted
+                else NO_CALL
+            )
+            letters[at] = letter if qualities[at] >= np.uint8(min_quality) else NO_CALL
+        if turned[read]:
+            letters[:length] = letters[:length][::-1].copy()
+    return text, bounds

@@ -8,10 +8,20 @@ from pysam import AlignedSegment, AlignmentFile
 from methloom.calls.tables.modifications import meaning_note
 from methloom.core.readers import Source
 from methloom.genome.alignments import STRAND_TAGS, strand_tag, text_tag
+from methloom.genome.bam import UNMAPPED, Records
 from methloom.genome.intervals import Integers
 from methloom_formats.reads.calls import placed
 from methloom_formats.reads.context import Context
-from methloom_formats.reads.letters import Bases, Caller, Letters, Reads, XmTags
+from methloom_formats.reads.letters import (
+    FORWARD_STRAND,
+    REVERSE_STRAND,
+    Caller,
+    ConvertedBases,
+    Letters,
+    Mask,
+    XmTags,
+    has_flag,
+)
 from methloom_formats.reads.modification_tags import ModificationTags, modifications
 
 CLEAR_MARGIN = 3  # conversions more on one strand than on the other
@@ -19,7 +29,7 @@ STRAY_SHARE = 0.01
 
 
 def caller_for(
-    first: list[AlignedSegment], file: AlignmentFile, source: Source
+    first: list[AlignedSegment], records: Records, file: AlignmentFile, source: Source
 ) -> tuple[Caller, Context | None]:
     """The context is there whenever the caller does not know it."""
     if any(text_tag(read, "XM") and text_tag(read, "XG") in STRAND_TAGS["XG"] for read in first):
@@ -33,18 +43,19 @@ def caller_for(
         return caller, None if caller.knows_context else Context(file, source)
     context = Context(file, source)
     mapped = [read for read in first if not read.is_unmapped]
-    stated = Bases(source.reading.min_base_quality, strand_tag(mapped))
-    return _checked(stated, mapped, context, source), context
+    stated = ConvertedBases(source.reading.min_base_quality, strand_tag(mapped))
+    return _checked(
+        stated, records.take(np.flatnonzero(~has_flag(records, UNMAPPED))), context, source
+    ), context
 
 
-def _checked(bases: Bases, reads: list[AlignedSegment], context: Context, source: Source) -> Caller:
+def _checked(bases: ConvertedBases, reads: Records, context: Context, source: Source) -> Caller:
     """Tags and flags are believed so far as the reads' conversions bear them out."""
     if bases.tag == "CV":
         ways = bases, replace(bases, as_sequenced=True)
         bases = max(ways, key=lambda way: _tallies(way, reads, context)[:, 1].sum())
     votes = _votes(bases, reads, context)
-    stated = np.array([0 if each is None else 2 * each - 1 for each in bases.strands(reads)], int)
-    agreement = (votes * stated)[np.abs(votes) >= CLEAR_MARGIN]
+    agreement = (votes * bases.strands(reads))[np.abs(votes) >= CLEAR_MARGIN]
     against = np.count_nonzero(agreement < 0) / max(1, int(np.count_nonzero(agreement)))
     if against <= STRAY_SHARE:
         return bases
@@ -60,29 +71,30 @@ def _checked(bases: Bases, reads: list[AlignedSegment], context: Context, source
 class EitherStrand(Caller):
     """Each read is of the strand on which it has more conversions."""
 
-    stated: Bases
+    stated: ConvertedBases
     context: Context
 
-    def letters(self, reads: Reads) -> Letters:
-        votes = _votes(self.stated, list(reads), self.context).tolist()
-        pairs = zip(votes, self.stated.strands(reads), strict=True)
-        return self.stated.on_strands(reads, [vote > 0 if vote else own for vote, own in pairs])
+    def letters(self, reads: Records) -> Letters:
+        votes = _votes(self.stated, reads, self.context)
+        return self.stated.on_strands(
+            reads, np.where(votes, np.sign(votes), self.stated.strands(reads))
+        )
 
-    def bases(self, read: AlignedSegment) -> str:
-        return self.stated.bases(read)
+    def are_turned(self, reads: Records) -> Mask:
+        return self.stated.are_turned(reads)
 
 
-def _votes(bases: Bases, reads: list[AlignedSegment], context: Context) -> Integers:
+def _votes(bases: ConvertedBases, reads: Records, context: Context) -> Integers:
     """Each read's conversions on the reverse strand, less those on the forward strand."""
     forward, reverse = _tallies(bases, reads, context)[:, 0]
     return np.asarray(reverse - forward)
 
 
-def _tallies(bases: Bases, reads: list[AlignedSegment], context: Context) -> Integers:
+def _tallies(bases: ConvertedBases, reads: Records, context: Context) -> Integers:
     """(strand, converted or kept, read): the calls at cytosines, were the read of that strand."""
-    tallies = []
-    for reverse in False, True:
-        calls = placed(reads, bases.on_strands(reads, [reverse] * len(reads)), False).calls
-        cells = (calls.methylated * len(reads) + calls.reads)[context.at_cytosine(calls)]
-        tallies.append(np.bincount(cells, minlength=2 * len(reads)).reshape(2, len(reads)))
+    tallies, count = [], len(reads.offsets)
+    for strand in FORWARD_STRAND, REVERSE_STRAND:
+        calls, _ = placed(reads, bases.on_strands(reads, np.full(count, strand)), False)
+        cells = (calls.methylated * count + calls.reads)[context.at_cytosine(calls)]
+        tallies.append(np.bincount(cells, minlength=2 * count).reshape(2, count))
     return np.array(tallies)

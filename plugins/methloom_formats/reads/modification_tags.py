@@ -13,6 +13,7 @@ from methloom.calls.tables.modifications import HYDROXYMETHYL, METHYL, ONLY_SUMM
 from methloom.core.errors import InputError
 from methloom.core.readers import Source
 from methloom.genome.alignments import text_tag
+from methloom.genome.bam import REVERSE, Bytes, Records
 from methloom.genome.intervals import Integers
 from methloom.genome.reference import C, G
 from methloom_formats.reads.letters import (
@@ -24,9 +25,11 @@ from methloom_formats.reads.letters import (
     UNMETHYLATED,
     Caller,
     Letters,
-    Reads,
+    has_flag,
 )
+from methloom_formats.reads.modified_reads import ModifiedRead, modified_reads
 
+NO_LETTERS = np.zeros(0, np.uint8)
 ENTRY = re.compile(r"([ACGTUN])([-+])([A-Za-z]+|\d+)([.?]?)((?:,\d{1,9})*+),?")
 SUMMED = ("C", "N")
 OF_CYTOSINE = ("C+", "G-", "N+", "N-")
@@ -58,7 +61,7 @@ class ModificationTags(Caller):
     def knows_context(self) -> bool:
         return self.source.reference is None
 
-    def check_codes(self, reads: Reads) -> None:
+    def check_codes(self, reads: list[AlignedSegment]) -> None:
         """Refuse reads in which the wanted modification was not looked for."""
         found = {each[:3] for read in reads for each in ENTRY.findall(modifications(read))}
         codes = {c for b, s, text in found if b + s in OF_CYTOSINE for c in _codes(text)}
@@ -71,19 +74,19 @@ class ModificationTags(Caller):
         """The codes without which a cytosine has no call."""
         return METHYL if self.source.reading.modification == "5mC" else METHYL + SUMMED
 
-    def letters(self, reads: Reads) -> Letters:
-        return Letters(list(map(self._text, reads)), [read.is_reverse for read in reads])
+    def letters(self, reads: Records) -> Letters:
+        texts = list(map(self._text, modified_reads(reads)))
+        lengths = np.array(list(map(len, texts)), np.int64)
+        text = np.concatenate([NO_LETTERS, *texts])
+        return Letters(text, lengths.cumsum() - lengths, lengths, has_flag(reads, REVERSE))
 
-    def _text(self, read: AlignedSegment) -> str:
-        bases = np.frombuffer((read.get_forward_sequence() or "").encode(), np.uint8)
-        # Hard clipping leaves the tag counting bases that are gone, unless MN says it was updated.
-        stated = read.get_tag("MN") if read.has_tag("MN") else None
-        if stated != len(bases) if stated is not None else "H" in (read.cigarstring or ""):
-            return ""
+    def _text(self, read: ModifiedRead | None) -> Bytes:
+        if read is None:
+            return NO_LETTERS
         try:
-            entries = list(_entries(read, bases))
-        except IndexError, TypeError, ValueError:
-            return ""
+            entries, bases = list(_entries(read)), read.bases
+        except IndexError, ValueError:
+            return NO_LETTERS
         starts_cpg = np.r_[False, (bases[:-1] == C) & (bases[1:] == G), False]
         letters = np.full(len(bases), NO_CALL, np.uint8)
         strands = {entry.strand for entry in entries if entry.code in self._deciding()}
@@ -99,7 +102,7 @@ class ModificationTags(Caller):
             certainty = np.maximum(probability, 1 - probability)
             is_certain = certainty >= self.source.reading.min_call_probability
             letters[at] = np.where(is_certain, found, np.where(in_cpg, UNCERTAIN, NO_CALL))
-        return letters[:: -1 if read.is_reverse else 1].tobytes().decode() if strands else ""
+        return letters[:: -1 if read.is_reverse else 1] if strands else NO_LETTERS
 
     def _calls(
         self, entries: list[Entry], cytosines: NDArray[np.bool_]
@@ -120,12 +123,10 @@ def _codes(text: str) -> list[str]:
     return [text] if text.isdecimal() else list(text)
 
 
-def _entries(read: AlignedSegment, bases: NDArray[np.uint8]) -> Iterator[Entry]:
+def _entries(read: ModifiedRead) -> Iterator[Entry]:
     """Raises `IndexError` or `ValueError` if the tags do not fit the bases or each other."""
-    tag = next(filter(read.has_tag, ("ML", "Ml")), None)
-    scaled = np.asarray(read.get_tag(tag), np.uint8) if tag else None
-    used = 0
-    for text in filter(None, modifications(read).split(";")):
+    bases, scaled, used = read.bases, read.scaled, 0
+    for text in filter(None, read.modifications.split(";")):
         if not (entry := ENTRY.fullmatch(text)):
             raise ValueError
         base, strand, codes, mode, skips = entry.groups()
