@@ -40,6 +40,11 @@ def bwameth_bam(path, reads, seed=1):
     return _write_once(path, ["samtools", "sort", "-m", "2G"], text)
 
 
+def long_read_bam(path, reads, seed=1):
+    """Reads of 10 kb with an indel in each 100 bases, and 5mC and 5hmC calls at every CpG."""
+    return _write_once(path, TO_BAM, _long_read_sam(reads, np.random.default_rng(seed)))
+
+
 def capture_bam(path, reads, seed=1, contigs=1):
     """Sorted single-end reads, with random bases and qualities."""
     return _write_once(path, TO_BAM, _capture_sam(reads, np.random.default_rng(seed), contigs))
@@ -258,6 +263,26 @@ def _bismark_sam(reads, rng, contigs, paired, fasta=None):
                 yd=np.where(reverse, "YD:Z:r", "YD:Z:f")
             )
         yield _lines(table)
+
+
+def _long_read_sam(reads, rng, length=10_000):
+    genome = rng.choice(np.frombuffer(b"ACGT", np.uint8), GENOME, p=[0.35, 0.15, 0.15, 0.35])
+    yield _sam_header("unsorted", 1, GENOME)
+    for read in range(reads):
+        start = rng.integers(GENOME - 2 * length)
+        bases = genome[start:][: length // 100 * 101].reshape(-1, 101)[:, :100].ravel()
+        cytosines = np.flatnonzero(bases[:-1] == ord("C"))
+        skips = np.diff(np.flatnonzero(bases[cytosines + 1] == ord("G")), prepend=-1) - 1
+        chances = np.r_[rng.integers(10, size=len(skips)), rng.choice([5, 240], len(skips))]
+        listed, qualities = ",".join(map(str, skips.tolist())), rng.integers(40, 70, length, "u1")
+        cigar = "100M1D" * (length // 100 - 1) + "100M"
+        fields = read, 0, "chr1", start + 1, 60, cigar, "*", 0, 0
+        texts = bases.tobytes().decode(), qualities.tobytes().decode()
+        tags = (
+            f"MM:Z:C+h?,{listed};C+m?,{listed};",
+            f"ML:B:C,{','.join(map(str, chances.tolist()))}",
+        )
+        yield "\t".join(map(str, [*fields, *texts, *tags])).encode() + b"\n"
 
 
 def _sam_header(order, contigs, length):

@@ -1,13 +1,15 @@
 import gzip
+import random
+from contextlib import suppress
 
 import pysam
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from inputs.writers import aligned, bismark_read, genome, read, reuses_files, write, write_bam
 from methloom import InputError
-from methloom_formats.reads import fragments, tally
+from methloom_formats.reads import fragments, pileup, tally
 
 CPGS = [10, 12, 30, 41, 60]
 GENOME = genome(CPGS)
@@ -142,3 +144,53 @@ def test_mates_are_not_awaited_without_limit(tmp_path, monkeypatch):
     assert len(read(write_bam(tmp_path / "x.bam", reads, "coordinate"))) == 20
     with pytest.raises(InputError, match="samtools sort"):
         read(write_bam(tmp_path / "x.bam", reads))
+
+
+@reuses_files
+@given(reads=libraries(), seed=st.integers(0, 2**32))
+def test_converted_bases_against_a_slow_count(tmp_path, monkeypatch, reads, seed):
+    """The reference leads to the CpGs, where XM tags would name them."""
+    monkeypatch.setattr(pileup, "FIRST_SAMPLED", 0)
+    monkeypatch.setattr(fragments, "BATCH_READS", 3)
+    rng = random.Random(seed)
+    bases = "".join(rng.choices(["CG", "A"], k=400))
+    for each in reads:
+        each.reference_start %= 1000
+        each.next_reference_start %= 1000
+        reverse = each.get_tag("XG") == "GA"
+        letters, sequence = ["."] * each.query_length, ["N"] * each.query_length
+        for offset, at in each.get_aligned_pairs(matches_only=True):
+            if bases[at] == "CG"[reverse]:
+                letters[offset] = letter = rng.choice("Zz")
+                sequence[offset] = ["CT", "GA"][reverse][letter == "z"]
+        each.query_sequence = "".join(sequence)
+        each.set_tag("XM", "".join(letters))
+    expected = counted_slowly(reads)
+    assume(expected)
+    for each in reads:
+        each.set_tag("XM", None)
+    path = write_bam(tmp_path / "x.bam", reads, length=len(bases))
+    assert read(path, reference=write(tmp_path / "fa", f">chr1\n{bases}\n")) == expected
+
+
+def test_a_cigar_too_long_for_its_field(tmp_path):
+    long = bismark_read("long", 10, "Z." * 33_000 + "z", cigar="1M1I" * 33_000 + "1M")
+    found = read(write_bam(tmp_path / "x.bam", [long], length=99_000))
+    assert len(found) == 33_001
+    assert found["chr1", 33_010] == (0, 1)
+
+
+@reuses_files
+@given(
+    seed=st.integers(0, 2**32),
+    tags=st.sampled_from([{"XM": "Z.z.", "XG": "CT"}, {"MM": "C+m,0;", "ML": [250]}]),
+)
+def test_damaged_records_give_counts_or_an_input_error(tmp_path, seed, tags):
+    rng, path = random.Random(seed), tmp_path / "x.bam"
+    reads = [aligned(f"r{n}", n, "CGTG", **tags) for n in range(2100)]
+    content = bytearray(gzip.decompress(write_bam(path, reads).read_bytes()))
+    content[-rng.randrange(1, 300)] = rng.randrange(256)  # past the reads that pysam looks at
+    with pysam.BGZFile(str(path), "wb") as file:
+        file.write(bytes(content))
+    with suppress(InputError):
+        assert len(read(path)) >= 2090

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from methloom.calls.sites import keys_of
 from methloom.compiled.jit import jit
 from methloom.core.readers import Reading
 from methloom.genome.bam import CONTIG, REVERSE, SECOND_MATE, Bytes, Records, parts_of, unsigned
@@ -36,8 +35,10 @@ class ReadCalls(NamedTuple):
     in_cpg: NDArray[np.bool_]
     """So far as the letters know."""
 
-    def where(self, keep: NDArray[np.bool_] | Integers) -> ReadCalls:
-        indices = np.flatnonzero(keep) if keep.dtype == bool else keep
+    def where(self, keep: NDArray[np.bool_]) -> ReadCalls:
+        if keep.all():
+            return self
+        indices = np.flatnonzero(keep)
         return ReadCalls(*(array[indices] for array in self))  # type: ignore[arg-type]
 
 
@@ -54,7 +55,7 @@ def placed(
         of, offsets, contigs, positions, reverse, found != kinds, kinds >= OPPOSITE_UNMETHYLATED
     )
     on_genome = (contigs >= 0) & (positions >= reverse) & (positions <= MAX_POSITION)
-    return calls if on_genome.all() else calls.where(on_genome), lengths
+    return calls.where(on_genome), lengths
 
 
 def at_ignored_ends(
@@ -100,7 +101,19 @@ def _base_codes(data: Bytes, records: Integers, offsets: Integers) -> Integers:
 
 def once_per_fragment(calls: ReadCalls, batch: Batch) -> ReadCalls:
     """Where mates overlap, read 1 decides, as in Bismark. A duplex read counts on both strands."""
-    if not (np.diff(batch.fragments) == 0).any():
-        return calls
-    keys = keys_of(batch.fragments[calls.reads], calls.positions - calls.reverse)
-    return calls.where(np.unique(keys, return_index=True)[1])
+    return calls.where(
+        _not_repeated(batch.fragments[calls.reads], calls.positions - calls.reverse, calls.reads)
+    )
+
+
+@jit
+def _not_repeated(fragments: Integers, cpgs: Integers, reads: Integers) -> NDArray[np.bool_]:
+    """A fragment's calls are together: those of read 1 in order, and then those of read 2."""
+    kept, earlier = np.ones(len(cpgs), np.bool_), 0
+    for call in range(1, len(cpgs)):
+        if fragments[call] != fragments[call - 1]:
+            earlier = call
+        while reads[earlier] != reads[call] and cpgs[earlier] < cpgs[call]:
+            earlier += 1
+        kept[call] = reads[earlier] == reads[call] or cpgs[earlier] != cpgs[call]
+    return kept

@@ -39,7 +39,7 @@ from methloom_formats.reads.library import caller_for
 from methloom_formats.reads.records import first_and_all
 from methloom_formats.reads.tally import Tally
 
-FIRST_SAMPLED, SAMPLED_EVERY = 3, 100
+FIRST_SAMPLED, SAMPLED_EVERY = 2, 200
 """The batches whose cytosines outside CpGs are counted too."""
 PLENTY_OF_CYTOSINES = 2_000_000  # after which unconverted reads need not be read to their end
 UNFIT, UNCERTAIN = "read with no calls that fit its alignment", "call that is too uncertain"
@@ -134,10 +134,10 @@ class Pileup:
             contexts.cpg.add(calls.methylated[in_cpg])
             contexts.gpc.add(calls.methylated[outside & follows_g])
             contexts.other.add(calls.methylated[outside & ~follows_g])
-        calls = calls if in_cpg.all() else calls.where(in_cpg)
+        calls = calls.where(in_cpg)
         ignored = at_ignored_ends(calls, lengths, reads, self.caller, source.reading)
         source.dropped["call at an ignored end of its read"] += int(ignored.sum())
-        return calls.where(~ignored) if ignored.any() else calls, lengths
+        return calls.where(~ignored), lengths
 
     def _outside(self) -> Share:
         """The calls that show conversion."""

@@ -9,7 +9,7 @@ from methloom.compiled.jit import inline, jit
 from methloom.genome.bam import Bytes, Records, parts_of, unsigned
 from methloom.genome.intervals import Integers
 
-TEXT, HEX, ARRAY = b"ZHB"
+LETTER, TEXT, HEX, ARRAY = b"AZHB"
 SIZES = np.array(
     [
         {**dict.fromkeys(b"AcC", 1), **dict.fromkeys(b"sS", 2), **dict.fromkeys(b"iIf", 4)}.get(
@@ -35,7 +35,9 @@ class Tag(NamedTuple):
         return np.where(self.kinds == TEXT, self.stops - self.starts, 0)
 
     def begins_with(self, letter: str, data: Bytes) -> NDArray[np.bool_]:
-        return np.asarray(np.isin(self.kinds, list(b"ZA")) & (data[self.starts] == ord(letter)))
+        return np.asarray(
+            ((self.kinds == TEXT) | (self.kinds == LETTER)) & (data[self.starts] == ord(letter))
+        )
 
 
 def tags_of(reads: Records, *names: str) -> list[Tag]:

@@ -10,15 +10,17 @@ from methloom.core.readers import FORWARD, Cytosines
 
 BUCKETS = 64  # summed one at a time, so that temporary arrays are small
 STRETCH_BITS = 20  # neighbours within a stretch of about a megabase share a bucket
-MAX_PENDING = 1 << 23
+MAX_PENDING = 1 << 22
+
+Sums = tuple[Keys, NDArray[np.uint32]]
+"""Sorted CpGs, and their (methylated, depth) as (2, CpGs)."""
 
 
 class Tally:
     def __init__(self) -> None:
         self._pending: list[Keys] = []
         self._pending_calls = 0
-        self._buckets: dict[int, tuple[Keys, NDArray[np.uint32]]] = {}
-        """Sorted CpGs, and their (methylated, depth) as (2, CpGs)."""
+        self._buckets: dict[int, Sums] = {}
 
     def add(self, cpgs: Keys, methylated: NDArray[np.bool_]) -> None:
         self._pending.append(cpgs << 1 | methylated)
@@ -30,16 +32,16 @@ class Tally:
         calls = np.concatenate([np.empty(0, np.int64), *self._pending])
         self._pending, self._pending_calls = [], 0
         calls.sort()
-        buckets = ((calls >> STRETCH_BITS) % BUCKETS).astype(np.uint8)
-        for bucket in np.flatnonzero(np.bincount(buckets)).tolist():
-            new = calls[buckets == bucket]
-            keys, counts = self._buckets.get(bucket, (new[:0], np.empty((2, 0), np.uint32)))
-            keys = np.concatenate([keys, new >> 1])
-            counts = np.hstack([counts, np.array([new & 1, np.ones_like(new)], np.uint32)])
-            order = np.argsort(keys, kind="stable")
-            first = np.flatnonzero(np.diff(keys[order], prepend=-1))
-            sums = np.add.reduceat(counts[:, order], first, axis=1, dtype=np.uint32)
-            self._buckets[bucket] = keys[order[first]], sums
+        cpgs, counts = _summed(calls >> 1, calls & 1)
+        buckets = (cpgs >> STRETCH_BITS) % BUCKETS
+        order = np.argsort(buckets.astype(np.uint8), kind="stable")
+        for rows in (
+            np.split(order, np.flatnonzero(np.diff(buckets[order])) + 1) if len(order) else ()
+        ):
+            bucket, new = int(buckets[rows[0]]), (cpgs[rows], counts[:, rows])
+            self._buckets[bucket] = (
+                _merged(self._buckets[bucket], new) if bucket in self._buckets else new
+            )
 
     def rows(self, chroms: Sequence[str], inverted: bool) -> Iterator[Cytosines]:
         self._sum_pending()
@@ -50,3 +52,17 @@ class Tally:
             methylated, depth = counts.astype(np.int64)
             calls = depth - methylated if inverted else methylated, depth, depth > 0
             yield Cytosines(chroms, contigs, positions, strands, *calls, is_screened=True)
+
+
+def _summed(cpgs: Keys, methylated: Keys) -> Sums:
+    """Of sorted calls."""
+    first = np.flatnonzero(np.append(len(cpgs) > 0, cpgs[1:] != cpgs[:-1]))
+    sums = np.add.reduceat(methylated, first), np.diff(first, append=len(cpgs))
+    return cpgs[first], np.array(sums, np.uint32)
+
+
+def _merged(old: Sums, new: Sums) -> Sums:
+    keys, counts = np.append(old[0], new[0]), np.hstack([old[1], new[1]])
+    order = np.argsort(keys, kind="stable")
+    first = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    return keys[order[first]], np.add.reduceat(counts[:, order], first, axis=1, dtype=np.uint32)
