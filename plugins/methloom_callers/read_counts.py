@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from methloom.core.analysis import Job
-from methloom.core.data import ReadCounts
+from methloom.core.data import Levels, ReadCounts
 from methloom.core.lineage import StateCaller, StateEvidence
+from methloom_callers.level_grid import on_grid
 
 
 class ReadCountCaller(StateCaller):
@@ -16,3 +17,9 @@ class ReadCountCaller(StateCaller):
         from methloom_callers.mixture import soft_calls
 
         return soft_calls(reads, job)
+
+    def call_levels(self, levels: Mapping[int, Mapping[str, Levels]], job: Job) -> StateEvidence:
+        """Each state's beta distribution, fitted to the levels, is their noise."""
+        from methloom_callers.mixture import soft_calls
+
+        return soft_calls(on_grid(levels), job)

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from methloom.core.analysis import Job
-from methloom.core.data import MISSING_STATE, CalledStates, ReadCounts
+from methloom.core.data import MISSING_STATE, CalledStates, Levels, ReadCounts
 from methloom.core.errors import InputError
 from methloom.core.lineage import Floats, StateCaller, StateEvidence
 from methloom.core.settings import setting
+from methloom_callers.level_grid import on_grid
 
 
 class Thresholds(StateCaller):
@@ -23,6 +24,9 @@ class Thresholds(StateCaller):
     def __post_init__(self) -> None:
         if self.unmethylated_below > self.methylated_above:
             raise InputError("state_caller.unmethylated_below exceeds methylated_above")
+
+    def call_levels(self, levels: Mapping[int, Mapping[str, Levels]], job: Job) -> StateEvidence:
+        return self.call(on_grid(levels), job)
 
     def states_of(self, level: Floats) -> NDArray[np.int8]:
         return (level >= self.unmethylated_below).astype(np.int8) + (level > self.methylated_above)

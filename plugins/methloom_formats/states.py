@@ -18,6 +18,7 @@ from methloom.text.opening import lines
 from methloom_formats.matrix_titles import PLACE_TITLES, place_columns, sample_columns
 
 MISSING = dict.fromkeys(["", "n", "na", "nan", "n/a", "?", ".", "-"], MISSING_STATE)
+FIRST_LINES = 10
 NAMED = {word: state for state, name in enumerate(STATES) for word in (name, name[0])}
 
 
@@ -144,8 +145,14 @@ def _code(cell: str) -> str:
 
 
 def _states_seen(head: Head) -> set[str]:
-    """The values, other than missing, of the columns that hold neither places nor remarks."""
-    table = (cells for _, cells in _table(head.lines))
+    """Most files show in their first lines that they hold other numbers, which saves time."""
+    early = _values_in(head.lines[:FIRST_LINES], check_header=False)
+    return early if any(value[1:].isdigit() for value in early) else _values_in(head.lines)
+
+
+def _values_in(numbered: Iterable[tuple[int, str]], check_header: bool = True) -> set[str]:
+    """Those, other than missing, of the columns that hold neither places nor remarks."""
+    table = (cells for _, cells in _table(numbered))
     titles = next(table, [])
     counts = [title for title in titles if role_of(title) in (*COUNTS, "level")]
     # Samples may be called M, N and U, but hardly N and X, as the counts of DSS are.
@@ -158,6 +165,7 @@ def _states_seen(head: Head) -> set[str]:
         if not (remark or column_key(title) in PLACE_TITLES):
             samples.append((title, seen))
     numbers = [title for title, _ in samples if title.isdigit()]
-    if len(samples) < 2 or len(set(numbers)) < len(numbers):  # the latter is a row, not a header
+    is_a_row = check_header and len(set(numbers)) < len(numbers)
+    if len(samples) < 2 or is_a_row:
         return set()
     return set().union(*(seen for _, seen in samples))

@@ -96,6 +96,8 @@ class Lineage(TreeAnalysis):
         from methloom_lineage.report.predictive import write_predictive_check
         from methloom_lineage.summary import cautions, summary
 
+        if self.tree_only:
+            return self.run_tree_only(job, self.model.needs_islands)
         has_checkpoint = self.resume and bool(checkpoints_in(self.out))
         with result_folder(self, job, continuing=has_checkpoint or self._is_repeated()) as folder:
             genes = read_genes(self.genes, job) if self.genes else None
@@ -122,7 +124,9 @@ class Lineage(TreeAnalysis):
             if posterior.events and not changes:
                 write_events(folder, iwe_table(evidence, posterior.events), genes)
                 event_data.write_states(evidence, folder)
-            write_outputs(folder, evidence, calls, posterior, support, changes)
+            write_outputs(
+                folder, evidence, calls, posterior, support, changes.branches if changes else None
+            )
             levels = changes.levels if changes else None
             write_ancestors(folder, evidence, posterior, levels, self.site_states)
             write_predictive_check(evidence, posterior, folder, self.seed)

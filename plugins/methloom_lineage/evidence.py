@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from methloom.core.analysis import Job
-from methloom.core.data import CalledStates, ReadCounts, Study
+from methloom.core.data import CalledStates, Levels, ReadCounts, Study
 from methloom.core.errors import InputError
 from methloom.core.lineage import Evidence, Floats, StateCaller, StateEvidence, is_observed
 from methloom.report.wording import listed
@@ -23,12 +23,17 @@ class Prepared(NamedTuple):
 
 
 def calls_of(study: Study, caller: StateCaller, job: Job) -> StateEvidence:
-    """Reads go through the caller. States that were called elsewhere are evidence as they are."""
+    """Reads and levels go through the caller. Called states are evidence as they are."""
     reads: dict[int, dict[str, ReadCounts]] = {}
+    levels: dict[int, dict[str, Levels]] = {}
     for sample in purified(study):
         if isinstance(sample.calls, ReadCounts):
             reads.setdefault(sample.node, {})[sample.name] = sample.calls
+        elif isinstance(sample.calls, Levels):
+            levels.setdefault(sample.node, {})[sample.name] = sample.calls
     calls = caller.call(reads, job) if reads else StateEvidence({})
+    if levels:
+        calls = caller.call_levels(levels, job)
     likelihoods = dict(calls.likelihoods)
     for sample in study.samples:
         if isinstance(sample.calls, CalledStates):

@@ -1,7 +1,6 @@
 """The tables, trees and traces of a lineage run."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -14,9 +13,6 @@ from methloom.genome.nearest_gene import with_nearest_gene
 from methloom.storage.tables import write_bed, write_table
 from methloom.trees.writing import newick, nexus
 from methloom_lineage.estimates import branch_table, parameter_table
-
-if TYPE_CHECKING:
-    from methloom_lineage.levels.changes import Changes
 
 NOTABLE_PROBABILITY = 0.05
 CALL_Q = 0.05
@@ -36,14 +32,14 @@ def write_outputs(
     calls: StateEvidence,
     posterior: Posterior,
     support: Floats | None,
-    changes: Changes | None,
+    of_levels: pl.DataFrame | None,
 ) -> None:
     branches = branch_table(evidence, posterior, support)
-    if changes:
-        branches = branches.with_columns(changes.branches)
+    if of_levels is not None:
+        branches = branches.with_columns(of_levels)
     write_table(branches, folder / "branches.tsv")
     write_table(parameter_table(posterior), folder / "parameters.tsv")
-    if changes and posterior.events and posterior.by_branch["iwe_count"].any():
+    if of_levels is not None and posterior.events and posterior.by_branch["iwe_count"].any():
         iwes = iwe_table(evidence, posterior.events).drop("^methylation_.*$")
         write_table(iwes, folder / "iwe.tsv")
     if calls.fitted:

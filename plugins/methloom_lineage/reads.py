@@ -1,18 +1,21 @@
-"""A sample's data as reads and as levels, whether it holds counts or called states."""
+"""A sample's data as reads and as levels, whether it holds counts, levels or called states."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from methloom.core.data import MISSING_STATE, ReadCounts, Sample
+from methloom.core.data import MISSING_STATE, Levels, ReadCounts, Sample
 from methloom.phylo.layout import Indices, Singles
 
 AMPLE_DEPTH = 10  # around here a CpG's own noise overtakes that of its reads
+ENDLESS_DEPTH = 2**16  # a level has no noise from reads; what it has is fitted as that of its CpG
 
 Sites = slice | Indices
 
 
 def is_covered(sample: Sample) -> NDArray[np.bool_]:
     calls = sample.calls
+    if isinstance(calls, Levels):
+        return ~np.isnan(calls.levels)
     return calls.depth > 0 if isinstance(calls, ReadCounts) else calls.states != MISSING_STATE
 
 
@@ -21,6 +24,9 @@ def site_reads(sample: Sample, sites: Sites) -> Singles:
     calls = sample.calls
     if isinstance(calls, ReadCounts):
         return np.array([calls.methylated[sites], calls.depth[sites]], np.float32)
+    if isinstance(calls, Levels):
+        levels = calls.levels[sites]
+        return ENDLESS_DEPTH * np.array([np.nan_to_num(levels), ~np.isnan(levels)], np.float32)
     depth = AMPLE_DEPTH * (calls.states[sites] != MISSING_STATE)
     return np.array([depth * calls.states[sites] / 2, depth], np.float32)
 

@@ -1,9 +1,11 @@
 """What `lineage` and `compare` have in common."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from methloom.core.analysis import Job
+from methloom.core.analysis import Job, Result
 from methloom.core.data import Study
+from methloom.core.errors import InputError
 from methloom.core.lineage import StateCaller
 from methloom.core.sampling import Sampler
 from methloom.core.settings import setting
@@ -13,6 +15,10 @@ from methloom_lineage.study.inputs import LineageInputs
 
 if TYPE_CHECKING:
     from methloom_lineage.evidence import Prepared
+    from methloom_lineage.study.tips import Inference
+
+INFERENCE, INFERRED_FROM = "inference", "inferred_from"
+"""Keys of run.json."""
 
 
 class TreeAnalysis(Reporting, LineageInputs):
@@ -34,25 +40,59 @@ class TreeAnalysis(Reporting, LineageInputs):
         default="covariance", help="How the tree is inferred, if none is given."
     )
     sampler: Sampler = setting(default="rjmcmc", help="How the model is fitted.")
+    tree_only: bool = setting(default=False, help="Only infer the tree, for later runs to share.")
+    inferred_tree: Path | None = setting(
+        default=None, help="Folder of a run with tree_only, on the same inputs and settings."
+    )
 
     def prepare(self, job: Job, need_islands: bool = True) -> Prepared:
         from methloom_lineage.evidence import Prepared, calls_of
+
+        study, support = self._study(job, need_islands), None
+        if not study.tree_is_known:
+            study, support = self._inference(study, job).applied(study)
+        return Prepared(study, calls_of(study, self.state_caller, job), support)
+
+    def run_tree_only(self, job: Job, need_islands: bool = True) -> Result:
+        from methloom.storage.outputs import result_folder
+
+        with result_folder(self, job):
+            if not self.tree and not (study := self._study(job, need_islands)).tree_is_known:
+                job.facts[INFERENCE] = self._inference(study, job)._asdict()
+                job.facts[INFERRED_FROM] = self._tree_identity(study)
+        return Result(self.out, f"{self.out} is ready for --inferred-tree.")
+
+    def _study(self, job: Job, need_islands: bool) -> Study:
+        from methloom_lineage.study.loading import load_study
         from methloom_lineage.study.purity import with_contaminant
         from methloom_lineage.study.screening import screened
         from methloom_lineage.study.sexes import without_sex_differences
-        from methloom_lineage.study.tips import inferred, on_tree
 
-        study = screened(self.load(job, need_islands=need_islands), self.suspect_samples, job)
+        study = screened(load_study(self, job, need_islands), self.suspect_samples, job)
         study = without_sex_differences(study, job)
-        study = with_contaminant(study, self.contaminant, self.outgroup, job)
-        support = None
-        if not study.tree_is_known:
+        return with_contaminant(study, self.contaminant, self.outgroup, job)
+
+    def _inference(self, study: Study, job: Job) -> Inference:
+        from methloom.storage.provenance import RUN_FILE, read_run_file
+        from methloom_lineage.study.tips import Inference, inferred
+
+        if not self.inferred_tree:
             keep_poor = self.suspect_samples == "keep"
-            tree, support = inferred(
-                study, self.tree_builder, self.outgroup, keep_poor, self.seed, job
-            )
-            study = on_tree(study, tree)
-        return Prepared(study, calls_of(study, self.state_caller, job), support)
+            return inferred(study, self.tree_builder, self.outgroup, keep_poor, self.seed, job)
+        record = read_run_file(self.inferred_tree / RUN_FILE) or {}
+        if record.get(INFERRED_FROM) != self._tree_identity(study):
+            cause = "is not from a run with --tree-only on these inputs and settings"
+            raise InputError(cause, self.inferred_tree)
+        inference = Inference(**record[INFERENCE])
+        inference.retell(job)
+        return inference
+
+    def _tree_identity(self, study: Study) -> dict[str, Any]:
+        from methloom_lineage.evidence import digest
+
+        keys = "tree_builder", "outgroup", "suspect_samples", "seed"
+        settings = {key: self.resolved()[key] for key in keys}
+        return {**settings, "input data": digest(study), "tips": list(study.tree.names)}
 
     def identity(self, study: Study) -> dict[str, Any]:
         """What must agree between runs whose work is put together, apart from their models."""

@@ -7,7 +7,7 @@ import numpy as np
 from methloom.core.lineage import Evidence, Floats
 from methloom.core.sampling import Posterior
 from methloom.report.wording import listed, number
-from methloom_lineage.estimates import is_still_prior, length_draws, total_interval
+from methloom_lineage.estimates import is_still_prior, length_draws, length_priors, total_interval
 
 
 def summary(evidence: Evidence, posterior: Posterior, of_calls: list[str]) -> list[str]:
@@ -32,12 +32,13 @@ def _of_convergence(posterior: Posterior) -> Iterator[str]:
 
 
 def cautions(evidence: Evidence, posterior: Posterior) -> Iterator[str]:
-    process = posterior.process
+    priors = {**length_priors(evidence, posterior), **posterior.process.parameters}
     names = [
         name
         for name, draws in posterior.draws.items()
         if not posterior.is_point_estimate
-        and is_still_prior(draws, process.parameters.get(name, process.length))  # type: ignore[arg-type]
+        and name in priors
+        and is_still_prior(draws, priors[name])  # type: ignore[arg-type]
     ]
     if names:
         yield f"The data say little about {listed(names)}: the posterior is close to the prior."

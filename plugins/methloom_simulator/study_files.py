@@ -68,10 +68,7 @@ def write_study(
 
     def sequence(file: tuple[Path, States, np.random.Generator]) -> None:
         path, own_states, stream = file
-        coverage = _coverage(positions, own_states, sequencing, stream)
-        with GzipFile(path, "wb", compresslevel=1, mtime=0) as out:
-            for part in coverage.iter_slices(ROWS_AT_ONCE):
-                out.write(part.write_csv(separator="\t", include_header=False).encode())
+        write_coverage(path, _coverage(positions, own_states, sequencing, stream))
 
     in_threads(sequence, files, job, "Sequencing", bytes_each=BYTES_PER_CPG * len(positions))
     pl.DataFrame(rows).write_csv(folder / "samples.csv")
@@ -91,14 +88,26 @@ def _file_stems(tree: Tree) -> dict[int, str]:
 def _coverage(
     positions: NDArray[np.int64], states: States, sequencing: Sequencing, rng: np.random.Generator
 ) -> pl.DataFrame:
-    """Rows of a Bismark coverage file, which counts from 1."""
     depth = rng.poisson(rng.gamma(DEPTH_SHAPE, sequencing.depth / DEPTH_SHAPE, len(states)))
     covered = (depth > 0) & (rng.random(len(states)) >= sequencing.missing)
-    depth, position = depth[covered], positions[covered] + 1
+    depth = depth[covered]
     methylated = simulate_reads(states[covered], depth.astype(np.uint32), LEVELS, rng).methylated
+    return coverage_rows(positions[covered], methylated, depth)
+
+
+def coverage_rows(
+    positions: NDArray[np.int64], methylated: NDArray[np.integer], depth: NDArray[np.integer]
+) -> pl.DataFrame:
+    """Those of a Bismark coverage file, which counts from 1."""
     percent = np.round(100 * methylated / depth, 4)
-    columns = [position, position, percent, methylated, depth - methylated]
+    columns = [positions + 1, positions + 1, percent, methylated, depth - methylated]
     return pl.DataFrame(columns).select(pl.lit("chr1"), pl.all())
+
+
+def write_coverage(path: Path, rows: pl.DataFrame) -> None:
+    with GzipFile(path, "wb", compresslevel=1, mtime=0) as out:
+        for part in rows.iter_slices(ROWS_AT_ONCE):
+            out.write(part.write_csv(separator="\t", include_header=False).encode())
 
 
 def write_truth(

@@ -39,7 +39,7 @@ class TreeCommand(Reporting, ReadingInputs):
         from methloom.storage.outputs import result_folder
         from methloom.trees.inference import infer_tree
         from methloom_trees.outputs import write_outputs
-        from methloom_trees.report import words
+        from methloom_trees.report.words import answer, verdict
 
         with result_folder(self, job) as folder:
             methylomes, keep_poor = self._load(job), self.suspect_samples == "keep"
@@ -49,12 +49,10 @@ class TreeCommand(Reporting, ReadingInputs):
             write_outputs(folder, methylomes, found, job)
             del methylomes, found
             tables = self.opened(folder, job)
-            verdict = self.record_verdict(words.verdict(tables), job)
-            answer = list(words.answer(tables))
+            findings = [*answer(tables), *self.record_verdict(verdict(tables), job).lines(job)]
             if self.report:
                 self.write_report(folder, job)
-        lines = [*answer, *verdict.lines(job), f"Results are in {self.out}"]
-        return Result(self.out, "\n".join(lines))
+        return Result(self.out, "\n".join([*findings, f"Results are in {self.out}"]))
 
     def _load(self, job: Job) -> Methylomes:
         from methloom.calls.genome_wide import read_methylomes

@@ -14,6 +14,7 @@ from methloom.genome.genes import read_genes
 from methloom.genome.regions import read_regions
 from methloom.trees.reading import read_tree
 from methloom_lineage.study.inputs import LineageInputs
+from methloom_lineage.study.loading import load_study
 
 BISMARK = "generated_here/bismark/galaxy_bismark_se."
 DACKEL = "generated_here/bwameth_methyldackel/"
@@ -148,7 +149,7 @@ def test_the_blood_study(real_data):
     folder = real_data / "bock2012_mouse_rrbs"
     files = {"samples": "samples.csv", "regions": "islands.bed", "tree": "blood.nwk"}
     inputs = build(LineageInputs, {key: folder / name for key, name in files.items()}, registry())
-    study = inputs.load(Job(registry()))
+    study = load_study(inputs, Job(registry()), need_islands=True)
     assert (len(study.samples), len(study.tree.names), len(study.islands.names)) == (26, 13, 369)
     with gzip.open(folder / "cov_placeholder_positions/HSC_1.cov.gz", "rt") as rows:
         reads = sum(int(row[4]) + int(row[5]) for row in map(str.split, rows))

@@ -14,6 +14,7 @@ from methloom.core.configuration import build
 from methloom.core.readers import ReadingInputs
 from methloom.core.registry import Registry
 from methloom_lineage.study.inputs import LineageInputs
+from methloom_lineage.study.loading import load_study
 
 registry = cache(Registry.installed)
 reuses_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -193,7 +194,7 @@ def load(folder, samples, threads=1, need_islands=True, **texts):
         is_file = text is not None and key in ("regions", "tree", "reference")
         settings[key] = write(folder / key, text) if is_file else text
     job = Job(registry(), threads=threads)
-    return build(LineageInputs, settings, registry()).load(job, need_islands=need_islands), job
+    return load_study(build(LineageInputs, settings, registry()), job, need_islands), job
 
 
 def counts(study):

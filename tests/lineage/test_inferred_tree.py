@@ -67,3 +67,13 @@ def test_a_wrong_outgroup_is_named(cells, study, tmp_path):
         methloom.lineage(**cells, outgroup="Out", out=tmp_path)
     with pytest.raises(methloom.InputError, match="Did you mean 'B cell'"):
         methloom.lineage(**study, outgroup="Bcell", out=tmp_path)
+
+
+def test_a_tree_inferred_once_gives_the_same_tables(cells, tmp_path):
+    methloom.run(analysis="lineage", **cells, tree_only=True, out=tmp_path / "tree")
+    methloom.lineage(**cells, **QUICK, out=tmp_path / "alone")
+    shared = methloom.lineage(**cells, **QUICK, inferred_tree=tmp_path / "tree", out=tmp_path / "b")
+    assert shared.branches.equals(table(tmp_path / "alone" / "branches.tsv"))
+    assert shared.record["notes"] == methloom.load(tmp_path / "alone").record["notes"]
+    with pytest.raises(methloom.InputError, match="--tree-only on these inputs"):
+        methloom.lineage(**cells, inferred_tree=tmp_path / "tree", seed=2, out=tmp_path / "c")

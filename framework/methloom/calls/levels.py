@@ -12,12 +12,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from methloom.calls.counts import check_size
 from methloom.calls.manifest import Manifest
 from methloom.calls.sites import AMBIGUOUS, NO_CPG, POSITION_BITS, Observed, Pairing, keys_of
 from methloom.calls.sources import Opened, by_file
-from methloom.calls.windows import EXCLUDED
+from methloom.calls.windows import EXCLUDED, OUTSIDE, Windows
 from methloom.core.analysis import Job
-from methloom.core.data import MISSING_STATE
+from methloom.core.data import MISSING_STATE, Islands, Levels
 from methloom.core.errors import InputError
 from methloom.core.readers import (
     FORWARD,
@@ -107,6 +108,27 @@ def joined_levels(
         for sample, levels in file.rows.levels.items()
     }
     return JoinedLevels(count, places, names, {sample: rows[sample] for sample in opened})
+
+
+def levels_in_windows(
+    joined: JoinedLevels, opened: Opened, windows: Windows
+) -> tuple[Islands, list[Levels]]:
+    """A site belongs to the window that holds its start, if some sample has a level there."""
+    places, source = joined.places, next(iter(opened.values()))[0]
+    assert places
+    windows.contigs.require_overlap(places.chroms, source.path, windows.path.name)
+    keys = keys_of(windows.contigs.indices(places.chroms)[places.contigs], places.starts)
+    inside, is_covered = windows.hold(keys), np.zeros(joined.count, bool)
+    for sample in opened:
+        is_covered[joined.covered(sample)[0]] = True
+    source.dropped[OUTSIDE] += int(np.count_nonzero(~inside))
+    if not len(sites := np.flatnonzero(inside & is_covered)):
+        raise InputError(
+            "no level lies in these regions. Are they of the same assembly?", windows.path
+        )
+    check_size(len(sites), len(opened))
+    sites = sites[np.argsort(keys[sites])]
+    return windows.islands(keys[sites]), [Levels(joined.dense(sample)[sites]) for sample in opened]
 
 
 def _read(opened: Opened, samples: Sequence[str], manifest: Manifest | None) -> _File:

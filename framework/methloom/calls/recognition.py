@@ -1,5 +1,6 @@
 """Choosing a file's reader by its content."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -37,9 +38,9 @@ def choose_reader(source: Source, name: str | None, registry: Registry) -> Reade
     if name:
         return registry.get(Reader, name.casefold())()
     head, readers = source.head, [reader() for reader in registry.all(Reader).values()]
-    fitting = _particular([reader for reader in readers if reader.recognises(head)])
+    fitting = _particular(readers, lambda reader: reader.recognises(head))
     if source.reference:
-        rivals = _particular([reader for reader in readers if reader.resembles(head)])
+        rivals = _particular(readers, lambda reader: reader.resembles(head))
         if len(rivals) > 1 and all(isinstance(reader, CountReader) for reader in rivals):
             return max(rivals, key=lambda reader: (_fit(reader, source), reader in fitting))
     if len(fitting) > 1:
@@ -54,8 +55,10 @@ def choose_reader(source: Source, name: str | None, registry: Registry) -> Reade
     return fitting[0]
 
 
-def _particular(readers: list[Reader]) -> list[Reader]:
-    return [reader for reader in readers if not reader.is_general] or readers
+def _particular(readers: list[Reader], fits: Callable[[Reader], bool]) -> list[Reader]:
+    """Those that fit. The general ones are asked only if no other does."""
+    particular = [reader for reader in readers if not reader.is_general and fits(reader)]
+    return particular or [reader for reader in readers if reader.is_general and fits(reader)]
 
 
 def _fit(reader: Reader, source: Source) -> int:

@@ -26,7 +26,7 @@ class Tree:
     parents: tuple[int, ...]
     """Each node's parent; -1 for the root."""
     lengths: tuple[float | None, ...] | None = field(default=None, compare=False)
-    """As a tree file gave them. Inference does not use them."""
+    """As a tree file or a tree builder gave them. Lineage models do not use them."""
 
     def children(self) -> list[list[int]]:
         children: list[list[int]] = [[] for _ in self.parents]
@@ -34,20 +34,17 @@ class Tree:
             children[parent].append(node)
         return children
 
-    def neighbours(self) -> list[list[int]]:
+    @cached_property
+    def neighbours(self) -> tuple[tuple[int, ...], ...]:
         """Each node's children, and then its parent."""
         pairs = zip(self.children(), self.parents, strict=True)
-        return [[*children, *[parent] * (parent >= 0)] for children, parent in pairs]
-
-    @cached_property
-    def _neighbours(self) -> list[list[int]]:
-        return self.neighbours()
+        return tuple((*children, *[parent] * (parent >= 0)) for children, parent in pairs)
 
     def nearest(self, start: int, wanted: Collection[int], avoided: int = -1) -> list[int]:
         """Those of the wanted nodes that are fewest branches away, not going by `avoided`."""
         ring, seen = [start], {start, avoided}
         while ring and not any(node in wanted for node in ring):
-            ring = [other for node in ring for other in self._neighbours[node] if other not in seen]
+            ring = [other for node in ring for other in self.neighbours[node] if other not in seen]
             seen.update(ring)
         return [node for node in ring if node in wanted]
 
@@ -114,7 +111,7 @@ class Sample:
 
     name: str
     node: int
-    calls: ReadCounts | CalledStates
+    calls: ReadCounts | Levels | CalledStates
     time: float | None = None
     purity: float = 1.0
     """The share of its cells that are its node's. The rest are the study's contaminant."""

@@ -91,7 +91,11 @@ def workbook_lines(path: Path) -> list[tuple[int, str]] | None:
         if (start := stream.read(4)) not in WORKBOOK_MAGICS:
             return None
         content = start + stream.read()
-    import fastexcel
+    try:
+        import fastexcel  # the conda package comes without it
+    except ImportError as error:
+        cause = "is a workbook. Save it as CSV UTF-8, or install fastexcel."
+        raise InputError(cause, path) from error
 
     try:
         options: dict[str, Any] = {"header_row": None, "skip_rows": 0, "dtypes": "string"}

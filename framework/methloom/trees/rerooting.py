@@ -12,7 +12,7 @@ def rerooted(tree: Tree, outgroup: Sequence[str]) -> Tree:
 
     Otherwise the root goes on the branch that parts the outgroup's tips from all others.
     """
-    outside, neighbours = _nodes_named(tree, outgroup), tree.neighbours()
+    outside, neighbours = _nodes_named(tree, outgroup), list(map(list, tree.neighbours))
     names = list(tree.names)
     if len(outside) == 1 and (root := min(outside)) in tree.parents:
         return _from_root(root, names, neighbours)

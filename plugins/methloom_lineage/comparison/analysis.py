@@ -62,6 +62,8 @@ class Compare(TreeAnalysis):
         from methloom_lineage.report.comparison_words import findings
         from methloom_lineage.report.input_data import write_input_data, write_times
 
+        if self.tree_only:
+            return self.run_tree_only(job)
         with result_folder(self, job) as folder:
             inputs = self.prepare(job)
             times = node_times(inputs.study)

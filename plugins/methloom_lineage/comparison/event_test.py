@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from methloom.core.analysis import Job
-from methloom.core.data import MISSING_STATE, CalledStates, ReadCounts
+from methloom.core.data import MISSING_STATE, CalledStates, Levels, ReadCounts
 from methloom.core.errors import InputError
 from methloom.core.lineage import Evidence, Model, StateCaller, is_observed
 from methloom.core.sampling import Posterior, Run, Sampler
@@ -68,6 +68,9 @@ class EventTest:
             if isinstance(each.calls, ReadCounts):
                 reads = simulate_reads(states[each.node], each.calls.depth, levels[each.name], rng)
                 samples.append(replace(each, calls=reads))
+            elif isinstance(each.calls, Levels):
+                drawn = rng.beta(*levels[each.name][states[each.node]].T) + 0 * each.calls.levels
+                samples.append(replace(each, calls=Levels(drawn.astype(np.float32))))
         calls = calls_of(replace(study, samples=tuple(samples)), self._caller, job)
         return replace(self.evidence, likelihoods=calls.likelihoods)
 

@@ -70,7 +70,7 @@ class _Views:
         stride = 1 + int(study.islands.offsets[-1]) // sites
         some = study.subset(np.arange(len(study.islands.names)) % stride == 0)
         self._tree, self._starts = study.tree, some.islands.offsets[:-1]
-        self._neighbours = study.tree.neighbours()
+        self._neighbours = study.tree.neighbours
         self._by_node: dict[int, list[Sample]] = defaultdict(list)
         for sample in some.samples:
             self._by_node[sample.node].append(sample)

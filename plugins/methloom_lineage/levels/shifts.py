@@ -62,10 +62,12 @@ def stand_ins(observations: Observations, tree: Tree, outgroup: Collection[str])
     two children is as like one as the other: it takes after the outgroup, or the more methylated.
     """
     levels, source = observations.node_levels(len(tree.names)), np.arange(len(tree.names))
-    sampled, neighbours, children = set(observations.nodes), tree.neighbours(), tree.children()
+    sampled, neighbours, children = set(observations.nodes), tree.neighbours, tree.children()
     unsampled = [node for node in source if node not in sampled]
     for node in [*unsampled[::-1], *unsampled]:
-        levels[node] = pl.DataFrame(levels[neighbours[node]], nan_to_null=True).median().row(0)
+        levels[node] = (
+            pl.DataFrame(levels[list(neighbours[node])], nan_to_null=True).median().row(0)
+        )
     for node in unsampled[::-1]:
         if seen := [source[child] for child in children[node] if source[child] in sampled]:
             changes = levels[seen] - levels[node]

@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from methloom.core.data import MISSING_STATE, STATES, ReadCounts, Sample, Study
+from methloom.core.data import STATES, ReadCounts, Sample, Study
 from methloom.core.lineage import Floats, StateEvidence
 from methloom.phylo.simulation import simulate_reads
 from methloom.report.folder import write_figure_data
 from methloom.storage.tables import write_table
+from methloom_lineage.reads import is_covered, site_levels
 
 LEVEL_BINS = 20
 SIMULATED_SITES = 200_000
@@ -38,12 +39,9 @@ def write_times(times: dict[str, float], folder: Path) -> None:
 
 
 def _coverage(sample: Sample) -> dict[str, float | None]:
-    calls = sample.calls
-    if isinstance(calls, ReadCounts):
-        covered = calls.depth > 0
-        depths, levels = calls.depth[covered], calls.methylated[covered] / calls.depth[covered]
-    else:
-        depths, levels = np.empty(0, np.uint32), calls.states[calls.states != MISSING_STATE] / 2
+    covered, calls = is_covered(sample), sample.calls
+    levels = site_levels(sample, slice(None))[covered].astype(float)
+    depths = calls.depth[covered] if isinstance(calls, ReadCounts) else np.empty(0)
     return {
         "cpgs": len(levels),
         "mean_depth": float(depths.mean()) if len(depths) else None,

@@ -45,7 +45,8 @@ def of_study(run: RunFolder, nodes: int) -> Iterator[str]:
         caller, unknown = run.settings["state_caller"], "States were called by '{name}'."
         yield CALLERS.get(caller["name"], unknown).format(**caller)
     if rooting := run.record.get("rooting"):
-        yield f"The tree was inferred by a likelihood search, and rooted {ROOTS[rooting]}."
+        yield f"The tree was inferred from the samples, and rooted {ROOTS[rooting]}."
+        yield from run.record.get("tree_method", [])
 
 
 def of_lineage(run: RunFolder) -> str:

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from methloom.core.analysis import Job
-from methloom.core.data import Study
 from methloom.core.readers import ReadingInputs
 from methloom.core.settings import setting
 
@@ -31,9 +29,3 @@ class LineageInputs(ReadingInputs):
     exclude_chromosomes: tuple[str, ...] = setting(
         default=(), help="Chromosomes to leave out, such as chrX,chrY,chrM."
     )
-
-    def load(self, job: Job, *, need_islands: bool = True) -> Study:
-        """Without `need_islands`, a table of states that has no islands is read as one."""
-        from methloom_lineage.study.loading import load_study
-
-        return load_study(self, job, need_islands)

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from methloom.calls.counts import counts_in_windows
-from methloom.calls.sources import Opened, account_for_samples, kind_of_calls, open_samples
+from methloom.calls.levels import joined_levels, levels_in_windows
+from methloom.calls.sources import Opened, account_for_samples, by_file, kind_of_calls, open_samples
 from methloom.calls.states import states_by_island, states_in_windows
 from methloom.calls.windows import Windows
 from methloom.core.analysis import Job
-from methloom.core.data import CalledStates, Islands, ReadCounts, Sample, Study, Tree
+from methloom.core.data import CalledStates, Islands, Levels, ReadCounts, Sample, Study, Tree
 from methloom.core.errors import InputError, suggestion
-from methloom.core.readers import CountReader, Source, StateCalls, StateReader
+from methloom.core.readers import CountReader, LevelReader, Source, StateCalls, StateReader
 from methloom.genome.contigs import contig_key
 from methloom.genome.losses import listed
 from methloom.genome.reference import references_shared
@@ -38,11 +41,13 @@ def load_study(inputs: LineageInputs, job: Job, need_islands: bool) -> Study:
         _note_unobserved(tree, set(nodes), job)
     facts = [(row.number("time"), _purity(row), row.sex()) for row in rows]
     job.inputs += filter(None, [inputs.reference])
-    calls: Sequence[ReadCounts | CalledStates]
+    calls: Sequence[ReadCounts | Levels | CalledStates]
     with references_shared():
         opened = open_samples(rows, inputs, job)
-        if kind_of_calls(opened) is StateReader:
+        if (kind := kind_of_calls(opened)) is StateReader:
             islands, calls = _states(opened, inputs, job, need_islands)
+        elif kind is LevelReader:
+            islands, calls = _levels(opened, inputs, job, need_islands)
         else:
             islands, calls = _counts(opened, inputs, job)
     account_for_samples(opened, job)
@@ -85,10 +90,16 @@ def _star(rows: Sequence[Row]) -> Tree:
 
 def _nodes(rows: Sequence[Row], tree: Tree) -> list[int]:
     index = {name_key(name): node for node, name in enumerate(tree.names)}
-    for row in rows:
-        if name_key(node := node_of(row)) not in index:
-            remedy = "" if row["node"] else " A 'node' column can place replicates on one node."
-            raise row.error(f"'{node}' is not in the tree. {suggestion(node, tree.names)}{remedy}")
+    if strays := [row for row in rows if name_key(node_of(row)) not in index]:
+        first, *others = sorted(strays, key=lambda row: row.line)
+        node, placed = node_of(first), {name_key(node_of(row)) for row in rows}
+        free = [name for name in tree.names if name_key(name) not in placed]
+        cause = f"'{node}' is not in the tree. {suggestion(node, free or tree.names)}"
+        if names := [f"'{each}'" for each in dict.fromkeys(map(node_of, others)) if each != node]:
+            cause += f" Nor are these: {', '.join(names)}."
+            cause += f" Nodes without a sample: {', '.join(map(repr, free)) or 'none'}."
+        remedy = "" if first["node"] else " A 'node' column can place replicates on one node."
+        raise first.error(cause + remedy)
     return [index[name_key(node_of(row))] for row in rows]
 
 
@@ -102,23 +113,38 @@ def _note_unobserved(tree: Tree, nodes: set[int], job: Job) -> None:
 def _counts(opened: Opened, inputs: LineageInputs, job: Job) -> tuple[Islands, list[ReadCounts]]:
     streams = []
     for source, reader in opened.values():
-        if not isinstance(reader, CountReader):
-            cause = "holds levels without read counts"
-            raise InputError(cause, source.path)
+        assert isinstance(reader, CountReader)
         streams.append((source, reader.read(source)))
     return counts_in_windows(streams, _windows(inputs, job), job)
+
+
+def _levels(
+    opened: Opened, inputs: LineageInputs, job: Job, need_islands: bool
+) -> tuple[Islands, list[Levels]]:
+    windows = _windows(inputs, job) if inputs.regions or inputs.reference else None
+    joined = joined_levels(opened, inputs, job, inputs.exclude_chromosomes)
+    if (windows or need_islands) and not joined.places:
+        raise InputError(
+            "gives no positions, and they are needed to put CpGs into regions. Add the columns "
+            "'chrom' and 'pos', or give the array's --manifest. `methloom tree` and `lineage "
+            "--model lyne` need none.",
+            next(iter(opened.values()))[0].path,
+        )
+    if windows or need_islands:
+        return levels_in_windows(joined, opened, windows or _windows(inputs, job))
+    islands = Islands(("all",), np.array([0, joined.count]), None, np.arange(joined.count))
+    return islands, [Levels(joined.dense(sample)) for sample in opened]
 
 
 def _states(
     opened: Opened, inputs: LineageInputs, job: Job, need_islands: bool
 ) -> tuple[Islands, list[CalledStates]]:
     called: dict[str, tuple[Source, StateCalls]] = {}
-    for sample, (source, reader) in opened.items():
-        if sample not in called:
-            assert isinstance(reader, StateReader)
-            sharing = [name for name, (other, _) in opened.items() if other.head is source.head]
-            calls = reader.read(source, sharing)
-            called |= {name: (opened[name][0], calls) for name in sharing}
+    for sharing in by_file(opened):
+        source, reader = opened[sharing[0]]
+        assert isinstance(reader, StateReader)
+        calls = reader.read(source, sharing)
+        called |= {name: (opened[name][0], calls) for name in sharing}
     called = {sample: called[sample] for sample in opened}
 
     placed = all(calls.positions is not None for _, calls in called.values())

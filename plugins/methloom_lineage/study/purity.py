@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from methloom.core.analysis import Job
-from methloom.core.data import ReadCounts, Sample, Study
+from methloom.core.data import CalledStates, Levels, ReadCounts, Sample, Study
 from methloom.core.errors import InputError, suggestion
 from methloom.report.wording import listed
 from methloom.text.sheet import name_key
+from methloom_lineage.reads import site_reads
 
 
 def with_contaminant(study: Study, named: str | None, outgroup: tuple[str, ...], job: Job) -> Study:
@@ -17,8 +18,8 @@ def with_contaminant(study: Study, named: str | None, outgroup: tuple[str, ...],
         if named:
             raise InputError("--contaminant needs a 'purity' column in the sheet, with impure rows")
         return study
-    if not all(isinstance(each.calls, ReadCounts) for each in study.samples):
-        raise InputError("a purity below 1 needs read counts, but these samples are called states")
+    if any(isinstance(each.calls, CalledStates) for each in study.samples):
+        raise InputError("a purity below 1 needs read counts or levels, and these are states")
     names, pure = study.tree.names, {each.node for each in study.samples if each.purity == 1}
     keys = list(map(name_key, names))
     if named and name_key(named) not in keys:
@@ -49,15 +50,19 @@ def purified(study: Study) -> list[Sample]:
     """
     if not study.contaminant:
         return list(study.samples)
-    sources = (each.calls for each in study.samples if each.name in study.contaminant)
-    counts = [(each.methylated, each.depth) for each in sources if isinstance(each, ReadCounts)]
-    methylated, depth = np.sum(counts, axis=0)
+    sources = (each for each in study.samples if each.name in study.contaminant)
+    methylated, depth = np.sum(
+        [site_reads(each, slice(None)) for each in sources], axis=0, dtype=float
+    )
     contaminant = methylated / depth.clip(1)
 
     def own(sample: Sample) -> Sample:
         calls, purity = sample.calls, sample.purity
-        if purity == 1 or not isinstance(calls, ReadCounts):
+        if purity == 1 or isinstance(calls, CalledStates):
             return sample
+        if isinstance(calls, Levels):
+            level = ((calls.levels - (1 - purity) * contaminant) / purity).clip(0, 1)
+            return replace(sample, calls=Levels(np.where(depth, level, np.nan).astype(np.float32)))
         level = (calls.methylated / calls.depth.clip(1) - (1 - purity) * contaminant) / purity
         reads = np.ceil(calls.depth * purity**2) * (depth > 0)
         counts = np.array([np.round(reads * level.clip(0, 1)), reads], np.uint32)

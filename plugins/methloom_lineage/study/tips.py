@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,30 @@ from methloom_lineage.reads import site_reads
 from methloom_lineage.study.purity import purified
 
 
+class Inference(NamedTuple):
+    """An inferred tree as plain data, so that run.json can pass it on to other runs."""
+
+    names: Sequence[str]
+    parents: Sequence[int]
+    support: Sequence[float | None]
+    notes: Sequence[str]
+    warnings: Sequence[str]
+    facts: dict[str, Any]
+
+    def retell(self, job: Job) -> None:
+        for note in self.notes:
+            (job.warn if note in self.warnings else job.note)(note)
+        job.facts.update(self.facts)
+
+    def applied(self, study: Study) -> tuple[Study, Floats]:
+        """The study on this tree, less the samples that it lacks; and each node's support."""
+        place, names = {name: node for node, name in enumerate(self.names)}, study.tree.names
+        samples = [each for each in study.samples if names[each.node] in place]
+        placed = tuple(replace(each, node=place[names[each.node]]) for each in samples)
+        tree, support = Tree(tuple(self.names), tuple(self.parents)), np.array(self.support, float)
+        return replace(study, tree=tree, samples=placed, tree_is_known=True), support
+
+
 def inferred(
     study: Study,
     builder: TreeBuilder,
@@ -22,28 +47,24 @@ def inferred(
     keep_poor: bool,
     seed: int,
     job: Job,
-) -> tuple[Tree, Floats]:
-    """The tree, and each node's support."""
+) -> Inference:
     by_node: dict[str, list[Sample]] = {}
     for sample in purified(study):
         by_node.setdefault(study.tree.names[sample.node], []).append(sample)
     tips = [_pooled(name, by_node[name]) for name in sorted(by_node)]
     methylomes = Methylomes(tips, int(study.islands.offsets[-1]), _gaps(study))
+    earlier_notes, earlier_facts = len(job.notes), set(job.facts)
     found = infer_tree(builder, methylomes, outgroup, seed, job, keep_poor)
     if not outgroup:
         job.note(
             "The tree was inferred, and rooted at its midpoint. The data cannot place the root, "
             "and the direction of every change depends on it. Give --outgroup to fix it."
         )
-    return replace(found.tree, lengths=None), found.support
-
-
-def on_tree(study: Study, tree: Tree) -> Study:
-    """Samples whose node the tree lacks are left out."""
-    place, names = {name: node for node, name in enumerate(tree.names)}, study.tree.names
-    samples = [each for each in study.samples if names[each.node] in place]
-    placed = tuple(replace(each, node=place[names[each.node]]) for each in samples)
-    return replace(study, tree=tree, samples=placed, tree_is_known=True)
+    support = [None if np.isnan(each) else each for each in found.support.tolist()]
+    notes = job.notes[earlier_notes:]
+    warnings = [note for note in notes if note in job.warnings]
+    facts = {key: value for key, value in job.facts.items() if key not in earlier_facts}
+    return Inference(found.tree.names, found.tree.parents, support, notes, warnings, facts)
 
 
 def _pooled(name: str, replicates: Sequence[Sample]) -> Methylome:
@@ -55,7 +76,7 @@ def _pooled(name: str, replicates: Sequence[Sample]) -> Methylome:
 
 
 def _gaps(study: Study) -> NDArray[np.uint16] | None:
-    """Each region is far from the next. A plain table of states has neither regions nor order."""
+    """Each region is far from the next. A plain table has neither regions nor an order."""
     islands, far = study.islands, np.iinfo(np.uint16).max
     if len(islands.names) == 1 and not islands.loci:
         return None

@@ -87,8 +87,9 @@ def type_part(
 ) -> Singles | None:
     """The multiple of `of_type` whose removal makes the covariances fit a tree best.
 
-    None if it lessens their misfit by a smaller share than `improvement`. On a tree, the lower two of a quartet's three sums of pairs are equal. A type that is a clade
-    breaks no such equality, and so it stays.
+    None if it lessens their misfit by a smaller share than `improvement`. On a tree, the lower two
+    of a quartet's three sums of pairs are equal. A type that is a clade breaks no such equality,
+    and so it stays.
     """
     quartets = np.random.default_rng(seed).integers(len(covariances), size=(QUARTETS, 4))
     a, b, c, d = quartets[(np.diff(np.sort(quartets), axis=1) > 0).all(axis=1)].T

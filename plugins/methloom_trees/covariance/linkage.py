@@ -107,11 +107,9 @@ def best_factors(covariances: Singles, weights: Floats, linkage: Linkage) -> Flo
         first, second = children[join]
         starts[first], starts[second] = starts[tips + join], starts[tips + join] + sizes[first]
     order, masses, sums = np.empty(tips, np.int64), np.zeros(tips + 1), np.zeros(tips + 1)
-    for tip in range(tips):
-        order[starts[tip]] = tip
+    order[starts[:tips]] = np.arange(tips)
     scaled, nearness, best = weights * factors, sizes**-NEARNESS, np.empty(tips)
-    for place, tip in enumerate(order):
-        masses[place + 1] = masses[place] + scaled[tip] * factors[tip]
+    masses[1:] = (scaled * factors)[order].cumsum()
     for tip in range(tips):
         for place, other in enumerate(order):
             sums[place + 1] = sums[place] + scaled[other] * covariances[tip, other] * (other != tip)

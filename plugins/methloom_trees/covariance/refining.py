@@ -38,7 +38,7 @@ class Refined(NamedTuple):
 
 
 def site_weights(survey: Survey, used: NDArray[np.bool_]) -> Singles | None:
-    """None if the study is too large. Sites where all calls agree tell little, and may be thinned."""
+    """None for too large a study. Sites where all calls agree tell little, and may be thinned."""
     samples = len(survey.shared)
     if not 3 < samples <= MOST_SAMPLES:
         return None

@@ -38,8 +38,11 @@ class Preview:
     @cached_property
     def _whole_rows(self) -> list[list[str]]:
         """No cell of these tables holds a space, so spaces cut too, as in older modkit files."""
+        lines = [line for _, line in self.head.lines[self.first :] if not line.startswith("#")]
+        is_plain = not re.search(rf'[^\S\t]|["{self.extra_separators}]', "".join(lines))
+        if is_plain and lines and self.delimiter == "\t":  # as tools write it, and far faster
+            return [cells.split("\t") for line in lines if (cells := line.rstrip("\t"))]
         spaces = {ord(each): " " for each in self.extra_separators}
-        lines = (line for _, line in self.head.lines[self.first :] if not line.startswith("#"))
         rows = (split(line.translate(spaces), self.delimiter) for line in lines)
         return [[word for cell in row for word in cell.split() or [""]] for row in rows if row]
 
@@ -80,6 +83,8 @@ class Preview:
 
     @cached_property
     def rows(self) -> list[list[str]]:
+        if {len(self.places)} == {self.width, *map(len, self._whole_rows)}:
+            return self._whole_rows
         return [
             [row[at] if at < len(row) else "" for at in self.places] for row in self._whole_rows
         ]
@@ -116,7 +121,11 @@ class Preview:
         ]
 
 
-@lru_cache(maxsize=4)
 def preview_of(head: Head, extra_separators: str = "") -> Preview:
     """Every format asks about the same head, which is cut only once."""
-    return Preview(head, extra_separators)
+    preview = _cached(head, "")
+    first_row = head.lines[preview.first][1] if preview.first < len(head.lines) else ""
+    return _cached(head, extra_separators) if set(extra_separators) & set(first_row) else preview
+
+
+_cached = lru_cache(maxsize=8)(Preview)
