@@ -87,6 +87,7 @@ steps:
             name: covariance
             single_cells: auto
             replicates: null
+            refine: true
           sampler:
             name: _automatic
           model:

@@ -11,7 +11,7 @@ from methloom.api import File, Table, runs
 from methloom.core.analysis import Result
 from methloom.results import CompareResults, DmrResults, LineageResults, Results
 
-__all__ = ['compare', 'count', 'dmr', 'import_sample', 'lineage', 'score', 'simulate_bisulfite', 'simulate_capture', 'simulate_lineage', 'tree']
+__all__ = ['compare', 'count', 'dmr', 'import_sample', 'lineage', 'score', 'simulate_bisulfite', 'simulate_capture', 'simulate_cells', 'simulate_lineage', 'tree']
 
 
 @runs("compare")
@@ -32,6 +32,8 @@ def compare(
     state_caller: Literal['read-counts', 'single-cell', 'thresholds'] | str | Mapping[str, Any] = 'read-counts',
     tree_builder: Literal['covariance'] | str | Mapping[str, Any] = 'covariance',
     sampler: Literal['maximum-likelihood', 'rjmcmc'] | str | Mapping[str, Any] = 'rjmcmc',
+    tree_only: bool = False,
+    inferred_tree: Table | None = None,
     model: Literal['iwe-sse', 'lyne', 'sse-only'] | str | Mapping[str, Any] = 'iwe-sse',
     null_model: Literal['iwe-sse', 'lyne', 'sse-only'] | str | Mapping[str, Any] = 'sse-only',
     site_model: Literal['iwe-sse', 'lyne', 'sse-only'] | str | Mapping[str, Any] = 'lyne',
@@ -73,6 +75,8 @@ def compare(
         tree_builder: How the tree is inferred, if none is given. A name, or a dict of `name` and
             its settings.
         sampler: How the model is fitted. A name, or a dict of `name` and its settings.
+        tree_only: Only infer the tree, for later runs to share.
+        inferred_tree: Folder of a run with tree_only, on the same inputs and settings.
         model: The model with island-wide events. A name, or a dict of `name` and its settings.
         null_model: The model without them. A name, or a dict of `name` and its settings.
         site_model: The model without islands. A name, or a dict of `name` and its settings.
@@ -243,6 +247,8 @@ def lineage(
     state_caller: Literal['read-counts', 'single-cell', 'thresholds'] | str | Mapping[str, Any] = 'read-counts',
     tree_builder: Literal['covariance'] | str | Mapping[str, Any] = 'covariance',
     sampler: Literal['maximum-likelihood', 'rjmcmc'] | str | Mapping[str, Any] = 'rjmcmc',
+    tree_only: bool = False,
+    inferred_tree: Table | None = None,
     model: Literal['iwe-sse', 'lyne', 'sse-only'] | str | Mapping[str, Any] = 'iwe-sse',
     genes: Table | None = None,
     calls: Literal['levels', 'iwe'] = 'levels',
@@ -285,6 +291,8 @@ def lineage(
         tree_builder: How the tree is inferred, if none is given. A name, or a dict of `name` and
             its settings.
         sampler: How the model is fitted. A name, or a dict of `name` and its settings.
+        tree_only: Only infer the tree, for later runs to share.
+        inferred_tree: Folder of a run with tree_only, on the same inputs and settings.
         model: The model of change. A name, or a dict of `name` and its settings.
         genes: GTF, GFF3, BED or refGene, to give each event's nearest gene.
         calls: What events.tsv lists: moves of a region's level in the reads, or the model's
@@ -401,6 +409,38 @@ def simulate_capture(
         methylated_mean: Mean count of a methylated bin.
         dispersion: Negative binomial dispersion of those counts.
         noise: Mean of the Poisson noise added to each count.
+        overwrite: Replace earlier results at `out`.
+        preset: Use the published method's choices in place of the defaults.
+        seed: Seed of all random numbers.
+        threads: Threads to use; by default, the CPUs given.
+    """
+
+
+@runs("simulate cells")
+def simulate_cells(
+    *,
+    out: File,
+    cells: int = 64,
+    clones: int = 8,
+    cpgs: int = 200000,
+    coverage: float = 0.2,
+    rate: float = 0.02,
+    types: int = 1,
+    overwrite: bool = False,
+    preset: Literal['paper'] | None = None,
+    seed: int = 1,
+    threads: int | None = None,
+) -> Result:
+    """Write sparse single-cell methylomes as ordinary input files, with their tree and clones.
+
+    Args:
+        out: Folder for the results.
+        cells: Number of cells.
+        clones: Number of clones.
+        cpgs: Number of CpGs.
+        coverage: Reads per CpG in the median cell.
+        rate: Redraws of an allele's CpG in one division.
+        types: Cell types, which cut across the clones.
         overwrite: Replace earlier results at `out`.
         preset: Use the published method's choices in place of the defaults.
         seed: Seed of all random numbers.

@@ -7,7 +7,7 @@ process METHLOOM_COMPARE {
     container 'methloom:0.1.0'
 
     input:
-    tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), val(part), val(parts), path(combine, stageAs: 'combine/*', arity: '0..*'), path(reference, stageAs: 'reference'), path(manifest, stageAs: 'manifest'), path(regions, stageAs: 'regions'), path(tree, stageAs: 'tree')
+    tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), val(part), val(parts), path(combine, stageAs: 'combine/*', arity: '0..*'), path(reference, stageAs: 'reference'), path(manifest, stageAs: 'manifest'), path(regions, stageAs: 'regions'), path(tree, stageAs: 'tree'), path(inferred_tree, stageAs: 'inferred_tree')
     path settings, stageAs: 'settings.yaml'
 
     output:
@@ -28,6 +28,7 @@ process METHLOOM_COMPARE {
         manifest ? '--manifest manifest' : '',
         regions ? '--regions regions' : '',
         tree ? '--tree tree' : '',
+        inferred_tree ? '--inferred-tree inferred_tree' : '',
         settings ? '--config settings.yaml' : '',
         task.ext.args ?: '',
     ].findAll().join(' ')

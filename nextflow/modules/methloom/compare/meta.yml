@@ -45,6 +45,9 @@ input:
         type: file
         description: "Rooted tree (Newick or NEXUS). Without it or a parent column, one is inferred."
         ontologies: []
+    - inferred_tree:
+        type: directory
+        description: "Folder of a run with tree_only, on the same inputs and settings."
   - settings:
       type: file
       description: Any other settings, as YAML. Leave out a file with `[]`, and a value with `''`.

@@ -7,7 +7,7 @@ process METHLOOM_LINEAGE {
     container 'methloom:0.1.0'
 
     input:
-    tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), val(chain), path(combine, stageAs: 'combine/*', arity: '0..*'), path(reference, stageAs: 'reference'), path(manifest, stageAs: 'manifest'), path(regions, stageAs: 'regions'), path(tree, stageAs: 'tree'), path(genes, stageAs: 'genes')
+    tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), val(chain), path(combine, stageAs: 'combine/*', arity: '0..*'), path(reference, stageAs: 'reference'), path(manifest, stageAs: 'manifest'), path(regions, stageAs: 'regions'), path(tree, stageAs: 'tree'), path(inferred_tree, stageAs: 'inferred_tree'), path(genes, stageAs: 'genes')
     path settings, stageAs: 'settings.yaml'
 
     output:
@@ -27,6 +27,7 @@ process METHLOOM_LINEAGE {
         manifest ? '--manifest manifest' : '',
         regions ? '--regions regions' : '',
         tree ? '--tree tree' : '',
+        inferred_tree ? '--inferred-tree inferred_tree' : '',
         genes ? '--genes genes' : '',
         settings ? '--config settings.yaml' : '',
         task.ext.args ?: '',

@@ -42,6 +42,9 @@ input:
         type: file
         description: "Rooted tree (Newick or NEXUS). Without it or a parent column, one is inferred."
         ontologies: []
+    - inferred_tree:
+        type: directory
+        description: "Folder of a run with tree_only, on the same inputs and settings."
     - genes:
         type: file
         description: "GTF, GFF3, BED or refGene, to give each event\u0027s nearest gene."
