@@ -16,6 +16,7 @@ from methloom_rjmcmc.settings import ChainSettings
 from methloom_rjmcmc.target import Target
 
 TURN_SECONDS = 0.1
+ALMOST_DONE = 0.95
 # One chain's estimates are noisy, so their lowest falls short of what it adds to the pool.
 OWN_SHARE = 0.7
 
@@ -104,12 +105,12 @@ class Ensemble:
         return chain.warm and (chain.has_its_share(self._ess_share) or gave_up)
 
     def _share_done(self, chain: Chain | None) -> float:
-        """An estimate, for the progress bar."""
+        """An estimate, for the progress bar. Only the chains together can show convergence."""
         if chain is None or self._is_done(chain):
-            return float(chain is not None)
+            return ALMOST_DONE * (chain is not None)
         sweeps_per_sample = chain.block_end / chain.worst_ess if chain.worst_ess else 3
         needed = min(
             max(sweeps_per_sample * self._ess_share, chain.least_draws), self._settings.max_sweeps
         )
         done = chain.warm_up_sweeps + chain.warm * len(chain.draws)
-        return min(done / (chain.warm_up_sweeps + needed), 0.99)
+        return min(done / (chain.warm_up_sweeps + needed), 1) * ALMOST_DONE

@@ -111,3 +111,20 @@ def test_regression_through_the_origin():
     fitted = time_fit({"a": 0.0, "b": 1.0, "c": 3.0, "d": 6.0}, lengths, Job(installed()))
     (slope,), (residual,), *_ = np.linalg.lstsq([[1], [2], [3]], [1, 3, 2])
     assert fitted.row(0)[1:] == pytest.approx((slope, 1 - (residual / 2) / (14 / 3), 3))
+
+
+def test_a_stopped_comparison_resumes_to_the_same_tables(timed, result, tmp_path, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("methloom_lineage.comparison.heldout.ranking", stop)
+        methloom.run(**timed, **QUICK, **TEST, out=tmp_path)
+    with pytest.raises(methloom.InputError, match="unfinished run"):
+        methloom.run(**timed, **QUICK, **TEST, out=tmp_path)
+    with pytest.raises(methloom.InputError, match="have changed: heldout_share"):
+        methloom.run(**timed, **QUICK, **TEST, heldout_share=0.2, resume=True, out=tmp_path)
+    monkeypatch.setattr("methloom_rjmcmc.chain.Chain.started", None)  # no chain starts again
+    methloom.run(**timed, **QUICK, **TEST, resume=True, out=tmp_path)
+    for name in ("models.tsv", "lengths.tsv", "iwe_test.tsv"):
+        assert (tmp_path / name).read_bytes() == (result.out / name).read_bytes()

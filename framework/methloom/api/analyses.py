@@ -34,6 +34,8 @@ def compare(
     sampler: Literal['maximum-likelihood', 'rjmcmc'] | str | Mapping[str, Any] = 'rjmcmc',
     tree_only: bool = False,
     inferred_tree: Table | None = None,
+    resume: bool = False,
+    checkpoint_seconds: float = 60.0,
     model: Literal['iwe-sse', 'lyne', 'sse-only'] | str | Mapping[str, Any] = 'iwe-sse',
     null_model: Literal['iwe-sse', 'lyne', 'sse-only'] | str | Mapping[str, Any] = 'sse-only',
     site_model: Literal['iwe-sse', 'lyne', 'sse-only'] | str | Mapping[str, Any] = 'lyne',
@@ -77,6 +79,9 @@ def compare(
         sampler: How the model is fitted. A name, or a dict of `name` and its settings.
         tree_only: Only infer the tree, for later runs to share.
         inferred_tree: Folder of a run with tree_only, on the same inputs and settings.
+        resume: Carry on from the checkpoint in `out`, if any. With a higher sampler.target_ess,
+            extend a finished run.
+        checkpoint_seconds: Time between checkpoints.
         model: The model with island-wide events. A name, or a dict of `name` and its settings.
         null_model: The model without them. A name, or a dict of `name` and its settings.
         site_model: The model without islands. A name, or a dict of `name` and its settings.

@@ -6,7 +6,8 @@ class TestStepwise(SubstitutionKernelTests):
 
 from methloom.testing.analyses import AnalysisTests
 from methloom.testing.base import PluginTests
-from methloom.testing.emissions import EmissionFamilyTests
+from methloom.testing.dmr_callers import DmrCallerTests
+from methloom.testing.emissions import EmissionFamilyTests, ProportionFamilyTests
 from methloom.testing.kernels import IweKernelTests, SubstitutionKernelTests
 from methloom.testing.models import ModelTests, SamplerTests
 from methloom.testing.readers import CountReaderTests
@@ -15,10 +16,12 @@ from methloom.testing.state_callers import StateCallerTests
 __all__ = [
     "AnalysisTests",
     "CountReaderTests",
+    "DmrCallerTests",
     "EmissionFamilyTests",
     "IweKernelTests",
     "ModelTests",
     "PluginTests",
+    "ProportionFamilyTests",
     "SamplerTests",
     "StateCallerTests",
     "SubstitutionKernelTests",

@@ -1,7 +1,7 @@
 """`compare`: three models and two distances on one study, and the test for events."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from methloom.core.analysis import Job, Result
 from methloom.core.configuration import build
@@ -10,13 +10,15 @@ from methloom.core.lineage import Evidence, Model
 from methloom.core.sampling import Posterior, Run, Sampler
 from methloom.core.settings import setting
 from methloom.storage.outputs import result_folder
+from methloom_lineage.comparison.stages import Stage, Stages
+from methloom_lineage.resuming import Resumable
 from methloom_lineage.settings import TreeAnalysis
 
 if TYPE_CHECKING:
     from methloom_lineage.evidence import Prepared
 
 
-class Compare(TreeAnalysis):
+class Compare(Resumable, TreeAnalysis):
     """Compare models with and without island-wide events, by their predictions of held-out CpGs."""
 
     name = "compare"
@@ -64,11 +66,22 @@ class Compare(TreeAnalysis):
 
         if self.tree_only:
             return self.run_tree_only(job)
-        with result_folder(self, job) as folder:
+        with result_folder(self, job, self.is_continuing()) as folder:
             inputs = self.prepare(job)
             times = node_times(inputs.study)
+            identity = {
+                **self.identity(inputs.study),
+                "model": self.model.resolved(),
+                "null_model": self.null_model.resolved(),
+                "test_islands": self.test_islands,
+            }
+            scoring = {
+                "site_model": self.site_model.resolved(),
+                "heldout_share": self.heldout_share,
+            }
+            stages = Stages(self.checkpoint(identity | scoring))
             if self.test_replicates:
-                self._test(inputs, folder, job)
+                self._test(inputs, identity, stages, folder, job)
             if self.part:
                 return Result(self.out, f"Part {self.part} is in {self.out}, ready to combine.")
 
@@ -76,12 +89,15 @@ class Compare(TreeAnalysis):
             training, held = held_out(evidence, self.heldout_share, self.seed)
             fits, scores, shortfalls = {}, {}, []
             for label, model in self._models().items():
-                fits[label] = self._fit(model, evidence, job, f"Fitting {label}")
-                trained = self._fit(model, training, job, f"Scoring {label}", needs_states=True)
+                fits[label] = self._fit(model, evidence, job, stages[f"Fitting {label}"])
+                trained = self._fit(
+                    model, training, job, stages[f"Scoring {label}"], needs_states=True
+                )
                 scores[label] = island_scores(evidence, held, trained)
                 shortfalls += [
                     f"{label}: {x.shortfall}" for x in (fits[label], trained) if x.shortfall
                 ]
+            stages.file.keep(folder)
 
             tables = {"models": ranking(scores), "lengths": length_table(evidence, fits)}
             if times:
@@ -114,29 +130,26 @@ class Compare(TreeAnalysis):
         model: Model,
         evidence: Evidence,
         job: Job,
-        description: str,
+        stage: Stage,
         needs_states: bool = False,
     ) -> Posterior:
         aside = Job(job.registry, job.display, job.threads)  # one fit's facts are not the run's
-        run = Run(self.seed, aside, needs_states=needs_states, description=description)
+        run = Run(self.seed, aside, stage, needs_states, description=stage.name)
         return self._sampler(model, job).fit(model.process(), evidence, run)
 
-    def _test(self, inputs: Prepared, folder: Path, job: Job) -> None:
+    def _test(
+        self, inputs: Prepared, identity: dict[str, Any], stages: Stages, folder: Path, job: Job
+    ) -> None:
         from methloom_lineage.comparison.event_test import EventTest, earlier_counts, record
 
-        identity = {
-            **self.identity(inputs.study),
-            "model": self.model.resolved(),
-            "null_model": self.null_model.resolved(),
-            "test_islands": self.test_islands,
-        }
-        counts = earlier_counts(self.combine, identity)
+        stage = stages["Testing for events"]
+        counts = dict(stage.saved or []) | earlier_counts(self.combine, identity)
         replicates = range(self.test_replicates + 1)
         wanted = replicates[self.part - 1 :: self.parts] if self.part else replicates
         if missing := [each for each in wanted if each not in counts]:
             test = EventTest(inputs, self.state_caller, self.test_islands, self.seed, job)
-            null = self._fit(self.null_model, test.evidence, job, "Fitting the null model")
+            null = self._fit(self.null_model, test.evidence, job, stages["Fitting the null model"])
             sampler = self._sampler(self.model, job).rough()
-            counts |= test.event_counts(missing, null, self.model, sampler)
+            counts = test.event_counts(missing, null, self.model, sampler, counts, stage)
         counts = {each: counts[each] for each in wanted}
         record(counts, identity, folder, job, complete=not self.part)

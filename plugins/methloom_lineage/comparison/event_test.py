@@ -5,6 +5,8 @@ simulated from the fitted null model, with the data's own depths and gaps, and t
 """
 
 import json
+import threading
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +19,7 @@ from methloom.core.analysis import Job
 from methloom.core.data import MISSING_STATE, CalledStates, Levels, ReadCounts
 from methloom.core.errors import InputError
 from methloom.core.lineage import Evidence, Model, StateCaller, is_observed
-from methloom.core.sampling import Posterior, Run, Sampler
+from methloom.core.sampling import Checkpoint, Posterior, Run, Sampler
 from methloom.phylo.simulation import simulate_from_fit, simulate_reads
 from methloom.storage.checkpoints import differences
 from methloom.storage.provenance import RUN_FILE
@@ -43,16 +45,31 @@ class EventTest:
         self.evidence = Evidence(study.tree, self._study.islands, self._calls.likelihoods)
 
     def event_counts(
-        self, replicates: Sequence[int], null: Posterior, model: Model, sampler: Sampler
+        self,
+        replicates: Sequence[int],
+        null: Posterior,
+        model: Model,
+        sampler: Sampler,
+        earlier: Mapping[int, float],
+        checkpoint: Checkpoint,
     ) -> dict[int, float]:
-        def count(replicate: int) -> float:
+        """The `earlier` counts, and those of these replicates."""
+        counts, saving, saved_at = dict(earlier), threading.Lock(), time.monotonic()
+
+        def count(replicate: int) -> None:
+            nonlocal saved_at
             rng, job = np.random.default_rng([self._seed, replicate]), Job(self._job.registry)
             evidence = self._simulated(null, rng, job) if replicate else self.evidence
             posterior = sampler.fit(model.process(), evidence, Run(int(rng.integers(2**62)), job))
-            return float(posterior.by_branch["iwe_count"].sum(axis=1).mean())
+            with saving:
+                counts[replicate] = float(posterior.by_branch["iwe_count"].sum(axis=1).mean())
+                if time.monotonic() - saved_at >= checkpoint.interval_seconds:
+                    checkpoint.save(list(counts.items()))
+                    saved_at = time.monotonic()
 
-        counts = in_threads(count, replicates, self._job, "Testing for events")
-        return dict(zip(replicates, counts, strict=True))
+        in_threads(count, replicates, self._job, "Testing for events")
+        checkpoint.save(list(counts.items()))
+        return counts
 
     def _simulated(self, null: Posterior, rng: np.random.Generator, job: Job) -> Evidence:
         study, levels = self._study, self._calls.levels
