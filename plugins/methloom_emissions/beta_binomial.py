@@ -31,11 +31,13 @@ class BetaBinomial(ProportionFamily):
     def log_likelihood(
         self, counts: Floats, totals: Floats, levels: Floats, parameters: Parameters
     ) -> Floats:
-        from scipy.special import betaln
+        from scipy.special import gammaln
 
-        (alpha, beta), others = _shapes(levels, parameters), totals - counts
-        ways: Floats = -np.log1p(totals) - betaln(counts + 1, others + 1)
-        return np.asarray(ways + betaln(counts + alpha, others + beta) - betaln(alpha, beta))
+        size, others = 1 / parameters["correlation"] - 1, totals - counts
+        alpha, beta = _shapes(levels, parameters)
+        ways = gammaln(totals + 1) - gammaln(counts + 1) - gammaln(others + 1)
+        rising = gammaln(counts + alpha) - gammaln(alpha) + gammaln(others + beta) - gammaln(beta)
+        return np.asarray(ways + rising - gammaln(totals + size) + gammaln(size))
 
     def variance(self, totals: Floats, levels: Floats, parameters: Parameters) -> Floats:
         return totals * levels * (1 - levels) * (1 + parameters["correlation"] * (totals - 1))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -13,15 +13,13 @@ from methloom.genome.intervals import Integers
 from methloom.hmm.chain import Chain
 from methloom_fold_hmm.chain import HYPER, HYPO, SAME, Candidates
 from methloom_fold_hmm.design import Design
-from methloom_fold_hmm.noise import LENGTHS, TYPICAL_LENGTH, Noise
+from methloom_fold_hmm.noise import LENGTHS, TYPICAL_LENGTH, Noise, RegionTests
 from methloom_fold_hmm.regression import Fit
 from methloom_fold_hmm.stabilising import StabilisingScale
 from methloom_fold_hmm.windows import Block, WindowCounts
 
 EFFECT_SD = 1.75
 """The prior standard deviation of a region's effect, over the log of the mild fold."""
-LENGTH_POWER = 0.6
-"""A long region has fewer places to arise by chance, so its prior odds grow with its length."""
 MARGIN = 0.15
 """How many bins a region may reach past its core, per unit of information. Where replicates are
 few or noisy, a long margin is mostly variation that neighbouring bins share."""
@@ -63,6 +61,9 @@ class Found(NamedTuple):
 class RegionModel[B: Block = Any](ABC):
     """Of one group of cases against the controls."""
 
+    length_power: ClassVar[float] = 0.6
+    """A long region has fewer places to arise by chance, so its prior odds grow with its length."""
+
     design: Design
     noise: Noise
     chain: Chain
@@ -89,32 +90,44 @@ class RegionModel[B: Block = Any](ABC):
     ) -> tuple[Floats, Floats, Floats]:
         """A `Measures`' scaled, means and interval, given the effect's (2, regions) `limits`."""
 
-    def unexplained(self, regions: Scored, block: B, bins: slice) -> Scored:
-        """Without the regions that data besides the counts put down to something else."""
+    @abstractmethod
+    def for_given_regions(self, training: B) -> RegionModel[B]:
+        """With noise that leaves out the flanks: a given region may be part of a wider change."""
+
+    def credible(self, regions: Scored, block: B, bins: slice) -> Scored:
+        """Without the regions that may have another cause than methylation."""
         return regions
+
+    def null_scores(self, permuted: Scored, found: Scored) -> Floats:
+        """Those of a permutation's regions that stand for false ones among the `found`."""
+        return permuted.score
 
     def beyond_baseline(self, effects: Floats, windows: WindowCounts) -> Floats:
         """The part of each effect that no genome-wide difference accounts for."""
         return effects
 
-    def tested(
-        self, proposed: Candidates, cores: WindowCounts, design: Design, null: Floats | float = 0
+    def scored(
+        self,
+        proposed: Candidates,
+        tests: RegionTests,
+        effect: Floats,
+        design: Design,
+        prior: Floats | float,
     ) -> Scored:
-        """Those whose cores differ from the `null` effect in the proposed direction."""
+        """Those whose cores differ in the proposed direction. `prior` is their log prior odds."""
         first, stop, core_first, core_stop, is_hyper, peak = proposed
-        tests = self.noise.test(cores, core_stop - core_first, design, null)
         # Log posterior odds, but for a constant: Wakefield's approximate Bayes factor, and a prior.
-        prior = (EFFECT_SD * np.log(self.mild_fold)) ** 2
-        gain = prior * tests.information * self.design.information / design.information
-        score = (tests.z**2 * gain / (1 + gain) - np.log1p(gain)) / 2
-        entry = self.chain.transition[SAME]
-        score += np.log(np.where(is_hyper, entry[HYPER].sum(), entry[HYPO].sum()) / entry[1:].sum())
-        score += LENGTH_POWER * np.log(np.minimum(core_stop - core_first, LENGTHS[-1]))
-        effect = self.noise.near(TYPICAL_LENGTH).regression.fit(cores, design).effect
-        agreeing = ((tests.z > 0) == is_hyper) & ((effect > null) == is_hyper)
+        variance = (EFFECT_SD * np.log(self.mild_fold)) ** 2
+        gain = variance * tests.information * self.design.information / design.information
+        score = (tests.z**2 * gain / (1 + gain) - np.log1p(gain)) / 2 + prior
+        score += self.length_power * np.log(np.minimum(core_stop - core_first, LENGTHS[-1]))
+        agreeing = np.where(is_hyper, (tests.z > 0) & (effect > 0), (tests.z < 0) & (effect < 0))
         margin = np.rint(MARGIN * tests.information).astype(int)
         first, stop = np.maximum(first, core_first - margin), np.minimum(stop, core_stop + margin)
         return Scored(first, stop, is_hyper, peak, effect, score).subset(agreeing)
+
+    def effects(self, windows: WindowCounts, design: Design) -> Floats:
+        return self.noise.near(TYPICAL_LENGTH).regression.fit(windows, design).effect
 
     def parameters(self) -> dict[str, float]:
         transition, noise = self.chain.transition, self.noise.near(TYPICAL_LENGTH)

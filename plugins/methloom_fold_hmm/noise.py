@@ -4,6 +4,7 @@ Neighbouring bins share biological variation, and may share reads, so the varian
 does not follow from one bin's. It is measured on windows of each length instead.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ STRATA, STRATUM_DF = 8, 1500
 PRIOR_DFS = np.geomspace(2, 200, 40)
 QUALITY_PRIOR_DF, MISFIT_TAIL = 100, 0.01
 GROUP_DF_RANGE = 3, 10_000
+MOST_SPREAD_CARRY_OVER = 0.95
 DIFFERING = 6  # chi-square
 OUTLYING = 10  # times the mean
 
@@ -46,6 +48,8 @@ class WindowNoise:
     regression: Regression
     carry_over: float
     """How much of a sample's excess in the flanks is expected inside."""
+    spread_carry_over: float
+    """Likewise for how much more than usual the replicates differ nearby."""
     abundances: Floats
     scales: Floats
     """The prior deviance per degree of freedom, at each of the `abundances`."""
@@ -78,7 +82,8 @@ class WindowNoise:
         adjusted = windows.shifted(self.carry_over * windows.flank_excess)
         difference, *parts = self.regression.contrast(adjusted, design)
         variances, squares, dfs = (_by_group(each, design) for each in parts)
-        scale, relative = self.scale(windows.abundance), self.relative(windows.abundance)
+        local = _local_scale(windows.nearby_spread, self.spread_carry_over)
+        scale, relative = local * self.scale(windows.abundance), self.relative(windows.abundance)
         variances, squares, dfs = variances * relative, squares / relative, dfs.clip(min=0)
         residual_df = dfs.sum(axis=0)
         pooled_df = self.prior_df + residual_df
@@ -119,12 +124,19 @@ class Noise:
         return fitted[np.searchsorted(np.sqrt(fitted[1:] * fitted[:-1]), lengths)]
 
 
-def fit_noise(block: Block, design: Design, family: Emission, *, flanks: bool = True) -> Noise:
+def fit_noise(
+    block: Block,
+    design: Design,
+    family: Emission,
+    *,
+    flanks: bool = True,
+    lengths: Sequence[int] = LENGTHS,
+) -> Noise:
     design = design if design.residual_df else design.reduced()
     sample = windows_to_learn_from(block, TYPICAL_LENGTH)
     typical = _with_quality(Regression.fitted(sample, design, family), sample, design)
     by_length: dict[int, WindowNoise] = {}
-    for length in LENGTHS:
+    for length in lengths:
         if by_length and np.count_nonzero(np.diff(block.support_before[::length])) < FEWEST_WINDOWS:
             break
         sample = windows_to_learn_from(block, length)
@@ -143,6 +155,10 @@ def fit_noise(block: Block, design: Design, family: Emission, *, flanks: bool = 
 def _by_group(values: Floats, design: Design) -> Floats:
     groups = range(design.membership.max() + 1)
     return np.array([values[design.membership == group].sum(axis=0) for group in groups])
+
+
+def _local_scale(nearby_spread: Floats | float, carry_over: float) -> Floats | float:
+    return 1 + carry_over * (nearby_spread - 1)
 
 
 def _carry_over(regression: Regression, windows: WindowCounts, design: Design) -> float:
@@ -180,7 +196,7 @@ def _with_quality(regression: Regression, windows: WindowCounts, design: Design)
 
 def _fit_spread(
     regression: Regression, windows: WindowCounts, design: Design
-) -> tuple[Floats, Floats, float, Floats, float]:
+) -> tuple[float, Floats, Floats, float, Floats, float]:
     """Take the spreads as a trend with abundance, times an F distribution."""
     contrast = regression.contrast(windows, design)
     is_replicated = contrast.dfs.sum(axis=0) > 0.5
@@ -192,6 +208,14 @@ def _fit_spread(
     strata = np.array_split(np.argsort(abundance, kind="stable"), count)
     centres = np.array([abundance[stratum].mean() for stratum in strata])
     trend = np.array([spreads[stratum].mean() for stratum in strata])
+    nearby = np.broadcast_to(windows.nearby_spread, is_replicated.shape)[is_replicated]
+    excess = nearby - nearby.mean()
+    slope = np.sum(excess * spreads / np.interp(abundance, centres, trend)) / (
+        np.sum(excess**2) + 1e-9
+    )
+    carry_over = float(np.clip(slope, 0, MOST_SPREAD_CARRY_OVER))
+    spreads /= _local_scale(nearby, carry_over)
+    trend = np.array([spreads[stratum].mean() for stratum in strata])
 
     middle, high = np.quantile(spreads / np.interp(abundance, centres, trend), [0.6, 0.97])
     middles, highs = fdtri(df, PRIOR_DFS, 0.6), fdtri(df, PRIOR_DFS, 0.97)
@@ -202,7 +226,7 @@ def _fit_spread(
     )
     alike = [each[contrasts[each] <= max(DIFFERING, np.median(contrasts[each]))] for each in strata]
     groups = _fit_groups(_by_group(squares, design), _by_group(dfs, design), alike)
-    return centres, trend * middle / middles[best], PRIOR_DFS[best], *groups
+    return carry_over, centres, trend * middle / middles[best], PRIOR_DFS[best], *groups
 
 
 def _fit_groups(squares: Floats, dfs: Floats, strata: list[Integers]) -> tuple[Floats, float]:

@@ -17,7 +17,6 @@ from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.error_rates import q_values
 from methloom_fold_hmm.measures import measure, region_sums
 from methloom_fold_hmm.model import RegionModel, Scored
-from methloom_fold_hmm.noise import TYPICAL_LENGTH, fit_noise
 from methloom_fold_hmm.windows import Block
 
 PERMUTED_BINS, MOST_PERMUTATIONS = 3_000_000, 20
@@ -72,7 +71,7 @@ class RegionSearch:
         null_sharp, null_wide = [np.zeros(0)], [np.zeros(0)]
         for turn in number * self.repeats + np.arange(self.repeats):
             null = model.find(block, self.permutations[turn % len(self.permutations)])
-            null_sharp.append(null.sharp.score)
+            null_sharp.append(model.null_scores(null.sharp, sharp))
             null_wide += [null.wide.score] if null.wide else []
         tests = {"sharp": (sharp, np.concatenate(null_sharp))}
         if wide:
@@ -82,7 +81,7 @@ class RegionSearch:
             tests["carriers"] = self.carriers.find(block, self.rotations, rng)
         findings = {}
         for name, (found, null_scores) in tests.items():
-            kept = model.unexplained(found, block, bins)
+            kept = model.credible(found, block, bins)
             kept = kept._replace(first=kept.first + bins.start, stop=kept.stop + bins.start)
             findings[name] = Findings(kept, null_scores)
         return findings
@@ -157,20 +156,15 @@ def search_study[B: Block](
     regions = [each.regions(blocks, fdr) for each, blocks in zip(searches, by_search, strict=True)]
     lists = [Spans(each.first, each.stop) for each in regions]
     sums = region_sums(study, block_of, [*lists, *filter(None, [study.targets])], job)
-    if study.targets:
-        # The user's region may be part of a wider change, so its flanks must not count against it.
-        family = models[0].noise.near(TYPICAL_LENGTH).regression.family
-        target_noise = fit_noise(training, models[0].design, family, flanks=False)
     calls = []
     for search, called, own in zip(searches, regions, sums, strict=False):
         model, target_measures = search.model, None
         measures = measure(own, called.stop - called.first, model, called=True)
         if study.targets:
-            lengths, unflanked = (
-                np.diff(study.targets, axis=0)[0],
-                replace(model, noise=target_noise),
+            lengths = study.targets.stop - study.targets.first
+            target_measures = measure(
+                sums[-1], lengths, model.for_given_regions(training), called=False
             )
-            target_measures = measure(sums[-1], lengths, unflanked, called=False)
         agreeing = np.where(called.is_hyper, measures.log2_fold > 0, measures.log2_fold < 0)
         calls.append(
             DmrCalls(

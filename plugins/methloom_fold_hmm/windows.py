@@ -39,6 +39,11 @@ class WindowCounts[Family = Any](ABC):
         """(windows,): what the noise depends on, as log reads or as the log odds of methylation."""
 
     @property
+    def nearby_spread(self) -> Floats | float:
+        """(windows,): how much replicates differ around each, relative to the usual."""
+        return 1.0
+
+    @property
     @abstractmethod
     def present(self) -> Mask | bool:
         """Whether a sample says anything of a window."""

@@ -4,7 +4,7 @@ import numpy as np
 import pyBigWig
 import pytest
 
-from methloom.bins.grid import Grid
+from methloom.bins.grid import CONTIG_STRIDE, CpgGrid, Grid
 from methloom_dmr import tracks
 
 GRIDS = {
@@ -12,6 +12,10 @@ GRIDS = {
     "many": Grid.covering({f"c{n}": 1 + 37 * n for n in range(300)}, 100),
     "gaps": Grid(50, ("a",), np.array([(0, 1000 * n + 50, 1000 * n + 900) for n in range(400)])),
     "one bin": Grid.covering({"a": 100}, 100),
+    "CpGs": CpgGrid(
+        ("a", "b"),
+        np.append(np.random.default_rng(1).integers(2, 60, 14_998).cumsum(), CONTIG_STRIDE + 7),
+    ),
 }
 
 

@@ -1,6 +1,7 @@
 """Conformance tests for DMR callers, on a small study of each assay that the caller takes."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 import numpy as np
 from numpy.testing import assert_equal
@@ -24,8 +25,16 @@ GROUPS, CONTIGS = ("control", "case"), ("chr1", "chr2")
 class DmrCallerTests(PluginTests[DmrCaller]):
     interface = DmrCaller
 
-    def calls(self, *, differing: bool, threads: int = 1) -> Iterator[tuple[DmrStudy, DmrCalls]]:
-        caller, job = self.plugin(), Job(self.registry(), threads=threads)
+    _runs: ClassVar[dict[object, list[tuple[DmrStudy, DmrCalls]]]] = {}
+
+    def calls(self, *, differing: bool, threads: int = 1) -> list[tuple[DmrStudy, DmrCalls]]:
+        """For each assay. The tests of a suite share their runs."""
+        if (key := (type(self), differing, threads)) not in self._runs:
+            self._runs[key] = list(self._called(differing, Job(self.registry(), threads=threads)))
+        return self._runs[key]
+
+    def _called(self, differing: bool, job: Job) -> Iterator[tuple[DmrStudy, DmrCalls]]:
+        caller = self.plugin()
         for assay in caller.assays:
             simulate, family = SIMULATORS[assay]
             rng = np.random.default_rng(1)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import takewhile
+from itertools import chain, takewhile
 from tempfile import TemporaryFile
 from threading import Event
 from typing import NamedTuple
@@ -98,10 +98,16 @@ def _spooled(opened: Opened, spool: Spool, job: Job) -> list[Library]:
 
 
 def _batches(rows: Sequence[Counter[str]], job: Job) -> tuple[list[str], list[dict[str, int]]]:
-    """The chromosomes in order, and batches of them: each spelling with its index."""
+    """The chromosomes in order, and batches of them: each spelling with its index.
+
+    A chromosome keeps the spelling that most samples have.
+    """
     largest, spellings = reduce(Counter.__ior__, rows, Counter[str]()), dict[str, list[str]]()
     for chrom in sorted(largest, key=contig_order):
         spellings.setdefault(contig_key(chrom), []).append(chrom)
+    users = Counter(chain(*rows))
+    for same in spellings.values():
+        same.sort(key=lambda name: -users[name])
     if names := next((each for each in spellings.values() if each[1:]), None):
         job.note(f"Chromosome names were matched between files: '{names[1]}' is '{names[0]}'.")
     batches: list[dict[str, int]] = []

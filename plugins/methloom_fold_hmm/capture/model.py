@@ -15,7 +15,15 @@ from methloom_fold_hmm.capture.evidence import Scanner, typical_counts
 from methloom_fold_hmm.capture.normalisation import SizeFactors, Stretch
 from methloom_fold_hmm.capture.scaled import CapturedCounts, Scaled
 from methloom_fold_hmm.capture.working_counts import WorkingCounts
-from methloom_fold_hmm.chain import SAME, candidates, fold_chain, improved_chain, state_folds
+from methloom_fold_hmm.chain import (
+    HYPER,
+    HYPO,
+    SAME,
+    candidates,
+    fold_chain,
+    improved_chain,
+    state_folds,
+)
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.model import MILD_Z, Found, RegionModel, Scored
 from methloom_fold_hmm.noise import TYPICAL_LENGTH, Noise, fit_noise
@@ -46,9 +54,19 @@ class CaptureModel(RegionModel[Scaled]):
         posterior, _ = self.chain.posterior(self.evidence(block, design), block.bounds)
         proposed = candidates(posterior, block.bounds)
         cores = block.windows(proposed.core_first, proposed.core_stop)
-        return Found(self.tested(proposed, cores, design), 1 - posterior[:, SAME])
+        tests = self.noise.test(cores, proposed.core_stop - proposed.core_first, design)
+        entry = self.chain.transition[SAME]
+        shares = (
+            np.where(proposed.is_hyper, entry[HYPER].sum(), entry[HYPO].sum()) / entry[1:].sum()
+        )
+        found = self.scored(proposed, tests, self.effects(cores, design), design, np.log(shares))
+        return Found(found, 1 - posterior[:, SAME])
 
-    def unexplained(self, regions: Scored, block: Scaled, bins: slice) -> Scored:
+    def for_given_regions(self, training: Scaled) -> CaptureModel:
+        family = self.noise.near(TYPICAL_LENGTH).regression.family
+        return replace(self, noise=fit_noise(training, self.design, family, flanks=False))
+
+    def credible(self, regions: Scored, block: Scaled, bins: slice) -> Scored:
         if not self.inputs:
             return regions
         group = int(self.design.membership[self.design.cases][0])

@@ -11,11 +11,13 @@ from methloom.core.emissions import Floats
 from methloom.genome.intervals import Integers, moving_sum
 from methloom_fold_hmm.cpgs.counts import MethylatedCounts, log_odds_of
 from methloom_fold_hmm.design import Design
+from methloom_fold_hmm.noise import OUTLYING, TYPICAL_LENGTH, WindowNoise
 from methloom_fold_hmm.regression import Regression
 from methloom_fold_hmm.windows import Block, sums_between
 
 FLANK_CPGS, FLANK_PRIOR_READS = 4, 4.0
 LOCAL_REACH = 3
+SPREAD_TILES, SPREAD_PRIOR_DF = 3, 2.0  # on either side of a window; imagined at the usual spread
 STRATA = np.array([-5, -4, -3, -2, -1, 0, 0.75, 1.25, 1.75, 2.25, 3, 4])
 """The centres of strata of log odds."""
 OFFSET_PRIOR_READS = 50.0
@@ -66,22 +68,38 @@ class CpgBlock(Block[MethylatedCounts]):
     counts: Track
     """(samples, CpGs): the working counts."""
     totals: Track
+    level: Track
+    """(CpGs,): of all samples."""
+    local_log_odds: Track
+    """(CpGs,): of all samples, at each CpG and its neighbours."""
     offsets: SampleOffsets
+    spreads: Floats | None = None
+    """(2, tiles + 1): running sums of squared residuals and of their degrees of freedom."""
+
+    @classmethod
+    def of(cls, reads: CpgReads, counts: Track, totals: Track, offsets: SampleOffsets) -> CpgBlock:
+        methylated, covering = counts.sum(axis=0), totals.sum(axis=0)
+        level = (methylated + np.float32(1e-3)) / (covering + np.float32(2e-3))
+        methylated, covering = (moving_sum(each, LOCAL_REACH) for each in (methylated, covering))
+        local = np.log((methylated + 0.5) / (covering - methylated + 0.5))
+        return cls(reads, counts, totals, level, local, offsets)
+
+    def with_spreads(self, noise: WindowNoise, design: Design) -> CpgBlock:
+        """`noise` is that of windows as long as the tiles."""
+        tiles = self._tiles
+        weights = noise.regression.weights(tiles, tiles.expected)
+        effects = (tiles.counts - tiles.expected) / tiles.slopes(tiles.expected)
+        residuals, leverage, _ = design.project(effects, weights)
+        dfs = np.sum((1 - leverage) * tiles.present, axis=0)
+        squares = np.sum(weights * residuals**2, axis=0) / noise.scale(tiles.abundance)
+        sums = np.array([np.minimum(squares, OUTLYING * dfs), dfs])
+        return replace(self, spreads=np.cumulative_sum(sums, axis=1, include_initial=True))
 
     @cached_property
-    def pooled(self) -> tuple[Track, Track]:
-        """Each CpG's count and total in all samples."""
-        return self.counts.sum(axis=0), self.totals.sum(axis=0)
-
-    @cached_property
-    def level(self) -> Track:
-        return (self.pooled[0] + np.float32(1e-3)) / (self.pooled[1] + np.float32(2e-3))
-
-    @cached_property
-    def local_log_odds(self) -> Track:
-        """(CpGs,): of all samples, at each CpG and its neighbours."""
-        counts, totals = (moving_sum(each, LOCAL_REACH) for each in self.pooled)
-        return np.asarray(np.log((counts + 0.5) / (totals - counts + 0.5)), np.float32)
+    def _tiles(self) -> MethylatedCounts:
+        first = np.arange(0, len(self.level), TYPICAL_LENGTH)
+        edges = np.column_stack([first, np.append(first[1:], len(self.level))])
+        return self._with_offsets(sums_between(self.counts, self.totals, self.level, edges)[0])
 
     @property
     def bounds(self) -> Integers:
@@ -105,7 +123,10 @@ class CpgBlock(Block[MethylatedCounts]):
             log_odds_of(each + FLANK_PRIOR_READS, flanks.totals + 2 * FLANK_PRIOR_READS)
             for each in (flanks.counts, flanks.expected)
         )
-        return replace(windows, flank_excess=seen - expected)
+        spread = (
+            windows.spread if self.spreads is None else _spread_around(self.spreads, first, stop)
+        )
+        return replace(windows, flank_excess=seen - expected, spread=spread)
 
     def _with_offsets(self, sums: Floats) -> MethylatedCounts:
         windows = MethylatedCounts.of(sums)
@@ -119,7 +140,7 @@ class CpgBlock(Block[MethylatedCounts]):
     def sums(self, first: Integers, stop: Integers) -> Floats:
         """Methylated reads seen and expected, and the totals."""
         counts, edges = self.weighted_counts, np.column_stack([first, stop])
-        level = counts.sum(axis=0) / self.pooled[1].clip(min=1e-6)
+        level = counts.sum(axis=0) / self.totals.sum(axis=0).clip(min=1e-6)
         return np.asarray(sums_between(counts, self.totals, level, edges)[0])
 
     def signal(self, members: Mask) -> Track:
@@ -128,3 +149,11 @@ class CpgBlock(Block[MethylatedCounts]):
             for each in (self.weighted_counts, self.totals)
         )
         return np.asarray(counts / np.where(totals > 0, totals, np.nan))
+
+
+def _spread_around(spreads: Floats, first: Integers, stop: Integers) -> Floats:
+    before, after = first // TYPICAL_LENGTH, -(-stop // TYPICAL_LENGTH)
+    edges = np.array([before - SPREAD_TILES, before, after, after + SPREAD_TILES])
+    sums = np.diff(spreads.take(edges, axis=1, mode="clip"), axis=1)
+    squares, dfs = sums[:, 0] + sums[:, 2] + SPREAD_PRIOR_DF
+    return np.asarray(squares / dfs)[None]

@@ -1,6 +1,7 @@
 """The default caller on calls at CpGs: fitting its models, and saying what they found."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,18 +14,21 @@ from methloom.genome.intervals import Integers
 from methloom_fold_hmm.chain import fold_chain, improved_chain
 from methloom_fold_hmm.cpgs.block import STRATA, CpgBlock, CpgReads, SampleOffsets
 from methloom_fold_hmm.cpgs.evidence import typical_windows
+from methloom_fold_hmm.cpgs.level_prior import LevelPrior, RegionLevels
 from methloom_fold_hmm.cpgs.model import CpgModel
 from methloom_fold_hmm.cpgs.shift import Shift
 from methloom_fold_hmm.cpgs.working_counts import WorkingTable, working_counts
 from methloom_fold_hmm.design import Design
-from methloom_fold_hmm.model import MILD_Z
+from methloom_fold_hmm.error_rates import q_values
+from methloom_fold_hmm.model import MILD_Z, Scored
 from methloom_fold_hmm.noise import TYPICAL_LENGTH, fit_noise, windows_to_learn_from
 from methloom_fold_hmm.regression import Regression
 from methloom_fold_hmm.search import search_study
 from methloom_fold_hmm.training import FEWEST_BINS_WITH_READS, joined_bounds, training_bins
 
 OFFSET_ROUNDS = 3
-LARGEST_MILD_FOLD, USUAL_LEVEL = 2.0, 0.7
+PRIOR_PERMUTATIONS, CLEAR_Q_VALUE = 2, 0.15
+LARGEST_MILD_FOLD, USUAL_LEVEL = 2.5, 0.7
 MEMORIES = (4000.0, 1000.0, 16_000.0, 250.0)
 
 
@@ -41,15 +45,19 @@ def call_at_cpgs(
     offsets = SampleOffsets(np.zeros((len(study.samples), len(STRATA))))
     _require_data(reads, designs[0])
     replicated = designs[0] if designs[0].residual_df else designs[0].reduced()
-    training = CpgBlock(reads, reads.counts, reads.totals, offsets)
+    training = CpgBlock.of(reads, reads.counts, reads.totals, offsets)
     regression = Regression.fitted(windows_to_learn_from(training, 1), replicated, family)
     table = WorkingTable.of(family, regression.parameters)
-    training = CpgBlock(reads, *working_counts(reads.counts, reads.totals, table), offsets)
+    training = CpgBlock.of(reads, *working_counts(reads.counts, reads.totals, table), offsets)
     for _ in range(OFFSET_ROUNDS):
         windows = windows_to_learn_from(training, TYPICAL_LENGTH)
         offsets = offsets.refitted(windows, regression, designs[0])
         training = replace(training, offsets=offsets)
-    noise, totals = fit_noise(training, designs[0], family), windows.totals.mean(axis=1)[:, None]
+    totals = windows.totals.mean(axis=1)[:, None]
+    learn = partial(fit_noise, design=designs[0], family=family)
+    tile_noise = learn(training, flanks=False, lengths=[TYPICAL_LENGTH]).near(TYPICAL_LENGTH)
+    training = training.with_spreads(tile_noise, replicated)
+    noise, flanked = learn(training, flanks=False), learn(training)
 
     def fitted(design: Design) -> CpgModel:
         usual = typical_windows(totals, np.array([USUAL_LEVEL]))
@@ -58,12 +66,21 @@ def call_at_cpgs(
             min(np.exp(MILD_Z * error), LARGEST_MILD_FOLD),
             Shift.fitted(training, noise, design),
         )
-        own = regression.parameters, totals, shift, least_difference, MEMORIES[0]
-        return _with_chain(CpgModel(design, noise, fold_chain(), mild, *own), training)
+        own = (
+            flanked,
+            tile_noise,
+            regression.parameters,
+            totals,
+            shift,
+            least_difference,
+            MEMORIES[0],
+        )
+        model = _with_chain(CpgModel(design, noise, fold_chain(), mild, *own), training)
+        return _with_level_prior(model, training, seed)
 
     def block(bins: slice) -> CpgBlock:
         reads = _reads(study, bins, slice(None), study.bounds_within(bins))
-        return CpgBlock(reads, *working_counts(reads.counts, reads.totals, table), offsets)
+        return CpgBlock.of(reads, *working_counts(reads.counts, reads.totals, table), offsets)
 
     models = list(map(fitted, designs))
     _tell_of_shifts(study, models, job)
@@ -117,6 +134,21 @@ def _with_chain(model: CpgModel, training: CpgBlock) -> CpgModel:
     return improved(max((replace(model, memory=each) for each in MEMORIES), key=likelihood))
 
 
+def _with_level_prior(model: CpgModel, training: CpgBlock, seed: int) -> CpgModel:
+    permutations = model.design.permutations(np.random.default_rng(seed))[:PRIOR_PERMUTATIONS]
+    if not permutations:
+        return model
+    found = model.find(training, model.design).sharp
+    null = Scored.joined(model.find(training, each).sharp for each in permutations)
+    clear = found.subset(q_values(found.score, null.score, len(permutations)) <= CLEAR_Q_VALUE)
+    by_chance = null.subset(np.argsort(-null.score, kind="stable")[: len(null.score) // 3])
+    levels = (
+        RegionLevels(each.is_hyper, training.windows(each.first, each.stop).abundance)
+        for each in (clear, by_chance)
+    )
+    return replace(model, level_prior=LevelPrior.fitted(*levels))
+
+
 def _tell_of_shifts(study: CpgStudy, models: list[CpgModel], job: Job) -> None:
     def by_group(levels: Floats, design: Design) -> list[float]:
         return [round(float(levels[each].mean()), 3) for each in (design.controls, design.cases)]
@@ -126,7 +158,7 @@ def _tell_of_shifts(study: CpgStudy, models: list[CpgModel], job: Job) -> None:
         shift, design = model.shift, model.design
         if shift.is_true_shift(design):
             job.facts["shifts"][group] = by_group(shift.methylated, design)
-        if shift.conversion_differs(design):
+        elif shift.conversion_differs(design):
             control, case = by_group(shift.unmethylated, design)
             job.note(
                 f"All over the genome, unmethylated DNA reads {case:.2f} in {group} and "

@@ -24,6 +24,8 @@ class MethylatedCounts(WindowCounts[ProportionFamily]):
     """An effect is a log odds ratio."""
 
     totals: Floats
+    spread: Floats
+    """(1, windows): the `nearby_spread`."""
 
     @classmethod
     def of(cls, sums: Floats) -> MethylatedCounts:
@@ -32,7 +34,7 @@ class MethylatedCounts(WindowCounts[ProportionFamily]):
         absent = NO_READS * (totals < NO_READS)
         level = (counts.sum(axis=0) + 0.5) / (totals.sum(axis=0) + 1)
         filled = counts + absent * level, expected + absent * level
-        return cls(*filled, np.zeros_like(counts), totals + absent)
+        return cls(*filled, np.zeros_like(counts), totals + absent, np.ones((1, len(level))))
 
     @cached_property
     def _expected_log_odds(self) -> Floats:
@@ -41,6 +43,10 @@ class MethylatedCounts(WindowCounts[ProportionFamily]):
     @cached_property
     def abundance(self) -> Floats:
         return log_odds_of(self.counts.sum(axis=0) + 0.5, self.totals.sum(axis=0) + 1)
+
+    @property
+    def nearby_spread(self) -> Floats:
+        return np.asarray(self.spread[0])
 
     @property
     def present(self) -> Mask:

@@ -8,13 +8,16 @@ from scipy.special import expit, stdtr
 from methloom.core.emissions import Floats
 from methloom_fold_hmm.cpgs.block import CpgBlock
 from methloom_fold_hmm.cpgs.counts import MethylatedCounts
-from methloom_fold_hmm.cpgs.tiles import Tiling, is_compared, is_unmethylated, steps_through
+from methloom_fold_hmm.cpgs.tiles import UNMETHYLATED, Tiling, is_compared, steps_through
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.noise import Noise
 
 SHARED = 0.9
 """A shift is genome-wide as far as this share of the methylated tiles has it."""
 SAME_HEIGHT, FEWEST_WINDOWS, WINDOW_CPGS, LARGEST_EFFECT = 0.15, 30, 16, 4.0
+MODE_STEPS = 10
+LOWEST_SHARE, HIGHEST_FLOOR = 0.01, 0.4
+"""A group's lowest windows show its failed conversion, unless they are too high even for that."""
 CONVERSION_MARGIN = 1.3
 NOTABLE_LEVEL, NOTABLE_P_VALUE = 0.03, 0.05
 
@@ -60,22 +63,39 @@ def _methylated(training: CpgBlock, noise: Noise, design: Design) -> tuple[float
     tiles = Tiling.of(training, design)
     if len(tiles.first) < FEWEST_WINDOWS:
         return 0.0, np.full(len(design.membership), np.nan)
-    steps = steps_through(*tiles.effects(noise, design), np.array([0, len(tiles.first)]))
+    effects, variances = tiles.effects(noise, design)
+    steps = steps_through(effects, variances, np.array([0, len(tiles.first)]))
     heights = np.repeat(steps.height, steps.stop - steps.first)
     distances = np.abs(heights - np.clip(0, *np.quantile(heights, [1 - SHARED, SHARED])))
     ordinary = distances <= distances.min() + SAME_HEIGHT
-    return float(np.median(heights[ordinary])), _sample_levels(tiles.windows.subset(ordinary))
+    effect = _mode(effects[ordinary], variances[ordinary], float(np.median(heights[ordinary])))
+    return effect, _sample_levels(tiles.windows.subset(ordinary))
 
 
 def _unmethylated(training: CpgBlock, noise: Noise, design: Design) -> tuple[float, Floats]:
     first = np.arange(0, training.bounds[-1] - WINDOW_CPGS + 1, WINDOW_CPGS)
     windows = training.windows(first, first + WINDOW_CPGS)
-    windows = windows.subset(is_compared(windows, design) & is_unmethylated(windows, design))
+    windows = windows.subset(is_compared(windows, design))
+    if len(windows.abundance):
+        levels = np.array([windows.level_of(each) for each in (design.controls, design.cases)])
+        floors = np.quantile(levels, LOWEST_SHARE, axis=1, keepdims=True)
+        windows = windows.subset(
+            np.all(levels < UNMETHYLATED + floors * (floors < HIGHEST_FLOOR), 0)
+        )
     if len(windows.abundance) < FEWEST_WINDOWS:
         return 0.0, np.full(len(design.membership), np.nan)
     effects = noise.near(WINDOW_CPGS).regression.contrast(windows, design).difference
     scaled = effects * expit(windows.abundance)
     return float(scaled.clip(*np.quantile(scaled, [0.1, 0.9])).mean()), _sample_levels(windows)
+
+
+def _mode(values: Floats, variances: Floats, start: float) -> float:
+    """By mean shift. A mean or a median would follow the regions, if most have one direction."""
+    centre = start
+    for _ in range(MODE_STEPS):
+        weights = np.exp(-((values - centre) ** 2) / variances / 4) / variances
+        centre = float(np.average(values, weights=weights + 1e-300))
+    return centre
 
 
 def _sample_levels(windows: MethylatedCounts) -> Floats:

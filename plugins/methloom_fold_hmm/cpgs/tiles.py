@@ -33,7 +33,8 @@ class Tiling(NamedTuple):
         first = np.flatnonzero(np.diff(block.reads.places // TILE_BASES, prepend=-1))
         stop = np.append(first[1:], len(block.reads.places))
         windows = block.windows(first, stop)
-        kept = is_compared(windows, truth) & ~is_unmethylated(windows, truth)
+        higher = np.maximum(windows.level_of(truth.controls), windows.level_of(truth.cases))
+        kept = is_compared(windows, truth) & (higher >= UNMETHYLATED)
         return cls(first[kept], stop[kept], windows.subset(kept))
 
     def effects(self, noise: Noise, design: Design) -> tuple[Floats, Floats]:
@@ -50,8 +51,3 @@ def steps_through(effects: Floats, variances: Floats, bounds: Integers) -> Steps
 def is_compared(windows: MethylatedCounts, truth: Design) -> Mask:
     present = windows.present
     return np.asarray(present[truth.controls].any(axis=0) & present[truth.cases].any(axis=0))
-
-
-def is_unmethylated(windows: MethylatedCounts, truth: Design) -> Mask:
-    """In both groups."""
-    return np.maximum(*map(windows.level_of, (truth.controls, truth.cases))) < UNMETHYLATED
