@@ -272,7 +272,9 @@ def _found(comparison: GroupView, samples: pl.DataFrame) -> Iterator[Plot | Tabl
             "genome",
             "Where they lie",
             "Regions along each chromosome, hyper above the line and hypo below, on a square-root "
-            "scale." + (f" Only the {most} longest are shown." * (len(run["contigs"]) > most)),
+            "scale."
+            + " Wide regions are tinted bands." * ("scale" in dmrs and "wide" in dmrs["scale"])
+            + (f" Only the {most} longest are shown." * (len(run["contigs"]) > most)),
             partial(region_figures.genome, dmrs, run["contigs"]),
         )
         of_genes = "Give --genes for promoters, exons and gene bodies."

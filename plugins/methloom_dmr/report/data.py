@@ -42,12 +42,14 @@ def write_report_data(readout: Readout, comparisons: Sequence[DmrCalls], folder:
 
 
 def _shown(regions: Regions) -> list[int]:
-    """The best, but with room for sharp ones."""
+    """The best in order, with a few of each scale if there are both."""
     order = regions.order
     if regions.is_wide is not None:
         is_wide = regions.is_wide[order]
-        most = max(TOP_WIDE_REGIONS, TOP_REGIONS - int(np.count_nonzero(~is_wide)))
-        order = order[~is_wide | (is_wide.cumsum() <= most)]
+        wide = max(min(TOP_WIDE_REGIONS, int(is_wide.sum())), TOP_REGIONS - int(np.sum(~is_wide)))
+        order = order[
+            np.where(is_wide, is_wide.cumsum() <= wide, np.cumsum(~is_wide) <= TOP_REGIONS - wide)
+        ]
     return list(map(int, order[:TOP_REGIONS]))
 
 

@@ -72,8 +72,10 @@ def genome(dmrs: pl.DataFrame, contigs: pl.DataFrame) -> Figure:
     contigs = longest(contigs).with_row_index("row")
     lengths = contigs["length"].to_numpy()
     window = max(int(lengths.max()) // WINDOWS, 1)
+    placed = dmrs.join(contigs, on="chrom")
+    is_wide = pl.col("scale") == "wide" if "scale" in dmrs else pl.lit(value=False)
     density = (
-        dmrs.join(contigs, on="chrom")
+        placed.filter(~is_wide)
         .group_by("row", "direction", place=pl.col("start") // window)
         .len()
         .sort("row", "place")
@@ -85,6 +87,11 @@ def genome(dmrs: pl.DataFrame, contigs: pl.DataFrame) -> Figure:
         row, place, count = density.filter(direction=direction)["row", "place", "len"].to_numpy().T
         x, tips = (place + 0.5) * window / 1e6, row + sign * 0.48 * np.sqrt(count / tallest)
         axes.plot(*_strokes(x, row, tips), color=colour, solid_capstyle="butt", label=direction)
+        if len(wide := placed.filter(is_wide, direction=direction)):
+            row, start, end = wide["row", "start", "end"].to_numpy().T
+            x, y = np.array([start, end, end, start]) / 1e6, row + sign * 0.48 * np.c_[[0, 0, 1, 1]]
+            bands = list(np.stack([x.T, y.T], axis=2))
+            axes.add_collection(PolyCollection(bands, color=colour, alpha=0.25, linewidths=0))
     axes.set(ylim=(len(contigs) - 0.5, -0.5), yticks=[], xlabel="Position (Mb)", xmargin=0.01)
     axes.set_title(f"The tallest bar is {tallest:,} in {number(window / 1000)} kb")
     axes.spines["left"].set_visible(False)

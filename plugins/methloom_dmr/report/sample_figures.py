@@ -147,7 +147,7 @@ def _sample_rows(
 def normalisation(samples: pl.DataFrame, groups: Sequence[str]) -> Figure:
     samples = samples.with_columns(pl.col("^(reads|cpgs)$") / 1e6)
     samples = samples.drop("cpgs", strict=False) if "reads" in samples else samples
-    facts = [column for column in FACTS if column in samples]
+    facts = [column for column in FACTS if column in samples and samples[column].count()]
     colours = [group_colours(groups)[group] for group in samples["group"]]
     figure, every = row_panels(len(samples), (1,) * len(facts))
     for axes, column in zip(every, facts, strict=True):

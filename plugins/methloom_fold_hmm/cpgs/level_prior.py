@@ -45,4 +45,4 @@ class LevelPrior(NamedTuple):
 
     def log_odds(self, regions: RegionLevels) -> Floats:
         losses, gains = (np.interp(regions.log_odds, LOG_ODDS, each) for each in self.table)
-        return np.where(regions.is_hyper, gains, losses)
+        return np.asarray(np.where(regions.is_hyper, gains, losses))
