@@ -81,6 +81,43 @@ def test_twice_the_regions_of_dss(analysed, workloads, pytestconfig, design):
     assert ours >= TIMES_DSS * np.mean(theirs)
 
 
+def metilene(folder):
+    """Version 3.1 with the defaults of its wrapper for given groups, the best regions first."""
+    levels = []
+    for name, group, file in pl.read_csv(folder / "samples.csv").rows():
+        table = pl.read_csv(folder / file, separator="\t", has_header=False, infer_schema=False)
+        own = (pl.nth(3).cast(float) / 100).alias(f"{int(group == 'case')}_{name}")
+        levels.append(table.select(pl.nth(0).alias("chrom"), pl.nth(1).cast(int).alias("pos"), own))
+    matrix = pl.concat(levels, how="align").sort("pos")
+    matrix.head(0).write_csv(folder / "header.tsv", separator="\t")
+    matrix.write_csv(folder / "levels.tsv", separator="\t", null_value=".", float_precision=4)
+    options = "-c 2 -X 1 -r 5 -w 0.1 -e 0.5 -q 0.1 -l 1 -H header.tsv levels.tsv"
+    done = subprocess.run(
+        ["metilene", *options.split()], cwd=folder, check=True, capture_output=True
+    )
+    regions = pl.read_csv(done.stdout, separator="\t", comment_prefix="#", infer_schema_length=None)
+    control, case = (pl.col("mean").str.split("|").list.get(each).cast(float) for each in (0, 1))
+    direction = pl.when(case > control).then(pl.lit("hyper")).otherwise(pl.lit("hypo"))
+    return (
+        regions.rename({"chr": "chrom", "stop": "end"}).with_columns(direction=direction).sort("p")
+    )
+
+
+@pytest.mark.parametrize("design", DESIGNS, ids=str)
+def test_more_regions_than_metilene(analysed, workloads, design):
+    if not shutil.which("metilene"):
+        pytest.skip("the baseline needs metilene 3")
+    score, theirs, cut = runpy.run_path(workloads / "score_dmrs.py")["score"], [], []
+    for folder, _ in (analysed(design, seed) for seed in RACED_SEEDS):
+        regions = metilene(folder)
+        regions.filter(pl.col("q") <= 0.05).write_csv(folder / "metilene.tsv", separator="\t")
+        theirs.append(score(folder / "truth.bed", folder / "metilene.tsv"))
+        cut.append(recall_when_cut(folder, regions))
+    false, found = (mean(theirs, key) for key in ("false_share", "recall"))
+    print(f"\n{design}: metilene {found:.3f} with {false:.3f} false; cut {np.mean(cut):.3f}")
+    assert mean([analysed(design, seed)[1] for seed in RACED_SEEDS], "recall") > np.mean(cut)
+
+
 @pytest.mark.parametrize("design", DESIGNS, ids=str)
 def test_null_studies(workloads, tmp_path, design):
     sheets = (study(workloads, tmp_path, design, seed, "--dmrs", 0) for seed in RACED_SEEDS)
