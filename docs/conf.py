@@ -10,8 +10,8 @@ html_show_copyright = False
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 4
 autodoc_member_order = "bysource"
-autodoc_typehints = "description"
-autodoc_typehints_description_target = "documented"
+add_module_names = False
+maximum_signature_line_length = 100
 default_role = "code"
 
 FOR_THE_SITE = {

@@ -11,8 +11,9 @@ from methloom.core.settings import Declaration, Plugin, is_a, setting
 from methloom.results import result_type
 from methloom_export.export import Export, configurable_analyses
 
-HEADER = '''"""The analyses as functions. `make generated` writes this file from their settings."""
+HEADER = '''"""Each analysis is a function of `methloom`, as in `methloom.lineage(...)`."""
 
+# `make generated` writes this file from the settings.
 # fmt: off
 # ruff: noqa: E501
 # mypy: disable-error-code="empty-body"
@@ -26,7 +27,7 @@ from methloom.results import {results}
 
 __all__ = {names}
 '''
-NOT_TABLES = {"out", "file", "reference", "tree", "combine"}
+NOT_TABLES = {"out", "file", "reference", "tree", "combine", "inferred_tree"}
 WIDTH = 100
 
 

@@ -1,5 +1,6 @@
-"""The analyses as functions. `make generated` writes this file from their settings."""
+"""Each analysis is a function of `methloom`, as in `methloom.lineage(...)`."""
 
+# `make generated` writes this file from the settings.
 # fmt: off
 # ruff: noqa: E501
 # mypy: disable-error-code="empty-body"
@@ -33,7 +34,7 @@ def compare(
     tree_builder: Literal['covariance'] | str | Mapping[str, Any] = 'covariance',
     sampler: Literal['maximum-likelihood', 'rjmcmc'] | str | Mapping[str, Any] = 'rjmcmc',
     tree_only: bool = False,
-    inferred_tree: Table | None = None,
+    inferred_tree: File | None = None,
     resume: bool = False,
     checkpoint_seconds: float = 60.0,
     model: Literal['iwe-sse', 'lyne', 'sse-only'] | str | Mapping[str, Any] = 'iwe-sse',
@@ -253,7 +254,7 @@ def lineage(
     tree_builder: Literal['covariance'] | str | Mapping[str, Any] = 'covariance',
     sampler: Literal['maximum-likelihood', 'rjmcmc'] | str | Mapping[str, Any] = 'rjmcmc',
     tree_only: bool = False,
-    inferred_tree: Table | None = None,
+    inferred_tree: File | None = None,
     model: Literal['iwe-sse', 'lyne', 'sse-only'] | str | Mapping[str, Any] = 'iwe-sse',
     genes: Table | None = None,
     calls: Literal['levels', 'iwe'] = 'levels',
