@@ -60,7 +60,7 @@ class CheckedFiles:
 
 
 class QuickCache(FunctionCache):  # type: ignore[misc]
-    """Loads code without first importing all that numba would need to compile it, which is slow."""
+    """Loads code without first importing numba's compiler, which saves about a second a run."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)

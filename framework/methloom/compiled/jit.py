@@ -1,4 +1,9 @@
-"""The one way to compile a function: cached, without the GIL, and with IEEE division."""
+"""The one way to compile a function: cached, without the GIL, and with IEEE division.
+
+It uses numba's private options where tests/benchmarks/numba_internals.py shows a gain, here in the
+CPU time of `lineage` on 100 islands. With reference counts (`_nrt`), a run takes 6 times as long.
+With wrappers around inner functions, the first run takes 1.4 times as long.
+"""
 
 from collections.abc import Callable
 from typing import Any, cast
