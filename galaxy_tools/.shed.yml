@@ -2,8 +2,8 @@ name: methloom
 owner: methloom
 description: DNA methylation dynamics along cell lineages and between groups of samples
 long_description: |
-  Estimates methylation change and island-wide events along a tree of cell types from bisulfite or
-  long-read data, and finds differentially methylated regions in MBD-seq or MeDIP-seq data.
+  Infers trees and clones from methylation, estimates change and island-wide events along a tree of
+  cell types, and finds differentially methylated regions in per-CpG, MBD-seq or MeDIP-seq data.
 categories:
   - Epigenetics
   - Phylogenetics

@@ -1,11 +1,11 @@
 <tool id="methloom_dmr" name="methloom dmr" version="@TOOL_VERSION@+galaxy@VERSION_SUFFIX@" profile="@PROFILE@" license="MIT">
-    <description>finds differentially methylated regions in MBD-seq or MeDIP-seq</description>
+    <description>finds differentially methylated regions between groups of samples</description>
     <macros>
         <import>macros.xml</import>
         <!-- Galaxy would preselect one collection for both groups if they were not called optional.
              `min` still keeps the form from being submitted without them. -->
         <xml name="group" tokens="name,label">
-            <param name="@NAME@" type="data_collection" collection_type="@LISTS@" format="data" optional="true" min="1" label="@LABEL@" help="Both groups are needed. Aligned reads, or the output of methloom count."/>
+            <param name="@NAME@" type="data_collection" collection_type="@LISTS@" format="data" optional="true" min="1" label="@LABEL@" help="Both groups are needed. Methylation calls or aligned reads, or the output of methloom import or methloom count."/>
         </xml>
         <xml name="groups">
             <expand macro="typed_name" name="control" label="Control group" help="As the sheet or the samples' names spell it."/>
@@ -38,12 +38,12 @@
                 <expand macro="typed_name" name="case" value="case" label="Name of the case group"/>
             </when>
             <when value="sheet">
-                <expand macro="samples" label="All samples" help="Aligned reads, or the output of methloom count."/>
+                <expand macro="samples" label="All samples" help="Methylation calls or aligned reads, or the output of methloom import or methloom count."/>
                 <expand macro="optional_sheet" help="Columns sample and group. Without one, a sample's group is its name less the last number, as tumour for tumour_1."/>
                 <expand macro="groups"/>
             </when>
             <when value="table">
-                <param name="counts" type="data" format="data" label="Table of counts" help="Columns chrom, start and end, then the raw counts of each sample.">
+                <param name="counts" type="data" format="data" label="Table of counts" help="Columns chrom, start and end, then the raw counts of each sample. Or a matrix of levels, with positions.">
                     <expand macro="offering">
                         <expand macro="tables"/>
                         <expand macro="intervals"/>
@@ -58,9 +58,11 @@
                 <expand macro="groups"/>
             </when>
         </conditional>
-        <expand macro="genome" help="Lets the analysis allow for CpG density. CRAM files need it."/>
+        <expand macro="genome" help="Lets the analysis allow for CpG density. CRAM files and bisulfite reads without tags need it. A built-in genome also becomes the outputs' build."/>
         <expand macro="dmr_settings"/>
-        <expand macro="extras"/>
+        <expand macro="extras">
+            <option value="copy_number">Copy number (MBD-seq and MeDIP-seq only)</option>
+        </expand>
     </inputs>
     <outputs>
         <expand macro="results" name="tracks" suffix="bw" format="bigwig" label="Tracks">
@@ -74,6 +76,7 @@
             <filter>regions and method['advanced']['caller']['name'] != 'bimmer'</filter>
         </expand>
         <expand macro="result" name="copy_number" file="copy_number.tsv" label="Copy number">
+            <expand macro="if_chosen" name="copy_number"/>
             <filter>method['advanced']['caller']['name'] != 'bimmer'</filter>
         </expand>
         <expand macro="result" name="dmr_samples" file="dmr_samples.tsv" label="Regions by samples">
@@ -85,7 +88,7 @@
     </outputs>
     <tests>
         <!-- Two groups with no sheet, whose names a shell would run. -->
-        <test expect_num_outputs="8">
+        <test expect_num_outputs="7">
             <conditional name="design">
                 <param name="source" value="groups"/>
                 <param name="control_files">
@@ -123,6 +126,7 @@
             </conditional>
             <param name="genes" value="genes.bed" ftype="bed"/>
             <param name="regions" value="genes.bed" ftype="bed"/>
+            <param name="extras" value="copy_number"/>
             <expand macro="test_regions"/>
             <output name="region_results" ftype="tabular">
                 <assert_contents>
@@ -155,22 +159,23 @@
     <help><![CDATA[
 **What it does**
 
-Finds the regions whose methylation differs between groups of MBD-seq or MeDIP-seq samples, such
-as tumours and normal tissue. Neighbouring bins share their evidence, so the regions' borders come
-from the data. Sequencing depth, copy number and variation between replicates are allowed for. A
-change need not be in every case.
+Finds the regions whose methylation differs between groups of samples, such as tumours and normal
+tissue. It takes per-CpG calls from bisulfite, EM-seq or long reads, and MBD-seq or MeDIP-seq reads,
+and tells them apart by content. Neighbouring CpGs or bins share their evidence, so the regions'
+borders come from the data. Sequencing depth and variation between replicates are allowed for, as is
+copy number in captured reads. A change need not be in every case.
 
-The published method (BIMMER, Mao et al. 2014) is offered under *Method*. It gives no q-values.
-
-This tool is for reads captured by their methylation. It does not take bisulfite data.
+For captured reads, the published method (BIMMER, Mao et al. 2014) is offered under *Method*. It
+gives no q-values.
 
 **Inputs**
 
-For a plain comparison, give one collection of control samples and one of case samples: BAM, CRAM or
-BED reads, or the output of **methloom count**.
+Give all samples in one collection. If they are named like ``normal_1``, ``normal_2`` and
+``tumour_1``, that is enough: type ``normal`` as the control group. Or give two collections, one for
+each group.
 
-For more groups, pairs, covariates, lanes or input libraries, give all samples in one collection, with
-a sample sheet. Rows are joined to the collection by name, so their order does not matter::
+For other names, and for pairs, covariates, lanes or input libraries, add a sample sheet. Its rows are
+joined to the collection by name, so their order does not matter::
 
     sample    group     block
     N1        normal    patient1
@@ -198,12 +203,12 @@ Column          Meaning
 - **Regions** that pass the false discovery rate. ``hyper`` means more methylated in the cases than
   in the controls, and ``hypo`` less. The BED version is for genome browsers, and for the *Regions*
   of **methloom lineage**.
-- **Regions by samples**: normalised reads, for clustering or a classifier.
-- **Copy number** that was allowed for. It is empty if the data cannot show any.
+- **Regions by samples**: normalised reads or levels, for clustering or a classifier.
+- **Copy number** that was allowed for, if chosen. It is empty if the data cannot show any.
 - **Tests of your regions**, if you gave some.
 - **Genes**, if you gave gene models.
-- **Tracks** of each group's signal and of the probability of a difference, as bigWig. With CpG
-  density, also of each group's methylation level.
+- **Tracks** of each group's signal or methylation level, and of the probability of a difference, as
+  bigWig.
     ]]></help>
     <expand macro="cite_dmr"/>
 </tool>

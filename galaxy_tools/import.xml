@@ -37,7 +37,8 @@
 **What it does**
 
 Reads one sample's bisulfite or long-read methylation data, and keeps the number of methylated and
-unmethylated reads at each CpG in a compact file for **methloom lineage** and **methloom compare**.
+unmethylated reads at each CpG in a compact file for methloom's **tree**, **lineage**, **compare** and
+**dmr**.
 
 Those tools also read the original files. Importing pays for whole genomes: run on a collection, it
 reads the samples side by side, and every later analysis starts at once. Names are kept.

@@ -34,8 +34,10 @@ methloom @ANALYSIS@
     #end if
     --threads "\${GALAXY_SLOTS:-1}"
     --out @OUT@
-    > summary.txt || status=\$?;
-## A dataset's description shows only the start of the output.
+    > summary.txt 2> log.txt || status=\$?;
+## A dataset's description shows only the start of the output, so errors and warnings come first.
+sed -n '/^Error: /,\$p' log.txt >&2;
+sed '/^Error: /,\$d' log.txt >&2;
 if [ \$status -eq 3 ]; then echo 'WARNING: the chains did not converge. Do not rely on these results.'; fi;
 cat summary.txt;
 #if $getVar('genome.source', '') == 'built_in'
@@ -181,6 +183,11 @@ exit \$status
         <collection name="@NAME@" type="list" label="@LABEL@: ${tool.name} on ${on_string}">
             <discover_datasets pattern="(?P&lt;designation&gt;.+)\.@SUFFIX@$" format="@FORMAT@" directory="@DIRECTORY@"/>
             <yield/>
+        </collection>
+    </xml>
+    <xml name="simulated_calls" tokens="suffix" token_directory="results">
+        <collection name="calls" type="list" label="Methylation calls: ${tool.name}">
+            <discover_datasets pattern="(?P&lt;designation&gt;.+)\.@SUFFIX@$" format="tabular.gz" directory="@DIRECTORY@"/>
         </collection>
     </xml>
     <!-- The last pattern that fits a file gives its datatype. -->

@@ -17,9 +17,7 @@
         <data name="true_tree" format="newick" from_work_dir="results/tree.nwk" label="Tree: ${tool.name}"/>
         <data name="regions" format="bed" from_work_dir="results/islands.bed" label="Islands: ${tool.name}"/>
         <data name="sheet" format="csv" from_work_dir="results/samples.csv" label="Sample sheet: ${tool.name}"/>
-        <collection name="calls" type="list" label="Methylation calls: ${tool.name}">
-            <discover_datasets pattern="(?P&lt;designation&gt;.+)\.bismark\.cov\.gz$" format="tabular.gz" directory="results"/>
-        </collection>
+        <expand macro="simulated_calls" suffix="bismark\.cov\.gz"/>
     </outputs>
     <tests>
         <test expect_num_outputs="6">

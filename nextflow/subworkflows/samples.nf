@@ -4,6 +4,7 @@ include { METHLOOM_COUNT } from '../modules/methloom/count/main'
 include { METHLOOM_IMPORT } from '../modules/methloom/import/main'
 include { METHLOOM_SIMULATE_LINEAGE } from '../modules/methloom/simulate/lineage/main'
 include { METHLOOM_STAGE_NEXTFLOW } from '../modules/methloom/stage/nextflow/main'
+include { METHLOOM_STAGE_SAMPLE } from '../modules/methloom/stage/sample/main'
 include { asFile ; configurationOf ; existing ; filesOf ; gathered ; isOn ; readJson } from './parameters'
 
 // Gives a file the name that the staged sheet has for it.
@@ -53,26 +54,37 @@ def treeAndIslands(simulated) {
 workflow SAMPLES {
     take:
     command
-    converter // 'import', 'count' or ''
     given // as from givenStudy
 
     main:
-    METHLOOM_STAGE_NEXTFLOW(given.map { study -> [[id: 'staged'], command, converter, study.sheet, study.folder, settingsFor(command, study, [])] })
+    METHLOOM_STAGE_NEXTFLOW(given.map { study -> [[id: 'staged'], command, study.sheet, study.folder, settingsFor(command, study, [])] })
     staged = METHLOOM_STAGE_NEXTFLOW.out.results.map { _meta, folder -> folder }
     plan = staged.map { folder -> readJson(folder.resolve('plan.json')) }
     listed = given.combine(plan).flatMap { study, planned -> planned.files.collect { each -> [[id: each.id], located(each.path, study), each.format] } }
-    own_settings = listed.map { _meta, sample, _format -> converter ? asFile(configurationOf(converter, [sample: sample.name], [])) : [] }
 
-    if (converter == 'import') {
-        converted = METHLOOM_IMPORT(listed.map { each -> each + filesOf('import', [:]) }, own_settings).results
+    // A study is of one kind, so its first file tells what all of them need.
+    first = listed.take(isOn('skip_import') ? 0 : 1)
+    METHLOOM_STAGE_SAMPLE(
+        first.map { meta, sample, format -> [meta, command, sample, format, params.reference ? existing(params.reference) : []] },
+        first.map { _meta, sample, _format -> asFile([front_end: [name: 'Nextflow', files: [sample: sample.name]]]) },
+    )
+    converter = METHLOOM_STAGE_SAMPLE.out.results.map { _meta, folder -> folder.resolve('converter.txt').text.trim() }.ifEmpty('unchanged').first()
+    routed = listed.combine(converter).branch { _meta, _sample, _format, chosen ->
+        calls: chosen == 'import'
+        reads: chosen == 'count'
+        others: true
     }
-    else if (converter == 'count') {
-        converted = METHLOOM_COUNT(listed.map { meta, sample, _format -> [meta, sample] + filesOf('count', [:]) }, own_settings).results
-    }
-    else {
-        converted = RENAME(listed.map { meta, sample, _format -> [meta, sample] })
-    }
-    samples = staged.combine(gathered(converted)).map { folder, files -> [folder.resolve('samples.tsv'), files] }
+    METHLOOM_IMPORT(
+        routed.calls.map { meta, sample, format, _chosen -> [meta, sample, format] + filesOf('import', [:]) },
+        routed.calls.map { _meta, sample, _format, _chosen -> asFile(configurationOf('import', [sample: sample.name], [])) },
+    )
+    METHLOOM_COUNT(
+        routed.reads.map { meta, sample, _format, _chosen -> [meta, sample] + filesOf('count', [:]) },
+        routed.reads.map { _meta, sample, _format, _chosen -> asFile(configurationOf('count', [sample: sample.name], [])) },
+    )
+    RENAME(routed.others.map { meta, sample, _format, _chosen -> [meta, sample] })
+    converted = gathered(METHLOOM_IMPORT.out.results.mix(METHLOOM_COUNT.out.results, RENAME.out))
+    samples = staged.combine(converter).combine(converted).map { folder, chosen, files -> [folder.resolve("${chosen}.tsv"), files] }
     settings = given.combine(plan).map { study, planned -> settingsFor(command, study, planned.warnings) }.first()
 
     emit:
@@ -96,13 +108,18 @@ workflow LINEAGE_STUDY {
         given = channel.value(givenStudy())
         made = channel.value([:])
     }
-    SAMPLES(command, isOn('skip_import') ? '' : 'import', given)
-    study = SAMPLES.out.samples.combine(made).map { staged, files, others -> [sheet: staged, files: files, further: filesOf(command, others)] }
+    SAMPLES(command, given)
+    study = SAMPLES.out.samples.combine(made).combine(SAMPLES.out.plan).map { staged, files, others, planned ->
+        [sheet: staged, files: files, made: others, chains: planned.chains, has_tree: others.tree || params.tree || planned.has_parents]
+    }
     settings = SAMPLES.out.settings
-    chains = SAMPLES.out.plan.map { planned -> planned.chains }
 
     emit:
     study
     settings
-    chains
+}
+
+// The study with the tree that a task has inferred for all the others, if it lacked one.
+def withTree(studies, inferred) {
+    studies.combine(inferred.map { _meta, folder -> [inferred_tree: folder] }.ifEmpty([:])).map { study, tree -> study + [made: study.made + tree] }
 }

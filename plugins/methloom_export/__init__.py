@@ -5,7 +5,7 @@ from methloom.core.settings import Plugin
 from methloom_export.galaxy import ExportGalaxy
 from methloom_export.galaxy_job import StageGalaxy
 from methloom_export.manual import ExportDocs
-from methloom_export.nextflow_job import StageNextflow
+from methloom_export.nextflow_job import StageNextflow, StageSample
 from methloom_export.nextflow_pipelines import ExportNextflow
 from methloom_export.python_api import ExportPython
 from methloom_export.schemas import ExportSchemas
@@ -21,4 +21,5 @@ def methloom_plugins() -> list[type[Plugin]]:
         ExportSchemas,
         StageGalaxy,
         StageNextflow,
+        StageSample,
     ]

@@ -21,7 +21,10 @@ HIDDEN = {
     "compare": SHARING_WORK,
     "import": {"preset", "seed"},
     "count": {"preset", "seed"},
+    "tree": {"preset"},
+    "simulate bisulfite": {"preset"},
     "simulate capture": {"preset"},
+    "simulate cells": {"preset"},
 }
 
 

@@ -20,7 +20,7 @@ AUTOMATIC = "_automatic"
 """Stands for an empty value, which a conditional's select cannot have."""
 
 IN_THE_TOOL_FILES = {"samples", "file", "format", "reference", "tree", "counts", "control", "case"}
-FOLLOWS_OTHER_SETTINGS = {"sampler", "emission"}
+FOLLOWS_OTHER_SETTINGS = {"sampler"}
 TYPES = {int: "integer", float: "float"}
 
 

@@ -14,7 +14,7 @@ ADVANCED = "Advanced options"
 AS_PUBLISHED = "As published, to reproduce the paper"
 PROMINENT = {
     *("control", "case", "fdr", "format", "outgroup", "preset", "test_replicates"),
-    *("tips", "islands", "depth", "controls", "cases"),
+    *("tips", "islands", "depth", "controls", "cases", "cells", "clones"),
 }
 LABELS = {
     "a": "First shape of the beta distribution",

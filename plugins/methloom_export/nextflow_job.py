@@ -1,11 +1,11 @@
-"""`stage nextflow`: check a pipeline's sheet and settings, and say how to scatter the work."""
+"""`stage nextflow` and `stage sample`: check a pipeline's inputs, and plan its tasks."""
 
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from methloom.core.analysis import Job, Result, configure
 from methloom.core.configuration import Layer
@@ -19,6 +19,9 @@ from methloom_export.staging import CONVERTERS, SHEET, Stage, digest, numbered, 
 if TYPE_CHECKING:
     from methloom.text.sheet import Row
 
+PlannedFile = dict[str, str]
+UNCHANGED = "unchanged"
+ROUTES = (*CONVERTERS, UNCHANGED)
 METHYLSEQ_CALLS = ("methylation_coverage/*.cov.gz", "*.bismark.cov.gz", "*_CpG.bedGraph")
 """Where nf-core/methylseq leaves the calls of Bismark or MethylDackel. The first match counts."""
 
@@ -35,19 +38,18 @@ class StageNextflow(Stage):
         default=None, help="A results folder of nf-core/methylseq, which has the files."
     )
     settings: Path = setting(help="The analysis's settings, as YAML.")
-    converter: Literal["import", "count"] | None = setting(
-        default=None, help="The command that each file will pass through."
-    )
 
     def run(self, job: Job) -> Result:
         given = read_yaml(self.settings)
         layers: list[Layer] = [given, {"samples": SHEET, "out": self.out}]
-        files: dict[str, dict[str, str]] = {}
         with FrontEnd.of(given).wording_errors():
             resolved = configure(self.command, layers, job.registry).resolved()
             rows, warnings = self._rows(job)
-            rows = [self._staged(row, files, job) for row in rows]
-        write_sheet(rows, self.out / SHEET)
+            planned = [self._files(row, job) for row in rows]
+        for converter in ROUTES:
+            staged = [_staged(row, x, converter) for row, x in zip(rows, planned, strict=True)]
+            write_sheet(staged, self.out / f"{converter}.tsv")
+        files = {file["id"]: file for each in planned for file in each.values()}
         plan = {
             "files": [*files.values()],
             "chains": (resolved.get("sampler") or {}).get("chains", 0),
@@ -72,19 +74,56 @@ class StageNextflow(Stage):
             group = {"group": group_of(sample)} if self.command == "dmr" else {}
             yield {"sample": sample, **group, "file": files[name]}
 
-    def _staged(self, row: Row, files: dict[str, dict[str, str]], job: Job) -> Row:
-        """The row with the names that its files will have. They are added to `files`."""
+    def _files(self, row: Row, job: Job) -> dict[str, PlannedFile]:
+        """By column."""
         from methloom.core.readers import Reader
 
-        cells = dict(row.cells)
-        format = cells.pop("format", "") if self.converter == "import" else ""
-        reader = job.registry.get(Reader, format).name if format else ""
-        for column in self.file_columns():
-            if path := row[column].replace("\\", "/"):
-                name = _safe_name(path, reader)
-                files[name] = {"id": name, "path": path, "format": reader}
-                cells[column] = name + CONVERTERS.get(self.converter or "", "")
-        return replace(row, cells=cells)
+        reader = job.registry.get(Reader, row["format"].casefold()).name if row["format"] else ""
+        paths = {column: row[column].replace("\\", "/") for column in self.file_columns()}
+        return {
+            column: {"id": _safe_name(path, reader), "path": path, "format": reader}
+            for column, path in paths.items()
+            if path
+        }
+
+
+class StageSample(Stage):
+    """Say which command a study's files go through, by one of them. The pipelines call this."""
+
+    name = "stage sample"
+
+    file: Path = setting(help="One sample's file.")
+    format: str | None = setting(default=None, help="Its cell in the sheet's `format` column.")
+    reference: Path | None = setting(default=None, help="The genome, as FASTA.")
+
+    def run(self, job: Job) -> Result:
+        converter = self._converter(job)
+        self.out.mkdir(parents=True)
+        (self.out / "converter.txt").write_text(converter)
+        return Result(self.out, f"The files go through: {converter}")
+
+    def _converter(self, job: Job) -> str:
+        from methloom.calls.assay import file_assay
+        from methloom.calls.recognition import read_head
+        from methloom.core.readers import CountReader, Reader
+
+        head, format = read_head(self.file), self.format or ""
+        if self.command == "dmr" and file_assay(head, job.registry, format, self.reference) == "capture":
+            return "count"
+        readers = job.registry.all(Reader)
+        fitting = [readers[format]] if format else [x for x in readers.values() if x().recognises(head)]
+        # Levels and states have no counts to import. `import` explains a file that nothing fits.
+        has_counts = not fitting or any(issubclass(each, CountReader) for each in fitting)
+        return "import" if has_counts else UNCHANGED
+
+
+def _staged(row: Row, files: dict[str, PlannedFile], converter: str) -> Row:
+    """The row with the names that its files have once they have been through `converter`."""
+    names = {column: file["id"] + CONVERTERS.get(converter, "") for column, file in files.items()}
+    cells = {**row.cells, **names}
+    if converter == "import":
+        cells.pop("format", None)
+    return replace(row, cells=cells)
 
 
 def _calls_in(folder: Path) -> dict[str, str]:

@@ -9,8 +9,9 @@ from methloom.core.analysis import Analysis
 from methloom.core.registry import Registry
 from methloom.report.wording import GROSSER_2020, MAO_2014
 from methloom_export.export import identifier, rendered
+from methloom_export.nextflow_job import UNCHANGED
 from methloom_export.packages import required_packages
-from methloom_export.staging import CONVERTERS, SHEET, takes_samples
+from methloom_export.staging import CONVERTERS, takes_samples
 
 
 class Module(NamedTuple):
@@ -40,6 +41,12 @@ MODULES = {
         _empty("models.tsv", "lengths.tsv", "report.html"),
     ),
     "dmr": Module("process_medium", ("samples",), _empty("dmrs.tsv", "dmrs.bed", "report.html")),
+    "tree": Module("process_medium", ("samples",), _empty("tree.nwk", "clones.tsv", "report.html")),
+    "simulate bisulfite": Module("process_low", ("seed",), _empty("samples.csv", "truth.bed")),
+    "simulate cells": Module("process_low", ("seed",), _empty("samples.csv", "true_tree.nwk")),
+    "stage sample": Module(
+        "process_single", ("command", "file", "format"), {"converter.txt": UNCHANGED}
+    ),
     "simulate lineage": Module(
         "process_low", ("seed",), _empty("samples.csv", "islands.bed", "tree.nwk", "truth.json")
     ),
@@ -51,12 +58,12 @@ MODULES = {
     ),
     "stage nextflow": Module(
         "process_single",
-        ("command", "converter", "samples", "methylseq", "settings"),
-        {SHEET: "", "plan.json": '{"files": [], "chains": 0, "warnings": []}'},
+        ("command", "samples", "methylseq", "settings"),
+        {f"{UNCHANGED}.tsv": "", "plan.json": '{"files": [], "chains": 0, "warnings": []}'},
         configured=False,
     ),
 }
-OF_DMRS = {"count", "dmr", "simulate capture"}
+OF_DMRS = {"count", "dmr", "simulate bisulfite", "simulate capture"}
 FOLDERS = {"methylseq", "inferred_tree"}
 GATHERED = {"truths", "results"}
 """Settings that name one folder, which the module fills with what it is given."""

@@ -54,7 +54,7 @@ STUDY = {
     ),
     "demo": _own("boolean", "Run on a small simulated study, in place of --input.", False),
 }
-SKIPPING = "Pass the files on as they are. Tables of states need this."
+SKIPPING = "Pass the files on as they are, where each would be read in a task of its own."
 SKIP_IMPORT = {"skip_import": _own("boolean", SKIPPING, False)}
 PARTS = {"parts": _own("integer", "Tasks that share the test.", 10, minimum=1)}
 PIPELINES = {
@@ -69,9 +69,14 @@ PIPELINES = {
         STUDY | SKIP_IMPORT | PARTS,
     ),
     "dmr": Pipeline(
-        "Count each sample's reads, and find the regions that differ between two groups.",
-        {"dmr": "", "count": ""},
-        STUDY,
+        "Count or import each sample, and find the regions that differ between groups.",
+        {"dmr": "", "count": "", "import": ""},
+        STUDY | SKIP_IMPORT,
+    ),
+    "tree": Pipeline(
+        "Import each sample, and infer the samples' tree and clones.",
+        {"tree": "", "import": ""},
+        STUDY | SKIP_IMPORT,
     ),
     "study": Pipeline(
         "Simulate many lineage studies, fit each, and score the intervals against the truth.",

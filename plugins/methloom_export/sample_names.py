@@ -44,6 +44,9 @@ def joined(
 
     by_key = {name_key(short): files[name] for name, short in without_endings([*files]).items()}
     by_key |= {name_key(name): file for name, file in files.items()}
+    keys = [name_key(row["sample"]) for row in rows if not {"file", "parent"} & row.cells.keys()]
+    if len(files) == 1 and not by_key.keys() & keys:  # a matrix, whose columns are the samples
+        by_key |= dict.fromkeys(keys, *files.values())
     missing: dict[str, Row] = {}
 
     def file_of(row: Row, column: str) -> str:

@@ -34,7 +34,9 @@ class Stage(Analysis):
         """In the sheet's order."""
         from methloom.text.sheet import DMR_COLUMNS, LINEAGE_COLUMNS, read_sheet
 
-        columns = DMR_COLUMNS if self.command == "dmr" else LINEAGE_COLUMNS
+        # A title that resembles a known one is refused, so no analysis gets another's columns.
+        known = {"dmr": DMR_COLUMNS, **dict.fromkeys(ALONG_A_TREE, LINEAGE_COLUMNS)}
+        columns = known.get(self.command, ("file", "format"))
         silent = Job(job.registry)  # the analysis itself will remark on unused columns
         rows = read_sheet(sheet, silent, optional=columns, lanes=self.command == "dmr").rows
         return sorted(rows, key=lambda row: row.line)

@@ -1,4 +1,4 @@
-"""Writes galaxy_tools/test-data from two tiny simulations: python make_galaxy_test_data.py"""
+"""Writes galaxy_tools/test-data from tiny simulations: python make_galaxy_test_data.py"""
 
 import gzip
 import shutil
@@ -57,7 +57,19 @@ def capture_data(scratch):
     write("paths.csv", "sample,group,file\ncontrol_1,control,\ncase_1,case,/data/case_1.bed\n")
 
 
+def per_cpg_data(scratch):
+    methloom.simulate_bisulfite(cpgs=1000, dmrs=8, blocks=0, controls=2, cases=2, out=scratch)
+    levels = []
+    for path in sorted(scratch.glob("*.cov.gz")):
+        write(path.stem, gzip.decompress(path.read_bytes()).decode())
+        rows = pl.read_csv(path, separator="\t", has_header=False)
+        level = (pl.nth(3) / 100).round(2).alias(path.name.partition(".")[0])
+        levels.append(rows.select(pl.nth(0).alias("chrom"), pl.nth(1).alias("pos"), level))
+    pl.concat(levels, how="align_inner").write_csv(DATA / "levels.tsv", separator="\t")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         lineage_data(Path(folder, "lineage"))
         capture_data(Path(folder, "capture"))
+        per_cpg_data(Path(folder, "per-cpg"))

@@ -1,6 +1,7 @@
 """What the wrappers make of forms and sheets, without their engines."""
 
 import json
+from pathlib import Path
 
 import pytest
 import yaml
@@ -154,10 +155,25 @@ def test_a_methylseq_folder_needs_no_sheet(tmp_path):
     (tmp_path / "settings.yaml").write_text("control: WT")
     files = {"methylseq": tmp_path, "settings": tmp_path / "settings.yaml", "out": tmp_path / "o"}
     staged = methloom.run(analysis="stage nextflow", command="dmr", **files).out
-    rows = [(row["sample"], row["group"]) for row in rows_of(staged / "samples.tsv")]
+    rows = [(row["sample"], row["group"]) for row in rows_of(staged / "import.tsv")]
     assert rows == [("KO_1", "KO"), ("WT_REP1", "WT"), ("WT_REP2", "WT")]
     planned = json.loads((staged / "plan.json").read_text())["files"]
     assert all((tmp_path / each["path"]).is_file() for each in planned)
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "converter"),
+    [
+        ("dmr", "case_1.bed", "count"),
+        ("dmr", "case_1.cov", "import"),
+        ("tree", "levels.tsv", "unchanged"),
+        ("lineage", "states.tsv", "unchanged"),
+    ],
+)
+def test_a_file_tells_its_converter(command, file, converter, tmp_path):
+    path = Path(__file__).parents[2] / "galaxy_tools/test-data" / file
+    out = methloom.run(analysis="stage sample", command=command, file=path, out=tmp_path / "o").out
+    assert (out / "converter.txt").read_text() == converter
 
 
 def test_the_plan_of_a_pipeline(tmp_path):
@@ -167,7 +183,6 @@ def test_the_plan_of_a_pipeline(tmp_path):
     staged = methloom.run(
         analysis="stage nextflow",
         command="lineage",
-        converter="import",
         **files,
         out=tmp_path / "o",
     ).out
@@ -175,6 +190,6 @@ def test_the_plan_of_a_pipeline(tmp_path):
     assert plan["chains"] == 3
     b, a = plan["files"]
     assert [(b["path"], b["format"]), a["path"]] == [("s3://x/$(b).cov", "dss"), "a/1.bam"]
-    cells = [(row["file"], row["format"]) for row in rows_of(staged / "samples.tsv")]
+    cells = [(row["file"], row["format"]) for row in rows_of(staged / "import.tsv")]
     assert cells == [(f"{a['id']}.cpg", ""), (f"{b['id']}.cpg", "")]
     assert b["id"].replace("-", "").isalnum()

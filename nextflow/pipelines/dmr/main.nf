@@ -19,7 +19,7 @@ workflow {
         settings = settingsFor('dmr', givenStudy(), [])
     }
     else {
-        SAMPLES('dmr', 'count', channel.value(givenStudy()))
+        SAMPLES('dmr', channel.value(givenStudy()))
         settings = SAMPLES.out.settings
         study = SAMPLES.out.samples.map { samples -> samples + further }
     }

@@ -52,7 +52,7 @@ def write_configuration(folder, tools, job_environment, bootstrap_key):
         "tool_sheds_config_file": file("tool_sheds.xml", "<tool_sheds/>"),
         "tool_data_table_config_path": str(tools / "tool_data_table_conf.xml.test"),
         "sanitize_allowlist_file": file(
-            "allowlist.txt", "methloom_lineage\nmethloom_compare\nmethloom_dmr\n"
+            "allowlist.txt", "methloom_tree\nmethloom_lineage\nmethloom_compare\nmethloom_dmr\n"
         ),
         "bootstrap_admin_api_key": bootstrap_key,
         "admin_users": USER,

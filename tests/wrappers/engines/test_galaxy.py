@@ -66,30 +66,29 @@ def data(*names):
     return {name: (COMMITTED / "test-data" / name).read_text() for name in names}
 
 
-def replicates(coverage):
+def replicates(cell):
     """Two coverage files, between which the reads of one are shared out at random."""
     draw, texts = random.Random(1).binomialvariate, ["", ""]
-    for *place, _, methylated, unmethylated in map(str.split, coverage.splitlines()):
+    for *place, _, methylated, unmethylated in map(str.split, CALLS[f"{cell}.cov"].splitlines()):
         reads = int(methylated), int(unmethylated)
         first = [draw(each, 0.5) for each in reads]
         for i, (m, u) in enumerate([first, (reads[0] - first[0], reads[1] - first[1])]):
             if m + u:
                 texts[i] += "\t".join([*place, f"{100 * m / (m + u):g}", str(m), str(u)]) + "\n"
-    return texts
+    return {f"{cell}_{i}.cov": text for i, text in enumerate(texts, start=1)}
 
 
 CALLS = data("stem.cov", "left.cov", "right.cov")
-REPLICATES = data("stem.cov", "right.cov") | dict(
-    zip(["left_1.cov", "left_2.cov"], replicates(CALLS["left.cov"]), strict=True)
-)
+REPLICATES = data("stem.cov", "right.cov") | replicates("left")
 CAPTURES = data("control_1.bed", "control_2.bed", "case_1.bed", "case_2.bed")
+PER_CPG = data("control_1.cov", "control_2.cov", "case_1.cov", "case_2.cov")
 DATASETS = data("tree.nwk", "islands.bed", "groups.csv") | {
     "nodes.csv": "sample,node\nstem,\nleft_1,left\nleft_2,left\nright,\n",
     "typo.csv": "# Our cells\n\nsample,node,time\nstem,,0\n\nleft,,2\nright,,3 days\n",
     "two.csv": "sample\nstem\nleft\n",
     "other.nwk": "(Left_cell,Right_cell)stem;\n",
 }
-COLLECTIONS = {"Calls": CALLS, "Replicates": REPLICATES, "Captures": CAPTURES}
+COLLECTIONS = {"Calls": CALLS, "Replicates": REPLICATES, "Captures": CAPTURES, "Bisulfite": PER_CPG, "Two by two": replicates("left") | replicates("right")}
 
 
 @pytest.fixture(scope="module")
@@ -136,6 +135,13 @@ RUNS = {
         DATASETS["groups.csv"],
         "dmrs",
     ),
+    "dmr_per_cpg": (
+        {"calls": "Bisulfite", "sheet": "groups.csv", "control": "control"},
+        ["dmr", "--control", "control"],
+        DATASETS["groups.csv"],
+        "dmrs",
+    ),
+    "tree": ({"calls": "Bisulfite"}, ["tree"], DATASETS["groups.csv"], "branches"),
 }
 
 
@@ -233,7 +239,7 @@ def test_the_dmr_form_preselects_no_group_and_needs_both(history, page):
     ("mistake", "message"),
     [
         ({"sheet": "typo.csv"}, "Error: typo.csv, line 7: time '3 days' is not a plain number"),
-        ({"tree_source__tree": "other.nwk"}, "Error: 'left' is not in the tree."),
+        ({"tree_source__tree": "other.nwk"}, "Did you mean 'Left_cell'? Nor are these: 'right'."),
         (
             {"regions_source__source": "genome"},
             'Error: islands are needed: give "Regions", or "Reference genome" to find them in',
@@ -286,9 +292,8 @@ def test_tracks_take_the_build(history):
     job = history.run(
         "dmr",
         design__source="sheet",
-        design__files=history.items["Captures"],
-        design__sheet=history.items["groups.csv"],
-        design__control="control",
+        design__files=history.items["Two by two"],
+        design__control="left",
         genome__source="built_in",
         genome__build="tiny",
     )

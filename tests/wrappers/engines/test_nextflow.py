@@ -23,6 +23,7 @@ RESULTS = {
     "lineage": "lineage/branches.tsv",
     "compare": "compare/models.tsv",
     "dmr": "dmr/dmrs.tsv",
+    "tree": "tree/clones.tsv",
     "study": "score/coverage.tsv",
 }
 
@@ -90,7 +91,7 @@ def test_lineage_equals_the_command_and_resumes(cells, tmp_path):
 
     log = run_pipeline("lineage", tmp_path, *arguments, "--sampler_max_sweeps", 10, "-resume")
     cached = [name for name, task in tasks(tmp_path).items() if task["status"] == "CACHED"]
-    assert [name.split()[0] for name in cached] == ["METHLOOM_IMPORT"] * 3
+    assert [name.split()[0] for name in cached].count("METHLOOM_IMPORT") == 3
     assert "WARN: The chains did not converge" in log
     assert json.loads((tmp_path / "results/lineage/run.json").read_text())["converged"] is False
     assert "already holds results" in run_pipeline("lineage", tmp_path, *arguments, status=1)
@@ -98,7 +99,7 @@ def test_lineage_equals_the_command_and_resumes(cells, tmp_path):
 
 def test_states_and_a_sampler_without_chains(tmp_path):
     settings = {"samples": DATA / "cells.csv", "model": "lyne"}
-    run_pipeline("lineage", tmp_path, *flags(settings), "--skip_import")
+    run_pipeline("lineage", tmp_path, *flags(settings))
     single = methloom.lineage(**settings, out=tmp_path / "single").out
     assert_same_results(tmp_path / "results/lineage", single)
 
@@ -147,6 +148,33 @@ def test_dmr_equals_the_command(tmp_path):
     )
     assert not list(tmp_path.glob("results/dmr/*.bw"))
     assert len(read_table(tmp_path / "results/dmr/regions.tsv")) == 2
+
+
+@pytest.fixture
+def bisulfite(tmp_path):
+    rows = [f"{path.stem},{path.stem[:-2]},{path}\n" for path in sorted(DATA.glob("c*_?.cov"))]
+    (tmp_path / "sheet.csv").write_text("sample,group,file\n" + "".join(rows))
+    return tmp_path / "sheet.csv"
+
+
+@pytest.mark.parametrize(("pipeline", "settings"), [("dmr", {"control": "control"}), ("tree", {})])
+def test_per_cpg_calls_equal_the_command(pipeline, settings, bisulfite, tmp_path):
+    run_pipeline(pipeline, tmp_path, "--input", bisulfite, *flags(settings))
+    assert sum(name.startswith("METHLOOM_IMPORT") for name in tasks(tmp_path)) == 4
+    single = methloom.run(analysis=pipeline, samples=bisulfite, **settings, out=tmp_path / "one")
+    assert_same_results(tmp_path / "results" / pipeline, single.out)
+
+
+def test_a_tree_is_inferred_once(tmp_path):
+    rows = [f"{cell},{DATA}/{cell}.cov\n" for cell in ("stem", "left", "right")]
+    (tmp_path / "sheet.csv").write_text("sample,file\n" + "".join(rows))
+    settings = {"samples": tmp_path / "sheet.csv", "regions": DATA / "islands.bed"}
+    run_pipeline("lineage", tmp_path, *flags(settings), "--sampler_chains", 2, "--skip_import")
+    assert "INFER_TREE (inferred)" in tasks(tmp_path)
+    chains = [json.loads(path.read_text()) for path in tmp_path.glob("work/*/*/chain?/run.json")]
+    assert [bool(each["configuration"]["inferred_tree"]) for each in chains] == [True, True]
+    single = methloom.lineage(**settings, sampler={"chains": 2}, out=tmp_path / "single").out
+    assert_same_results(tmp_path / "results/lineage", single)
 
 
 def test_study_equals_the_commands(tmp_path):

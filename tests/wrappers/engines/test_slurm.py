@@ -56,5 +56,5 @@ def slurm(monkeypatch):
 def test_lineage(slurm, tmp_path):
     run_pipeline("lineage", tmp_path, "-profile", "slurm,test")
     assert (tmp_path / "results/lineage/report.html").exists()
-    assert len(tasks(tmp_path)) == 8
-    wait_until(lambda: slurm.read_text().count("JobState=COMPLETED") == 8)
+    assert len(tasks(tmp_path)) == 9
+    wait_until(lambda: slurm.read_text().count("JobState=COMPLETED") == 9)
