@@ -94,6 +94,81 @@
             <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too."/>
         </section>
     </xml>
+    <xml name="tree_packages">
+        <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
+    </xml>
+    <xml name="tree_settings">
+        <param name="manifest" type="data" format="data" optional="true" label="Array manifest" help="An array's manifest (Illumina's CSV), which gives its probes' positions."/>
+        <param name="outgroup" type="text" optional="true" label="Outgroup" help="Samples on which to root the tree; by default, its midpoint is the root.">
+            <expand macro="verbatim"/>
+        </param>
+        <section name="advanced" title="Advanced options" expanded="false">
+            <section name="reading" title="Reading" help="How reads become counts.">
+                <param name="modification" type="select" label="Modification" help="What counts as methylated in long-read data. Bisulfite cannot tell the two apart.">
+                    <option value="5mC+5hmC" selected="true">5mC+5hmC</option>
+                    <option value="5mC">5mC</option>
+                </param>
+                <param name="chemistry" type="select" label="Chemistry" help="bisulfite includes enzymatic conversion; nome also leaves out GCG; in taps and 5-base, a methylated C reads as T. By default, cytosines outside CpGs tell.">
+                    <option value="auto" selected="true">auto</option>
+                    <option value="bisulfite">bisulfite</option>
+                    <option value="nome">nome</option>
+                    <option value="taps">taps</option>
+                </param>
+                <param name="keep_duplicates" type="boolean" checked="false" label="Keep duplicates" help="Count reads marked as duplicates too, as RRBS and amplicons need."/>
+                <param name="ignore" type="integer" value="0" label="Bases to ignore at the 5' end of read 1" help="Bases to ignore at the 5' end of read 1 or a single read.">
+                    <validator type="in_range" min="0"/>
+                </param>
+                <param name="ignore_r2" type="integer" value="2" label="Bases to ignore at the 5' end of read 2" help="Bases to ignore at the 5' end of read 2, which end repair leaves unmethylated.">
+                    <validator type="in_range" min="0"/>
+                </param>
+                <param name="ignore_3prime" type="integer" value="0" label="Bases to ignore at the 3' end of read 1" help="Bases to ignore at the 3' end of read 1 or a single read.">
+                    <validator type="in_range" min="0"/>
+                </param>
+                <param name="ignore_3prime_r2" type="integer" value="0" label="Bases to ignore at the 3' end of read 2" help="Bases to ignore at the 3' end of read 2.">
+                    <validator type="in_range" min="0"/>
+                </param>
+                <param name="ambiguous_cgcg" type="select" label="CGCG whose strands cannot be told" help="What becomes of 3, 5, ... covered bases in a row, if no strand or reference says which are the Cs.">
+                    <option value="leave-out" selected="true">leave-out</option>
+                    <option value="pair-from-left">pair-from-left</option>
+                </param>
+                <param name="min_mapping_quality" type="integer" optional="true" label="Minimum mapping quality" help="Leave out reads below this; by default 10, or 0 for reads with XM tags.">
+                    <validator type="in_range" min="0" max="255"/>
+                </param>
+                <param name="min_base_quality" type="integer" value="5" label="Minimum base quality" help="Leave out bases below this, where methylation is called against the reference.">
+                    <validator type="in_range" min="0" max="93"/>
+                </param>
+                <param name="min_call_probability" type="float" value="0.7" label="Minimum call probability" help="Leave out MM/ML calls less certain than this.">
+                    <validator type="in_range" min="0" max="1"/>
+                </param>
+            </section>
+            <param name="exclude_chromosomes" type="text" optional="true" label="Exclude chromosomes" help="Chromosomes to leave out, such as chrX,chrY,chrM.">
+                <expand macro="verbatim"/>
+            </param>
+            <param name="suspect_samples" type="select" label="Suspect samples" help="What to do about a sample that shares too few CpGs with the others, or whose levels are unrelated to theirs.">
+                <option value="drop" selected="true">drop</option>
+                <option value="keep">keep</option>
+            </param>
+            <conditional name="tree_builder">
+                <param name="name" type="select" label="Tree builder" help="How the tree is inferred.">
+                    <option value="covariance" selected="true">covariance: Average linkage on covariances, without a clock; small studies are refined by likelihood</option>
+                </param>
+                <when value="covariance">
+                    <param name="single_cells" type="select" label="Single cells" help="Whether the samples are single cells, whose types are kept apart from their lineage. By default, they are if they have under 4 reads at a covered CpG.">
+                        <option value="auto" selected="true">auto</option>
+                        <option value="yes">yes</option>
+                        <option value="no">no</option>
+                    </param>
+                    <param name="replicates" type="integer" optional="true" label="Replicates" help="Resamples of the genome, for support; by default 100, or 20 beyond 2,500 samples.">
+                        <validator type="in_range" min="20" max="10000"/>
+                    </param>
+                    <param name="refine" type="boolean" checked="true" label="Refine" help="Improve the tree of a small study of cells by its likelihood."/>
+                </when>
+            </conditional>
+            <param name="seed" type="integer" value="1" label="Seed" help="Seed of all random numbers.">
+                <validator type="in_range" min="0"/>
+            </param>
+        </section>
+    </xml>
     <xml name="lineage_packages">
         <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
     </xml>
@@ -2698,14 +2773,12 @@
                     </conditional>
                     <conditional name="emission">
                         <param name="name" type="select" label="Distribution of counts" help="Distribution of counts.">
-                            <option value="_automatic" selected="true">Automatic</option>
-                            <option value="auto">auto: negative-binomial for captured reads, and beta-binomial for per-CpG calls</option>
+                            <option value="auto" selected="true">auto: negative-binomial for captured reads, and beta-binomial for per-CpG calls</option>
                             <option value="beta-binomial">beta-binomial: Methylated reads out of a total, at a level that varies between replicates</option>
                             <option value="categorical">categorical: One free probability for each count. It has no mean, so it suits only BIMMER</option>
                             <option value="negative-binomial">negative-binomial: Counting noise and variation between replicates: variance = mean + dispersion * mean^2</option>
                             <option value="poisson">poisson: Counting noise alone: the variance equals the mean</option>
                         </param>
-                        <when value="_automatic"/>
                         <when value="auto"/>
                         <when value="beta-binomial"/>
                         <when value="categorical">
@@ -2803,14 +2876,12 @@
                     </conditional>
                     <conditional name="emission">
                         <param name="name" type="select" label="Distribution of counts" help="Distribution of counts.">
-                            <option value="_automatic" selected="true">Automatic</option>
                             <option value="auto">auto: negative-binomial for captured reads, and beta-binomial for per-CpG calls</option>
                             <option value="beta-binomial">beta-binomial: Methylated reads out of a total, at a level that varies between replicates</option>
-                            <option value="categorical">categorical: One free probability for each count. It has no mean, so it suits only BIMMER</option>
+                            <option value="categorical" selected="true">categorical: One free probability for each count. It has no mean, so it suits only BIMMER</option>
                             <option value="negative-binomial">negative-binomial: Counting noise and variation between replicates: variance = mean + dispersion * mean^2</option>
                             <option value="poisson">poisson: Counting noise alone: the variance equals the mean</option>
                         </param>
-                        <when value="_automatic"/>
                         <when value="auto"/>
                         <when value="beta-binomial"/>
                         <when value="categorical">
@@ -2831,6 +2902,83 @@
                 </section>
             </when>
         </conditional>
+    </xml>
+    <xml name="simulate_bisulfite_packages">
+        <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
+    </xml>
+    <xml name="simulate_bisulfite_settings">
+        <param name="controls" type="integer" value="3" label="Controls" help="Control samples.">
+            <validator type="in_range" min="1" max="1000"/>
+        </param>
+        <param name="cases" type="integer" value="3" label="Cases" help="Case samples.">
+            <validator type="in_range" min="1" max="1000"/>
+        </param>
+        <param name="depth" type="float" value="15.0" label="Depth" help="Mean reads at a CpG.">
+            <validator type="in_range" min="0" max="10000" exclude_min="true"/>
+        </param>
+        <section name="advanced" title="Advanced options" expanded="false">
+            <param name="cpgs" type="integer" value="100000" label="CpGs" help="CpGs, on chr1.">
+                <validator type="in_range" min="1000" max="30000000"/>
+            </param>
+            <param name="variation" type="float" value="0.3" label="Variation" help="SD of the log odds between replicates.">
+                <validator type="in_range" min="0" max="5"/>
+            </param>
+            <param name="dmrs" type="integer" value="100" label="DMRs" help="Sharp regions, of 10 to 50 CpGs.">
+                <validator type="in_range" min="0"/>
+            </param>
+            <param name="blocks" type="integer" value="2" label="Blocks" help="Wide losses, of 1,000 to 4,000 CpGs.">
+                <validator type="in_range" min="0"/>
+            </param>
+            <param name="shift" type="float" value="0.0" label="Shift" help="Added to the cases' log odds at every CpG.">
+                <validator type="in_range" min="-10" max="10"/>
+            </param>
+            <param name="seed" type="integer" value="1" label="Seed" help="Seed of all random numbers.">
+                <validator type="in_range" min="0"/>
+            </param>
+        </section>
+    </xml>
+    <xml name="simulate_capture_packages">
+        <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
+    </xml>
+    <xml name="simulate_capture_settings">
+        <param name="controls" type="integer" value="5" label="Controls" help="Control samples.">
+            <validator type="in_range" min="1" max="1000"/>
+        </param>
+        <param name="cases" type="integer" value="5" label="Cases" help="Case samples.">
+            <validator type="in_range" min="1" max="1000"/>
+        </param>
+        <section name="advanced" title="Advanced options" expanded="false">
+            <param name="bins" type="integer" value="200000" label="Bins" help="Bins of 100 bp.">
+                <validator type="in_range" min="1" max="50000000"/>
+            </param>
+            <param name="differential_entry" type="float" value="0.002" label="Differential entry" help="Chance per bin that a differential run begins.">
+                <validator type="in_range" min="0" max="1" exclude_max="true"/>
+            </param>
+            <param name="differential_stay" type="float" value="0.9" label="Differential stay" help="Chance per bin that a differential run goes on.">
+                <validator type="in_range" min="0" max="1" exclude_max="true"/>
+            </param>
+            <param name="methylation_stay" type="float" value="0.98" label="Methylation stay" help="Chance per bin that a group keeps its state.">
+                <validator type="in_range" min="0" max="1" exclude_max="true"/>
+            </param>
+            <param name="weight" type="float" value="0.1" label="Weight" help="The mixing weight, alpha, of the control state.">
+                <validator type="in_range" min="0" max="1"/>
+            </param>
+            <param name="unmethylated_mean" type="float" value="0.5" label="Unmethylated mean" help="Mean count of an unmethylated bin.">
+                <validator type="in_range" min="0" max="1000000.0" exclude_min="true"/>
+            </param>
+            <param name="methylated_mean" type="float" value="4.0" label="Methylated mean" help="Mean count of a methylated bin.">
+                <validator type="in_range" min="0" max="1000000.0" exclude_min="true"/>
+            </param>
+            <param name="dispersion" type="float" value="0.2" label="Dispersion" help="Negative binomial dispersion of those counts.">
+                <validator type="in_range" min="0" max="100" exclude_min="true"/>
+            </param>
+            <param name="noise" type="float" value="0.5" label="Noise" help="Mean of the Poisson noise added to each count.">
+                <validator type="in_range" min="0" max="1000000.0"/>
+            </param>
+            <param name="seed" type="integer" value="1" label="Seed" help="Seed of all random numbers.">
+                <validator type="in_range" min="0"/>
+            </param>
+        </section>
     </xml>
     <xml name="simulate_lineage_packages">
         <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
@@ -3407,48 +3555,5 @@
                 </section>
             </when>
         </conditional>
-    </xml>
-    <xml name="simulate_capture_packages">
-        <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
-    </xml>
-    <xml name="simulate_capture_settings">
-        <param name="controls" type="integer" value="5" label="Controls" help="Control samples.">
-            <validator type="in_range" min="1" max="1000"/>
-        </param>
-        <param name="cases" type="integer" value="5" label="Cases" help="Case samples.">
-            <validator type="in_range" min="1" max="1000"/>
-        </param>
-        <section name="advanced" title="Advanced options" expanded="false">
-            <param name="bins" type="integer" value="200000" label="Bins" help="Bins of 100 bp.">
-                <validator type="in_range" min="1" max="50000000"/>
-            </param>
-            <param name="differential_entry" type="float" value="0.002" label="Differential entry" help="Chance per bin that a differential run begins.">
-                <validator type="in_range" min="0" max="1" exclude_max="true"/>
-            </param>
-            <param name="differential_stay" type="float" value="0.9" label="Differential stay" help="Chance per bin that a differential run goes on.">
-                <validator type="in_range" min="0" max="1" exclude_max="true"/>
-            </param>
-            <param name="methylation_stay" type="float" value="0.98" label="Methylation stay" help="Chance per bin that a group keeps its state.">
-                <validator type="in_range" min="0" max="1" exclude_max="true"/>
-            </param>
-            <param name="weight" type="float" value="0.1" label="Weight" help="The mixing weight, alpha, of the control state.">
-                <validator type="in_range" min="0" max="1"/>
-            </param>
-            <param name="unmethylated_mean" type="float" value="0.5" label="Unmethylated mean" help="Mean count of an unmethylated bin.">
-                <validator type="in_range" min="0" max="1000000.0" exclude_min="true"/>
-            </param>
-            <param name="methylated_mean" type="float" value="4.0" label="Methylated mean" help="Mean count of a methylated bin.">
-                <validator type="in_range" min="0" max="1000000.0" exclude_min="true"/>
-            </param>
-            <param name="dispersion" type="float" value="0.2" label="Dispersion" help="Negative binomial dispersion of those counts.">
-                <validator type="in_range" min="0" max="100" exclude_min="true"/>
-            </param>
-            <param name="noise" type="float" value="0.5" label="Noise" help="Mean of the Poisson noise added to each count.">
-                <validator type="in_range" min="0" max="1000000.0"/>
-            </param>
-            <param name="seed" type="integer" value="1" label="Seed" help="Seed of all random numbers.">
-                <validator type="in_range" min="0"/>
-            </param>
-        </section>
     </xml>
 </macros>

@@ -80,7 +80,7 @@ steps:
             copy_number: true
             least_difference: '0.05'
           emission:
-            name: _automatic
+            name: auto
           permutations: '9999'
           tracks: true
           seed: '1'

@@ -72,7 +72,9 @@ class StageGalaxy(Stage):
             values["samples"] = f"sheet/{rows[0].sheet.name}"
             write_sheet(rows, self.out / values["samples"])
             galaxy = replace(galaxy, warnings=warnings, verbatim=_mistakable(rows, galaxy))
-        values[FRONT_END_KEY] = asdict(galaxy)
+        datasets = {path.name for path in self.out.glob("*/*") if path.is_symlink()}
+        files = {name: words for name, words in galaxy.files.items() if name not in datasets}
+        values[FRONT_END_KEY] = asdict(replace(galaxy, files=files))
         text = yaml.safe_dump(values, allow_unicode=True, sort_keys=False)
         (self.out / CONFIGURATION).write_text(text, encoding="utf-8")
         return Result(self.out, f"Wrote {CONFIGURATION} in {self.out}")

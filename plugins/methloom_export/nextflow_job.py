@@ -108,10 +108,15 @@ class StageSample(Stage):
         from methloom.core.readers import CountReader, Reader
 
         head, format = read_head(self.file), self.format or ""
-        if self.command == "dmr" and file_assay(head, job.registry, format, self.reference) == "capture":
+        if (
+            self.command == "dmr"
+            and file_assay(head, job.registry, format, self.reference) == "capture"
+        ):
             return "count"
         readers = job.registry.all(Reader)
-        fitting = [readers[format]] if format else [x for x in readers.values() if x().recognises(head)]
+        fitting = (
+            [readers[format]] if format else [x for x in readers.values() if x().recognises(head)]
+        )
         # Levels and states have no counts to import. `import` explains a file that nothing fits.
         has_counts = not fitting or any(issubclass(each, CountReader) for each in fitting)
         return "import" if has_counts else UNCHANGED

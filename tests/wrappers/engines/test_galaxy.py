@@ -88,7 +88,13 @@ DATASETS = data("tree.nwk", "islands.bed", "groups.csv") | {
     "two.csv": "sample\nstem\nleft\n",
     "other.nwk": "(Left_cell,Right_cell)stem;\n",
 }
-COLLECTIONS = {"Calls": CALLS, "Replicates": REPLICATES, "Captures": CAPTURES, "Bisulfite": PER_CPG, "Two by two": replicates("left") | replicates("right")}
+COLLECTIONS = {
+    "Calls": CALLS,
+    "Replicates": REPLICATES,
+    "Captures": CAPTURES,
+    "Bisulfite": PER_CPG,
+    "Two by two": replicates("left") | replicates("right"),
+}
 
 
 @pytest.fixture(scope="module")

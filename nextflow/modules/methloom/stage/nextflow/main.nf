@@ -7,7 +7,7 @@ process METHLOOM_STAGE_NEXTFLOW {
     container 'methloom:0.1.0'
 
     input:
-    tuple val(meta), val(command), val(converter), path(samples, stageAs: 'samples'), path(methylseq, stageAs: 'methylseq'), path(settings, stageAs: 'settings')
+    tuple val(meta), val(command), path(samples, stageAs: 'samples'), path(methylseq, stageAs: 'methylseq'), path(settings, stageAs: 'settings')
 
     output:
     tuple val(meta), path("${prefix}"), emit: results
@@ -20,7 +20,6 @@ process METHLOOM_STAGE_NEXTFLOW {
     prefix = task.ext.prefix ?: "${meta.id}"
     def args = [
         command != '' ? "--command ${command}" : '',
-        converter != '' ? "--converter ${converter}" : '',
         samples ? '--samples samples' : '',
         methylseq ? '--methylseq methylseq' : '',
         settings ? '--settings settings' : '',
@@ -34,7 +33,7 @@ process METHLOOM_STAGE_NEXTFLOW {
     prefix = task.ext.prefix ?: "${meta.id}"
     """
     mkdir '${prefix}'
-    touch '${prefix}/samples.tsv'
+    touch '${prefix}/unchanged.tsv'
     echo '{"files": [], "chains": 0, "warnings": []}' > '${prefix}/plan.json'
     """
 }

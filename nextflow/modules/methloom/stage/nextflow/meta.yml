@@ -15,9 +15,6 @@ input:
     - command:
         type: string
         description: "The analysis that the files are for."
-    - converter:
-        type: string
-        description: "The command that each file will pass through."
     - samples:
         type: file
         description: "The sample sheet. Its files need not be at hand."
