@@ -2980,6 +2980,34 @@
             </param>
         </section>
     </xml>
+    <xml name="simulate_cells_packages">
+        <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
+    </xml>
+    <xml name="simulate_cells_settings">
+        <param name="cells" type="integer" value="64" label="Cells" help="Number of cells.">
+            <validator type="in_range" min="2" max="12000"/>
+        </param>
+        <param name="clones" type="integer" value="8" label="Clones" help="Number of clones.">
+            <validator type="in_range" min="1"/>
+        </param>
+        <section name="advanced" title="Advanced options" expanded="false">
+            <param name="cpgs" type="integer" value="200000" label="CpGs" help="Number of CpGs.">
+                <validator type="in_range" min="100" max="30000000"/>
+            </param>
+            <param name="coverage" type="float" value="0.2" label="Coverage" help="Reads per CpG in the median cell.">
+                <validator type="in_range" min="0" max="100" exclude_min="true"/>
+            </param>
+            <param name="rate" type="float" value="0.02" label="Rate" help="Redraws of an allele's CpG in one division.">
+                <validator type="in_range" min="0" max="0.5" exclude_min="true"/>
+            </param>
+            <param name="types" type="integer" value="1" label="Types" help="Cell types, which cut across the clones.">
+                <validator type="in_range" min="1" max="100"/>
+            </param>
+            <param name="seed" type="integer" value="1" label="Seed" help="Seed of all random numbers.">
+                <validator type="in_range" min="0"/>
+            </param>
+        </section>
+    </xml>
     <xml name="simulate_lineage_packages">
         <requirement type="package" version="@TOOL_VERSION@">methloom</requirement>
     </xml>

@@ -63,7 +63,7 @@ workflow SAMPLES {
     listed = given.combine(plan).flatMap { study, planned -> planned.files.collect { each -> [[id: each.id], located(each.path, study), each.format] } }
 
     // A study is of one kind, so its first file tells what all of them need.
-    first = listed.take(isOn('skip_import') ? 0 : 1)
+    first = listed.take(1).filter { _each -> !isOn('skip_import') }
     METHLOOM_STAGE_SAMPLE(
         first.map { meta, sample, format -> [meta, command, sample, format, params.reference ? existing(params.reference) : []] },
         first.map { _meta, sample, _format -> asFile([front_end: [name: 'Nextflow', files: [sample: sample.name]]]) },

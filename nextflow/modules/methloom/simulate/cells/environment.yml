@@ -1,0 +1,7 @@
+# methloom is on no public channel. Build recipe/ first, which puts it in the local one.
+channels:
+  - local
+  - conda-forge
+  - bioconda
+dependencies:
+  - local::methloom=0.1.0
