@@ -43,18 +43,8 @@
                 <expand macro="groups"/>
             </when>
             <when value="table">
-                <param name="counts" type="data" format="data" label="Table of counts" help="Columns chrom, start and end, then the raw counts of each sample. Or a matrix of levels, with positions.">
-                    <expand macro="offering">
-                        <expand macro="tables"/>
-                        <expand macro="intervals"/>
-                    </expand>
-                </param>
-                <param name="sheet" type="data" format="data" label="Sample sheet" help="Columns sample and group.">
-                    <expand macro="offering">
-                        <expand macro="tables"/>
-                        <filter type="add_value" value="xlsx"/>
-                    </expand>
-                </param>
+                <param name="counts" type="data" format="tabular,tabular.gz,csv,tsv" label="Table of counts" help="Columns chrom, start and end, then the raw counts of each sample. Or a matrix of levels, with positions."/>
+                <param name="sheet" type="data" format="data" label="Sample sheet" help="Columns sample and group."/>
                 <expand macro="groups"/>
             </when>
         </conditional>

@@ -11,6 +11,7 @@
         <expand macro="lineage_study"/>
         <expand macro="lineage_settings"/>
         <expand macro="extras">
+            <option value="bed">Switches as BED, for genome browsers</option>
             <option value="nexus">Annotated tree, for FigTree</option>
             <option value="traces">Traces of the chains, for Tracer</option>
         </expand>
@@ -27,8 +28,9 @@
         </expand>
         <expand macro="result" name="fitted_tree" file="tree.nwk" format="newick" label="Tree"/>
         <expand macro="result" name="parameters" file="parameters.tsv" label="Parameters"/>
-        <!-- As bed6, which the next run's form does not preselect as its regions. -->
-        <expand macro="result" name="events_bed" file="events.bed" format="bed6" label="Switches (BED)">
+        <!-- Only if chosen, since the next run's form would preselect it as the regions. -->
+        <expand macro="result" name="events_bed" file="events.bed" format="bed" label="Switches (BED)">
+            <expand macro="if_chosen" name="bed"/>
             <expand macro="if_events"/>
         </expand>
         <expand macro="result" name="events" file="events.tsv" label="Switches">
@@ -52,6 +54,7 @@
                 <param name="source" value="built_in"/>
                 <param name="build" value="tiny"/>
             </conditional>
+            <param name="extras" value="bed"/>
             <output name="branches" ftype="tabular">
                 <assert_contents>
                     <has_n_lines n="3"/>
@@ -63,7 +66,7 @@
                     <has_text text="'it''s &quot;T&quot; $(id)':"/>
                 </assert_contents>
             </output>
-            <output name="events_bed" ftype="bed6">
+            <output name="events_bed" ftype="bed">
                 <metadata name="dbkey" value="tiny"/>
                 <assert_contents>
                     <has_line_matching expression="chr1\t\d+\t\d+\t.*\|hyp(o|er)\t\d+\t\."/>
@@ -78,7 +81,7 @@
             <expand macro="test_report"/>
         </test>
         <!-- A sheet with the tree and a table of states. Chains that stop early keep their outputs. -->
-        <test expect_num_outputs="13" expect_exit_code="3">
+        <test expect_num_outputs="12" expect_exit_code="3">
             <expand macro="test_states"/>
             <conditional name="method">
                 <param name="preset" value="paper"/>
@@ -113,7 +116,7 @@
             </assert_stdout>
         </test>
         <!-- A model that brings its own sampler. -->
-        <test expect_num_outputs="9">
+        <test expect_num_outputs="8">
             <expand macro="test_states"/>
             <conditional name="method">
                 <param name="preset" value="_automatic"/>
@@ -158,7 +161,7 @@ This tool is for bisulfite and long-read data. For MBD-seq or MeDIP-seq, use **m
   a 95% interval, whether its change ``exceeds_noise``, and any ``global_change`` of the genome.
 - **Switches.** Islands whose level probably moved by 0.1 or more, with the branch, the ``change``,
   and the levels in the reads before and after. Keep the rows with a ``q_value`` up to 0.05 for a
-  list of which about 5% are wrong. The BED version is for genome browsers.
+  list of which about 5% are wrong.
 - **Parameters** of the model, the **tree** with its estimated lengths, and a **record of the run**.
 
 **If the chains did not converge**

@@ -55,26 +55,7 @@ exit \$status
     </xml>
 
     <!-- Datasets have the format `data`, since methloom reads a file by its content. With any other,
-         Galaxy may convert it first: it takes Bismark's coverage for intervals, and drops the counts.
-         A required field preselects the newest dataset, so `offering` narrows what it lists. -->
-    <xml name="offering">
-        <options options_filter_attribute="ext">
-            <yield/>
-        </options>
-    </xml>
-    <xml name="tables">
-        <filter type="add_value" value="csv"/>
-        <filter type="add_value" value="tsv"/>
-        <filter type="add_value" value="tabular"/>
-        <filter type="add_value" value="tabular.gz"/>
-        <filter type="add_value" value="txt"/>
-    </xml>
-    <xml name="intervals">
-        <filter type="add_value" value="bed"/>
-        <filter type="add_value" value="bed12"/>
-        <filter type="add_value" value="bedstrict"/>
-        <filter type="add_value" value="interval"/>
-    </xml>
+         Galaxy may convert it first: it takes Bismark's coverage for intervals, and drops the counts. -->
     <!-- Galaxy's list builder makes pairs of replicates that end in _1 and _2. -->
     <token name="@LISTS@">list,list:paired,list:paired_or_unpaired</token>
     <xml name="samples" tokens="label,help">
@@ -132,10 +113,9 @@ exit \$status
                 <option value="states">The table of states names them</option>
             </param>
             <when value="bed">
-                <param name="regions" type="data" format="data" label="BED file of regions">
-                    <expand macro="offering">
-                        <expand macro="intervals"/>
-                    </expand>
+                <!-- Galaxy would turn gene models into BED, and preselect them, if gff were not listed. -->
+                <param name="regions" type="data" format="interval,gff" label="BED file of regions">
+                    <validator type="expression" message="These are gene models. Choose a BED file.">not value.ext.startswith(('gff', 'gtf'))</validator>
                 </param>
             </when>
             <when value="table">

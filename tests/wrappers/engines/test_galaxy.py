@@ -219,7 +219,6 @@ def test_the_lineage_form_in_a_browser(history, page):
     assert {each["name"].partition(":")[0]: each["extension"] for each in outputs.values()} == {
         **{"Report": "html", "Record of the run": "json", "Tree": "newick"},
         **dict.fromkeys(["Branches", "Switches", "Parameters", "Samples"], "tabular"),
-        "Switches (BED)": "bed6",
     }
 
     page.goto(f"{URL}/datasets/{outputs['report']['id']}/preview")
