@@ -24,7 +24,9 @@ FOR_THE_SITE = {
 
 def adapt(app, page, source):
     if page == "index":
-        source[0] = (Path(app.srcdir).parent / "README.md").read_text() + source[0].partition("\n")[2]
+        source[0] = (Path(app.srcdir).parent / "README.md").read_text() + source[0].partition("\n")[
+            2
+        ]
     for pattern, replacement in FOR_THE_SITE.items():
         source[0] = re.sub(pattern, replacement, source[0], flags=re.MULTILINE)
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from methloom.calls.assay import file_assay
+from methloom.calls.assay import file_assay, widest_row
 from methloom.calls.recognition import read_head
 from methloom.core.dmr import Assay, DmrCaller
 from methloom.core.emissions import Emission, EmissionFamily, ProportionFamily
 from methloom.core.errors import InputError
+from methloom.core.readers import Head
 from methloom.core.registry import Registry
+from methloom.text.opening import ALIGNMENT_MAGICS
 from methloom.text.sheet import Row
 from methloom_dmr.settings import AutomaticEmission, DmrInputs
 
@@ -34,7 +36,10 @@ def assay_of(rows: Sequence[Row], inputs: DmrInputs, registry: Registry) -> Assa
             continue
         has_cram |= is_cram
         assay = file_assay(head, registry, format, inputs.reference, is_table=bool(inputs.counts))
-        found.setdefault(assay, path)
+        if assay == "per-CpG" or inputs.counts or not _is_unknown_text(head):
+            found.setdefault(assay, path)
+    if not found:
+        return "per-CpG"  # whose readers say best what an unknown file is
     (assay, path), *others = found.items()
     for other, other_path in others:
         raise InputError(
@@ -43,6 +48,11 @@ def assay_of(rows: Sequence[Row], inputs: DmrInputs, registry: Registry) -> Assa
             other_path,
         )
     return assay
+
+
+def _is_unknown_text(head: Head) -> bool:
+    is_text = bool(head.lines) and not head.start.startswith(ALIGNMENT_MAGICS)
+    return is_text and widest_row(head.path) is None
 
 
 def family_for(assay: Assay, chosen: Emission, registry: Registry) -> Emission:

@@ -203,3 +203,6 @@ def test_a_mix_of_assays_is_refused(tmp_path):
     (tmp_path / "s04.cov").write_text("chr1\t100\t150\tread\t30\t+\nchr1\t130\t180\tread\t30\t-\n")
     with pytest.raises(InputError, match=r"s04.cov: seems to hold MBD-seq.*s00.cov has per-CpG"):
         call(tmp_path / "out", samples=sheet)
+    (tmp_path / "s04.cov").write_text("##fileformat=VCFv4.2\n")
+    with pytest.raises(InputError, match=r"s04\.cov: is VCF"):
+        call(tmp_path / "out", samples=sheet)

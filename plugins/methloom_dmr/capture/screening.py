@@ -13,11 +13,11 @@ from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 from methloom.core.errors import InputError
 from methloom.genome.intervals import Integers, densest, tile_sums
-from methloom_dmr.study.assembly import near_copies, with_samples
+from methloom_dmr.study.assembly import FAILED_DEPTH, near_copies, with_samples
 from methloom_dmr.study.components import WINDOW_BINS, sampled_counts
 
 FEWEST_WINDOWS = 20
-FAILED_DEPTH, FAILED_ENRICHMENT = 0.03, 0.15  # times what is usual in the sample's group
+FAILED_ENRICHMENT = 0.15  # times what is usual in the sample's group
 LOWER_THIRD = 0.43  # of the absolute value of a standard normal
 
 

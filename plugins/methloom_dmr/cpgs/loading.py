@@ -20,6 +20,7 @@ from methloom_dmr.study.assembly import Lanes, check_distinct, role_of, without_
 
 WIDEST_GAP = 1000
 """A sharp region never bridges more bases than this that have no CpG with reads."""
+LEAST_CLUSTERED = 0.05
 
 
 @references_shared()
@@ -55,6 +56,11 @@ def load_cpg_study(inputs: DmrInputs, groups: tuple[str, ...], lanes: Lanes, job
         )
     gaps = np.flatnonzero(np.diff(grid.places) > WIDEST_GAP) + 1
     bounds, usable = np.union1d(grid.contig_bounds, gaps), np.ones(len(grid), bool)
+    if np.diff(bounds)[np.diff(bounds) > 2].sum() < LEAST_CLUSTERED * len(grid):
+        job.warn(
+            f"Hardly any three CpGs lie within {WIDEST_GAP:,} bases of each other, so sharp "
+            "regions cannot be found. --regions tests single CpGs too."
+        )
     study = CpgStudy(grid, groups, tuple(samples), usable, bounds, has_reads)
     return _where_compared(screened(without_blacklisted(study, inputs.blacklist, job), job), job)
 

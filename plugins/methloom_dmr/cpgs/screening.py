@@ -7,11 +7,10 @@ from methloom.core.analysis import Job
 from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 from methloom_dmr.cpgs.windows import sampled_reads, window_levels
-from methloom_dmr.study.assembly import near_copies, with_samples
+from methloom_dmr.study.assembly import FAILED_DEPTH, near_copies, with_samples
 
 FEWEST_CPGS, MOST_PAIRED_CELLS = 500, 20_000_000
-LOWEST_SHARE, UNCONVERTED_EXCESS = 0.05, 0.3
-"""A library has failed if its lowest windows lie this far above what is usual in its group."""
+UNMETHYLATED, UNCONVERTED_EXCESS, PRIOR_WINDOWS = 0.2, 0.4, 3
 LEAST_SHARED = 0.2
 
 
@@ -23,7 +22,7 @@ def screened(study: CpgStudy, job: Job) -> CpgStudy:
     _warn_of_unshared(study, reads[1] > 0, job)
     if not study.has_reads:
         return study
-    kept = ~_unconverted(study, reads, job)
+    kept = ~_failed(study, reads, job)
     study, reads = with_samples(study, kept), reads[:, kept]
     dispersions, cpgs = _dispersions(reads)
     return with_samples(study, ~near_copies(study, dispersions, cpgs, reads[1].sum(axis=1), job))
@@ -39,23 +38,29 @@ def _warn_of_unshared(study: CpgStudy, covered: Mask, job: Job) -> None:
             )
 
 
-def _unconverted(study: CpgStudy, reads: Floats, job: Job) -> Mask:
+def _failed(study: CpgStudy, reads: Floats, job: Job) -> Mask:
     """Each is held against its own group, since a whole group may truly be methylated."""
-    lowest = np.array(
-        [
-            np.quantile(known, LOWEST_SHARE) if len(known := each[~np.isnan(each)]) else 0
-            for each in window_levels(reads)
-        ]
+    levels, cpgs = window_levels(reads), np.count_nonzero(reads[1], axis=1)
+    unmethylated = levels[:, np.nanmedian(levels, axis=0) < UNMETHYLATED]
+    floors = np.nansum(unmethylated, axis=1) / (
+        np.isfinite(unmethylated).sum(axis=1) + PRIOR_WINDOWS
     )
-    groups = (lowest[study.membership == group] for group in study.membership)
-    usual = np.array([np.quantile(each, 0.5, method="lower") for each in groups])
-    failed = (lowest > usual + UNCONVERTED_EXCESS) & (usual < UNCONVERTED_EXCESS)
-    for index in np.flatnonzero(failed):
-        job.warn(
-            f"Left out '{study.samples[index].name}' as a failed library: its least methylated DNA "
-            f"reads {lowest[index]:.2f}, where {usual[index]:.2f} is usual in its group."
-        )
-    return np.asarray(failed)
+    failed = np.zeros(len(cpgs), bool)
+    for index, sample in enumerate(study.samples):
+        group = study.membership == study.membership[index]
+        share = cpgs[index] / np.quantile(cpgs[group], 0.5, method="higher").clip(min=1)
+        usual = np.quantile(floors[group], 0.5, method="lower")
+        if share < FAILED_DEPTH:
+            cause = f"it covers {share:.1%} of the CpGs that are usual in its group"
+        elif floors[index] > usual + UNCONVERTED_EXCESS:
+            cause = (
+                f"its unmethylated DNA reads {floors[index]:.2f}, against {usual:.2f} in its group"
+            )
+        else:
+            continue
+        failed[index] = True
+        job.warn(f"Left out '{sample.name}' as a failed library: {cause}.")
+    return failed
 
 
 def _dispersions(reads: Floats) -> tuple[Floats, Floats]:

@@ -18,6 +18,7 @@ from methloom.genome.regions import read_regions
 from methloom.text.sheet import Row, name_key
 from methloom_dmr.placing import placed
 
+FAILED_DEPTH = 0.03  # times what is usual in the sample's group
 SHARED_READS = 0.8
 """Libraries of separate reads differ by at least counting noise. Near-copies, by this share."""
 
