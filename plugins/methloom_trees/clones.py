@@ -5,6 +5,7 @@ which the branches above the clones, summed over samples, are longest. That need
 """
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,9 +32,9 @@ class Clones(NamedTuple):
 
 def called_clones(built: BuiltTree, samples: Sequence[str], anchors: Collection[str]) -> Clones:
     """A clade that most replicates do not find is no clone, and each of its samples is its own."""
-    tree = midpoint_rooted(built.clone_tree or built.tree, anchors)
+    tree = _between_clones(built.clone_tree or built.tree, anchors)
     founders = founders_of(tree, samples)
-    others = [founders_of(midpoint_rooted(each, anchors), samples) for each in built.replicates]
+    others = [founders_of(_between_clones(each, anchors), samples) for each in built.replicates]
     _, clones, sizes = np.unique(founders, return_inverse=True, return_counts=True)
     is_doubtful = np.bincount(clones, _support(clones, others)) < LEAST_SUPPORT * sizes
     clones = np.where(is_doubtful[clones], len(sizes) + np.arange(len(samples)), clones)
@@ -45,19 +46,29 @@ def called_clones(built: BuiltTree, samples: Sequence[str], anchors: Collection[
     return Clones(numbers, _support(numbers, others), float(contrast))
 
 
-def founders_of(tree: Tree, samples: Sequence[str]) -> Indices:
-    """Each sample's clone, as a node of the rooted tree.
+def _between_clones(tree: Tree, anchors: Collection[str]) -> Tree:
+    """Rooted among the long branches. The plain midpoint often lies within the largest clone.
 
     A tip's branch also holds noise, so it counts only beyond that of the median tip.
     """
     is_tip, lengths = np.array([bool(name) for name in tree.names]), lengths_of(tree)
     lengths[is_tip] = (lengths[is_tip] - np.median(lengths[is_tip])).clip(0)
+    rooted = midpoint_rooted(replace(tree, lengths=tuple(lengths**3)), anchors)
+    cubes, at_root = lengths_of(rooted), np.equal(rooted.parents, 0)
+    lengths = np.cbrt(cubes)
+    lengths[at_root] = cubes[at_root] / (np.cbrt(cubes[at_root].sum()) ** 2 or 1)
+    return replace(rooted, lengths=tuple(lengths.tolist()))
+
+
+def founders_of(tree: Tree, samples: Sequence[str]) -> Indices:
+    """Each sample's clone, as a node of the rooted tree."""
+    is_tip, lengths = [bool(name) for name in tree.names], lengths_of(tree)
     whole, parted = (lengths * sums_below(tree, is_tip)).tolist(), [0.0] * len(lengths)
     for node in range(len(lengths) - 1, 0, -1):
         parted[tree.parents[node]] += max(whole[node], parted[node])
     founders = [-1] * len(lengths)
     for node, parent in enumerate(tree.parents[1:], start=1):
-        is_founder = founders[parent] < 0 and whole[node] >= parted[node]
+        is_founder = founders[parent] < 0 and (is_tip[node] or whole[node] > parted[node])
         founders[node] = node if is_founder else founders[parent]
     by_name = dict(zip(tree.names, founders, strict=True))
     return np.array([by_name[sample] for sample in samples])

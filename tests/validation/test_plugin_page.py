@@ -40,3 +40,8 @@ def test_gain_loss_and_an_extra_parameter_are_recovered(programs, tmp_path):
         low, high = np.quantile(quantity(table(tmp_path / fit / "chain1.log")), [0.025, 0.975])
         print(f"\n{study}: {truth:.3f}, estimated as {low:.3f} to {high:.3f}")
         assert low < truth < high < 3 * low
+
+
+def test_an_outside_tree_builder(programs, tmp_path):
+    follow("docs/plugins-trees.md", tmp_path, programs)
+    assert table(tmp_path / "by-upgma" / "clones.tsv")["clone"].n_unique() == 3

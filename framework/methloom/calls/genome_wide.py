@@ -1,5 +1,6 @@
 """Many samples over the whole genome, each held only at the sites that it covers."""
 
+import mmap
 import pickle
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +11,7 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from methloom.calls.levels import joined_levels
+from methloom.calls.numbering import Numbering
 from methloom.calls.sample import observed_sample
 from methloom.calls.sites import (
     POSITION_BITS,
@@ -63,14 +65,16 @@ class _Read(NamedTuple):
     source: Source
     reader: Reader
     chroms: Sequence[str]
-    packed: list[bytes]
+    packed: mmap.mmap
+    """Memory of its own, which goes back to the system as soon as it is closed."""
 
     def observed(self, index: dict[str, int]) -> Observed:
         """`index` numbers the study's chromosomes, by `contig_key`."""
-        rows: Observed = pickle.loads(isal_zlib.decompress(self.packed[0]))
+        rows: Observed = pickle.loads(isal_zlib.decompress(self.packed))
         keys = rows.keys.cumsum()
         moves = np.array([index[contig_key(chrom)] - at for at, chrom in enumerate(self.chroms)])
-        return rows._replace(keys=keys + (moves[keys >> POSITION_BITS] << POSITION_BITS))
+        keys += (moves << POSITION_BITS)[keys >> POSITION_BITS]
+        return rows._replace(keys=keys)
 
 
 def _counts(
@@ -85,7 +89,9 @@ def _counts(
         chroms, sample = observed_sample(source, reader, excluded)
         steps = sample._replace(keys=np.diff(sample.keys, prepend=0))
         source = replace(source, head=replace(source.head, start=b"", lines=()))
-        return _Read(source, reader, chroms, [isal_zlib.compress(pickle.dumps(steps), 1)])
+        packed = mmap.mmap(-1, len(compressed := isal_zlib.compress(pickle.dumps(steps), 1)))
+        packed.write(compressed)
+        return _Read(source, reader, chroms, packed)
 
     samples = dict(
         zip(
@@ -98,16 +104,17 @@ def _counts(
     index = {chrom: at for at, chrom in enumerate(sorted(chroms, key=contig_order))}
     pairing = Pairing([_union(list(samples.values()), index)], inputs.reading, job)
     pairing.check(inputs.reference, job)
+    numbering, gaps = Numbering(pairing), gaps_of(pairing.cpgs)
+    del pairing
 
     def numbered(name: str) -> Methylome:
         rows = samples[name].observed(index)
-        samples[name].packed.clear()
-        sites, methylated, depth = pairing.covered(rows, samples[name].source)
-        return Methylome(name, sites, methylated, depth)
+        samples[name].packed.close()
+        return numbering.methylome(name, rows, samples[name].source)
 
     methylomes = in_threads(numbered, list(samples), job, "Joining samples")
     account_for_samples({name: each[:2] for name, each in samples.items()}, job)
-    return Methylomes(methylomes, len(pairing.cpgs), gaps_of(pairing.cpgs))
+    return Methylomes(methylomes, len(gaps), gaps)
 
 
 def _union(samples: Sequence[_Read], index: dict[str, int]) -> Observed:

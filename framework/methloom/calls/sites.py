@@ -127,13 +127,13 @@ class Pairing:
         settled = runs[np.searchsorted(self.bases, known)]
         a_cytosine = self.bases[starts]
         a_cytosine[settled] = known
-        self._cpgs = self.bases - ((self.bases - a_cytosine[runs]) & 1)
+        self.cpg_of_base = self.bases - ((self.bases - a_cytosine[runs]) & 1)
         lengths[settled] = 0
         self.assumed_runs = int(np.count_nonzero(lengths > 1))
         """How many were paired without a strand."""
         if reading.ambiguous_cgcg == "leave-out":
-            self._cpgs[((lengths > 1) & (lengths & 1 == 1))[runs]] = NO_CPG
-        paired = np.delete(self._cpgs, np.searchsorted(self.bases, known_bases))
+            self.cpg_of_base[((lengths > 1) & (lengths & 1 == 1))[runs]] = NO_CPG
+        paired = np.delete(self.cpg_of_base, np.searchsorted(self.bases, known_bases))
         self.cpgs = distinct(known, paired[paired != NO_CPG])
 
     def check(self, reference: Path | None, job: Job) -> None:
@@ -145,25 +145,10 @@ class Pairing:
         if self.assumed_runs:
             job.note("Without --reference, neighbouring positions were paired as a CpG's C and G.")
 
-    def covered(
-        self, sample: Observed, source: Source
-    ) -> tuple[NDArray[np.uint32], NDArray[np.unsignedinteger], NDArray[np.unsignedinteger]]:
-        """The sample's CpGs, as rising indices into `cpgs`, and its methylated reads and depths."""
-        cpgs = self.cpgs_of(sample)
-        rows = np.argsort(cpgs, kind="stable")[np.count_nonzero(cpgs == NO_CPG) :]
-        count_ambiguous(source, len(cpgs) - len(rows), len(cpgs))
-        cpgs = cpgs[rows]
-        lasts = np.flatnonzero(np.diff(cpgs, append=NO_CPG))
-        methylated, depth = (
-            narrow(np.diff(reads[rows].cumsum(dtype=np.int64)[lasts], prepend=0))
-            for reads in (sample.methylated, sample.depth)
-        )
-        return np.searchsorted(self.cpgs, cpgs[lasts]).astype(np.uint32), methylated, depth
-
     def cpgs_of(self, sample: Observed) -> Keys:
         """Each row's CpG, or `NO_CPG`."""
         cpgs, unstranded = sample.keys - sample.strands, sample.strands == UNSTRANDED
-        cpgs[unstranded] = self._cpgs[np.searchsorted(self.bases, sample.keys[unstranded])]
+        cpgs[unstranded] = self.cpg_of_base[np.searchsorted(self.bases, sample.keys[unstranded])]
         return cpgs
 
     def counts(self, sample: Observed, sites: Keys) -> tuple[ReadCounts, int, int]:

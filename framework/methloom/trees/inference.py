@@ -32,7 +32,7 @@ class InferredTree:
     """By node; NaN for the root and for a branch that parts off one tip."""
     built: BuiltTree
     survey: Survey
-    """Of all samples."""
+    """Of all samples, without its arrays by site."""
     left_out: dict[str, str]
     """The reason, by sample."""
     anchors: frozenset[str]
@@ -65,6 +65,7 @@ def infer_tree(
 ) -> InferredTree:
     names = [sample.name for sample in methylomes.samples]
     outside, survey = checked_outgroup(names, outgroup), surveyed(methylomes)
+    survey = survey._replace(coverage=np.empty(0, "f4"), means=np.empty(0, "f4"))  # they are large
     poor = _poor_samples(methylomes, survey)
     left_out = {} if keep_poor else poor
     for cause in sorted(set(poor.values())):
@@ -88,7 +89,8 @@ def infer_tree(
     tree = _rooted(built.tree, outside - left_out.keys(), anchors, job)
     splits = Splits(tips)
     given = splits.shares(built.tree, built.replicates) if built.support is None else built.support
-    by_split = dict(zip(splits.of(built.tree), given, strict=True))
+    given = given * (lengths_of(built.tree) > 0)  # ties are broken alike in every replicate
+    by_split = dict(sorted(zip(splits.of(built.tree), given, strict=True)))
     support = np.array([by_split.get(split, np.nan) for split in splits.of(tree)])
     support[~is_informative(tree, set(tips))] = np.nan
     tree = replace(tree, names=all_named(tree.names, tree.parents))

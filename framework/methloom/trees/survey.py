@@ -36,16 +36,21 @@ class Survey(NamedTuple):
     mismatch_between: Floats
     """The same for one of its molecules and one of another sample."""
 
+    def weights(self) -> Floats:
+        """The sites that two samples share are about proportional to the product of these."""
+        return self.shared.clip(1e-3)
+
     def is_well_covered(self) -> NDArray[np.bool_]:
         return np.asarray(self.shared >= WELL_COVERED * np.median(self.shared))
 
 
 def surveyed(methylomes: Methylomes) -> Survey:
-    coverage, totals = np.zeros((2, methylomes.site_count), np.float32)
+    by_site = np.zeros((methylomes.site_count, 2), np.float32)  # side by side, for the cache
+    coverage, totals = by_site.T
     for sample in methylomes.samples:
-        _add(sample.sites, sample.levels(), coverage, totals)
+        _add(sample.sites, sample.levels(), by_site)
     sums = [
-        _moments(each.sites, each.levels(), inverse_depth(each), coverage, totals)
+        _moments(each.sites, each.levels(), inverse_depth(each), by_site)
         for each in methylomes.samples
     ]
     count, shared, x, z, xx, zz, xz, within, between = np.array(sums).T
@@ -65,22 +70,22 @@ def inverse_depth(sample: Methylome, part: slice = slice(None)) -> Singles:
 
 
 @jit
-def _add(sites: NDArray[np.uint32], levels: Singles, coverage: Singles, totals: Singles) -> None:
+def _add(sites: NDArray[np.uint32], levels: Singles, by_site: Singles) -> None:
     for row, site in enumerate(sites):
-        coverage[site] += 1
-        totals[site] += levels[row]
+        by_site[site, 0] += 1
+        by_site[site, 1] += levels[row]
 
 
 @jit
 def _moments(
-    sites: NDArray[np.uint32], levels: Singles, inverse: Singles, coverage: Singles, totals: Singles
+    sites: NDArray[np.uint32], levels: Singles, inverse: Singles, by_site: Singles
 ) -> tuple[float, ...]:
     """x is the sample's level, and z the mean of the others."""
     count = shared = sum_x = sum_z = xx = zz = xz = within = between = 0.0
     for row, site in enumerate(sites):
-        others, x = coverage[site] - 1, levels[row]
+        others, x = by_site[site, 0] - 1, levels[row]
         if others:
-            z = (totals[site] - x) / others
+            z = (by_site[site, 1] - x) / others
             count, shared, sum_x, sum_z = count + 1, shared + others, sum_x + x, sum_z + z
             xx, zz, xz = xx + x * x, zz + z * z, xz + x * z
             if inverse[row] < 1:

@@ -11,13 +11,13 @@ from methloom.report.wording import percent
 from methloom.threads import in_threads
 from methloom.trees.shaping import joined_tree, preorder
 from methloom.trees.splits import Splits
-from methloom.trees.survey import surveyed
+from methloom.trees.survey import Survey, surveyed
 from methloom_trees.covariance.cell_types import concerted_sites
-from methloom_trees.covariance.covariances import Covariances, Lift
-from methloom_trees.covariance.linkage import fitted_linkage
+from methloom_trees.covariance.covariances import Covariances
+from methloom_trees.covariance.linkage import Lift, fitted_linkage
 from methloom_trees.covariance.pruning import Topology
 from methloom_trees.covariance.refining import refined, site_weights
-from methloom_trees.covariance.residuals import Singles, scaling_of
+from methloom_trees.covariance.residuals import Scaling, Singles, scaling_of
 
 MOST_CELL_DEPTH, LEAST_CELL_EXTREMES = 4, 0.7
 CLONAL = 0.15
@@ -42,15 +42,10 @@ def built_tree(
     is_shallow = 2 * sum(map(_looks_like_a_cell, methylomes.samples)) > len(names)
     are_cells = is_shallow if single_cells == "auto" else single_cells == "yes"
 
-    covariances = Covariances(methylomes, scaling, survey, job)
-    if are_cells and methylomes.gaps is not None:
-        covariances.set_aside_if_typed(concerted_sites(methylomes, scaling, survey), seed)
-    if len(set(types := [sample.cell_type for sample in methylomes.samples])) > 1:
-        covariances.take_off_types(types, seed)
-
-    lift, weights = Lift.of(covariances.whole), survey.shared.clip(1e-3)
+    covariances = _of_lineage(methylomes, scaling, survey, are_cells, seed, job)
+    lift, weights = Lift.of(covariances.whole), survey.weights()
     # A few reads do not show how much of a cell's own variance is noise.
-    own = np.full(len(names), lift.nearest) if is_shallow else covariances.whole.diagonal()
+    own = np.full(len(names), lift.highest) if is_shallow else covariances.whole.diagonal()
     variances = lift.raised(own.astype(np.float32)).astype(float)
     linkage = fitted_linkage(
         lift.raised(covariances.whole.copy()), weights, np.ones(len(names)), ROUNDS
@@ -84,6 +79,26 @@ def built_tree(
     job.facts.update(single_cells=are_cells, sites_used=sites, refined=support is not None)
     _tell(covariances, count, job)
     return BuiltTree(tree, _correlations(covariances.whole), trees, support, unrefined)
+
+
+def _of_lineage(
+    methylomes: Methylomes, scaling: Scaling, survey: Survey, are_cells: bool, seed: int, job: Job
+) -> Covariances:
+    """Less what cell type explains. Among bulk samples without labels, that is the signal."""
+    concerted = None
+    if are_cells and methylomes.gaps is not None:
+        concerted = concerted_sites(methylomes, scaling, survey)
+    covariances = Covariances(methylomes, scaling, survey, job)
+    if concerted is not None:
+        covariances.set_aside_if_typed(concerted, seed)
+    if len(set(types := [sample.cell_type for sample in methylomes.samples])) > 1:
+        covariances.take_off_types(types, seed)
+    elif are_cells and covariances.take_off_hidden_types(survey.weights()):
+        job.warn(
+            "A strong pattern cuts across the tree, and was taken for cell type or batch. That is "
+            "a guess: if you know the cells' types, add a 'cell_type' column to the sheet."
+        )
+    return covariances
 
 
 def _looks_like_a_cell(sample: Methylome) -> bool:

@@ -37,8 +37,10 @@ def concerted_sites(methylomes: Methylomes, scaling: Scaling, survey: Survey) ->
     width = max(STRETCH, PAIRS_IN_STRETCH * methylomes.site_count // pairs)
     # The mean square, as a prior, keeps a stretch that hardly varies from counting by chance.
     limit = min(usual, 0.5) + EXCESS_CORRELATION
-    products -= limit * (squares + squares.mean() / 2)
-    return maximum_filter1d(uniform_filter1d(products, width) > 0, MARGIN)
+    squares += squares.mean() / 2
+    squares *= limit
+    products -= squares
+    return maximum_filter1d(uniform_filter1d(products, width, output=squares) > 0, MARGIN)
 
 
 @jit

@@ -1,7 +1,6 @@
 """A study's covariances less what cell type explains, and those of parts of its genome."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +10,15 @@ from methloom.core.trees import Methylomes
 from methloom.threads import in_threads
 from methloom.trees.survey import Survey
 from methloom_trees.covariance.cell_types import centred, type_part, type_similarities
+from methloom_trees.covariance.hidden_types import hidden_type
+from methloom_trees.covariance.linkage import Floats
 from methloom_trees.covariance.pairs import PairSums, Sums
 from methloom_trees.covariance.residuals import Scaling, Singles
 
 FEWEST_BLOCKS, MOST_BLOCKS, HELD_BYTES = 16, 64, 300_000_000
+TASK = "Comparing samples"
 CONCERTED_SHARES = 0.002, 0.9
 CLEAR_IMPROVEMENT, SOME_IMPROVEMENT = 0.15, 0.03
-LOWEST_COVARIANCE = 0.25  # as a share of their range
 
 
 class Covariances:
@@ -49,6 +50,11 @@ class Covariances:
     def take_off_types(self, types: Sequence[str], seed: int) -> None:
         self._take_off(type_similarities(self.whole, types), seed)
 
+    def take_off_hidden_types(self, weights: Floats) -> bool:
+        part = hidden_type(self.whole, weights)
+        self._subtract(part)
+        return part is not None
+
     def of(self, blocks: Sequence[int]) -> Singles:
         if self._held:
             pairs, squares = zip(*(self._held[block] for block in blocks), strict=True)
@@ -63,37 +69,23 @@ class Covariances:
     def _measure(self, used: NDArray[np.bool_]) -> None:
         self.used = used
         self._held: list[Sums] = []
+        blocks = range(self.blocks)
         if self._is_held:
-            blocks = [[block] for block in range(self.blocks)]
-            self._held = in_threads(
-                lambda block: self._sums.of(block, used), blocks, self._job, "Comparing samples"
-            )
-        self.whole = self.of(range(self.blocks))
+            self._held = in_threads(lambda one: self._sums.of([one], used), blocks, self._job, TASK)
+            self.whole = self.of(blocks)
+        else:
+            self.whole = self._sums.covariances(self._sums.of(self._with_progress(blocks), used))
+
+    def _with_progress(self, blocks: range) -> Iterator[int]:
+        with self._job.display.progress(TASK) as show:
+            for block in blocks:
+                yield block
+                show((block + 1) / len(blocks))
 
     def _take_off(self, similarities: Singles, seed: int) -> None:
-        if (part := type_part(self.whole, similarities, SOME_IMPROVEMENT, seed)) is not None:
+        self._subtract(type_part(self.whole, similarities, SOME_IMPROVEMENT, seed))
+
+    def _subtract(self, part: Singles | None) -> None:
+        if part is not None:
             self.whole -= part
             self.of_type = part if self.of_type is None else self.of_type + part
-
-
-class Lift(NamedTuple):
-    """Those of distant samples scatter about 0, so all covariances are raised alike if need be."""
-
-    shift: float
-    floor: float
-    nearest: float
-    """The median sample's highest covariance with another."""
-
-    @classmethod
-    def of(cls, covariances: Singles) -> Lift:
-        rows = np.arange(0, len(covariances), 1 + len(covariances) // 500)
-        others = covariances[rows]
-        others[np.arange(len(rows)), rows] = np.nan
-        low, high = float(np.nanquantile(others, 0.02)), float(np.median(np.nanmax(others, axis=1)))
-        lowest = LOWEST_COVARIANCE * max(high - low, 1e-6)
-        return cls(max(0, lowest - low), lowest / 10, high)
-
-    def raised(self, covariances: Singles) -> Singles:
-        """In place."""
-        covariances += self.shift
-        return np.maximum(covariances, self.floor, out=covariances)

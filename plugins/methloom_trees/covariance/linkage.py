@@ -18,10 +18,35 @@ from methloom.compiled.jit import jit
 Singles = NDArray[np.float32]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
+LOWEST_COVARIANCE = 0.25  # as a share of their range
 DAMPING = 0.9
 NEARNESS = 0.75
 """A pair counts for a factor in inverse proportion to this power of its clade's size. Near
 relatives tell most about the part of a path that decides between them."""
+
+
+class Lift(NamedTuple):
+    """Those of distant samples scatter about 0, so all covariances are raised alike if need be."""
+
+    shift: float
+    floor: float
+    highest: float
+    """About that of the closest relatives."""
+
+    @classmethod
+    def of(cls, covariances: Singles) -> Lift:
+        rows = np.arange(0, len(covariances), 1 + len(covariances) // 500)
+        others = covariances[rows]
+        others[np.arange(len(rows)), rows] = np.nan
+        nearest = np.nanmax(others, axis=1)
+        low, high = float(np.nanquantile(others, 0.02)), float(np.median(nearest))
+        lowest = LOWEST_COVARIANCE * max(high - low, 1e-6)
+        return cls(max(0, lowest - low), lowest / 10, float(np.quantile(nearest, 0.9)))
+
+    def raised(self, covariances: Singles) -> Singles:
+        """In place."""
+        covariances += self.shift
+        return np.maximum(covariances, self.floor, out=covariances)
 
 
 class Linkage(NamedTuple):
@@ -30,6 +55,15 @@ class Linkage(NamedTuple):
     heights: Floats
     """h, by inner node."""
     factors: Floats
+
+    def fitted(self) -> Singles:
+        """The covariances that the tree stands for, off the diagonal."""
+        tips = len(self.factors)
+        members, half = [[tip] for tip in range(tips)], np.zeros((tips, tips), np.float32)
+        for (first, second), height in zip(self.children, self.heights, strict=True):
+            half[np.ix_(members[first], members[second])] = height
+            members.append(members[first] + members[second])
+        return ((half + half.T) * np.outer(self.factors, self.factors)).astype(np.float32)
 
     def unrooted(self, variances: Floats) -> tuple[Indices, Floats]:
         """Each node's parent and length. A path's length is minus the log of a correlation."""
@@ -40,7 +74,7 @@ class Linkage(NamedTuple):
         other, top = np.sort(self.children[-1])
         parents[[other, top]] = top, -1
         lengths[[other, top]] = lengths[other] + lengths[top], 0
-        return parents[:-1], lengths[:-1].clip(0)
+        return parents[:-1], lengths[:-1].clip(0).round(6)
 
 
 def fitted_linkage(covariances: Singles, weights: Floats, factors: Floats, rounds: int) -> Linkage:
@@ -107,9 +141,11 @@ def best_factors(covariances: Singles, weights: Floats, linkage: Linkage) -> Flo
         first, second = children[join]
         starts[first], starts[second] = starts[tips + join], starts[tips + join] + sizes[first]
     order, masses, sums = np.empty(tips, np.int64), np.zeros(tips + 1), np.zeros(tips + 1)
-    order[starts[:tips]] = np.arange(tips)
+    for tip in range(tips):
+        order[starts[tip]] = tip
     scaled, nearness, best = weights * factors, sizes**-NEARNESS, np.empty(tips)
-    masses[1:] = (scaled * factors)[order].cumsum()
+    for place, other in enumerate(order):
+        masses[place + 1] = masses[place] + scaled[other] * factors[other]
     for tip in range(tips):
         for place, other in enumerate(order):
             sums[place + 1] = sums[place] + scaled[other] * covariances[tip, other] * (other != tip)

@@ -45,14 +45,14 @@ class Sums(NamedTuple):
 class PairSums:
     def __init__(self, methylomes: Methylomes, scaling: Scaling, coverage: Singles, blocks: int):
         self._samples, self._scaling = methylomes.samples, scaling
-        running = coverage.cumsum(dtype=np.float64)
+        running = coverage.cumsum(dtype=np.uint32)
         self._parts = 1 + int(running[-1]) // (blocks * ENTRIES_AT_ONCE)
         shares = np.arange(1, blocks * self._parts) / (blocks * self._parts)
-        inner = np.searchsorted(running, shares * running[-1], "right")
+        inner = np.searchsorted(running, (shares * running[-1]).astype(np.uint32), "right")
         self._edges = np.r_[0, inner, len(coverage)].astype(np.uint32)
         self._cuts = np.array([each.sites.searchsorted(self._edges) for each in self._samples])
         correlation = self._correlation(coverage > 1, blocks)
-        self._control = 2 * correlation / (1 + correlation**2)
+        self.control = 2 * correlation / (1 + correlation**2)
 
     def of(self, blocks: Iterable[int], used: NDArray[np.bool_]) -> Sums:
         """`used` is by site."""
@@ -63,15 +63,15 @@ class PairSums:
                 entries = self._entries(part, used)
                 _add_squares(entries, sums.squares)
                 if len(entries.samples) > DENSE * count * np.count_nonzero(np.diff(entries.bounds)):
-                    _add_dense(entries, self._control / 2, sums.pairs)
+                    _add_dense(entries, self.control / 2, sums.pairs)
                 else:
-                    _add_sparse(entries, np.float32(self._control / 2), sums.pairs)
+                    _add_sparse(entries, np.float32(self.control / 2), sums.pairs)
         return sums
 
     def covariances(self, sums: Sums) -> Singles:
         """(samples, samples), with Q on the diagonal. It takes the place of `sums.pairs`."""
         variances = sums.squares[0] / sums.squares[1].clip(1e-9)
-        _as_covariances(sums.pairs, self._control / 2 * variances)
+        _as_covariances(sums.pairs, self.control / 2 * variances)
         np.fill_diagonal(sums.pairs, variances)
         return sums.pairs
 
@@ -159,9 +159,8 @@ def _add_sparse(entries: Entries, half_control: np.float32, pairs: Singles) -> N
             place = starts[samples[entry] + 1]
             starts[samples[entry] + 1] += 1
             runs[place, 0], runs[place, 1] = entry, bounds[site + 1]
-    row = np.empty((count, 2), np.float32)
+    row = np.zeros((count, 2), np.float32)
     for sample in range(count):
-        row[sample:] = 0
         for place in range(starts[sample], starts[sample + 1]):
             own = runs[place, 0]
             residual, weight = terms[own, 0], terms[own, 2]
@@ -173,6 +172,7 @@ def _add_sparse(entries: Entries, half_control: np.float32, pairs: Singles) -> N
         for other in range(sample + 1, count):
             pairs[sample, other] += row[other, 0]
             pairs[other, sample] += row[other, 1]
+            row[other, 0] = row[other, 1] = 0
 
 
 def _add_dense(entries: Entries, half_control: float, pairs: Singles) -> None:

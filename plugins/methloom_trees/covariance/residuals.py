@@ -33,12 +33,14 @@ def scaling_of(methylomes: Methylomes, survey: Survey) -> Scaling:
     usual = np.median(survey.slope)
     factors = 1 / (survey.slope / usual).clip(*SLOPES) if usual > 0 else np.ones(len(survey.slope))
     offsets = survey.others_level - factors * survey.level
-    totals = survey.coverage * survey.means
+    centres = survey.coverage * survey.means
     if methylomes.gaps is None:
-        centres = np.full_like(totals, totals.sum() / survey.coverage.sum())
+        centres[:] = centres.sum() / survey.coverage.sum()
     else:
-        centres = uniform_filter1d(totals, LOCAL_SITES)
-        centres /= uniform_filter1d(survey.coverage, LOCAL_SITES).clip(1e-3)
+        centres = uniform_filter1d(centres, LOCAL_SITES)
+        centres /= uniform_filter1d(survey.coverage + 1e-4, LOCAL_SITES)
     within, between = survey.mismatch_within.sum(), survey.mismatch_between.sum()
     clonality = max(1 - within / between, LEAST_CLONALITY) if between else 1.0
-    return Scaling(offsets.astype("f4"), factors.astype("f4"), centres, survey.means, clonality)
+    return Scaling(
+        offsets.astype("f4"), factors.astype("f4"), centres, survey.means.copy(), clonality
+    )
