@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test validate bench lint generated
+.PHONY: demo test validate bench lint docs generated
 
 demo: $(VENV)/.installed
 	$(BIN)/methloom demo --out demo --overwrite
@@ -28,6 +28,9 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy framework plugins
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed-docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs site
 
 generated: $(VENV)/.installed
 	$(BIN)/methloom export schemas
