@@ -62,21 +62,20 @@ def call_at_cpgs(
     def fitted(design: Design) -> CpgModel:
         usual = typical_windows(totals, np.array([USUAL_LEVEL]))
         error = noise.near(TYPICAL_LENGTH).information(usual, design)[0] ** -0.5
-        mild, shift = (
-            min(np.exp(MILD_Z * error), LARGEST_MILD_FOLD),
-            Shift.fitted(training, noise, design),
+        model = CpgModel(
+            design=design,
+            noise=noise,
+            chain=fold_chain(),
+            mild_fold=min(np.exp(MILD_Z * error), LARGEST_MILD_FOLD),
+            flanked_noise=flanked,
+            tile_noise=tile_noise,
+            cpg_parameters=regression.parameters,
+            typical_totals=totals,
+            shift=Shift.fitted(training, noise, design),
+            least_difference=least_difference,
+            memory=MEMORIES[0],
         )
-        own = (
-            flanked,
-            tile_noise,
-            regression.parameters,
-            totals,
-            shift,
-            least_difference,
-            MEMORIES[0],
-        )
-        model = _with_chain(CpgModel(design, noise, fold_chain(), mild, *own), training)
-        return _with_level_prior(model, training, seed)
+        return _with_level_prior(_with_chain(model, training), training, seed)
 
     def block(bins: slice) -> CpgBlock:
         reads = _reads(study, bins, slice(None), study.bounds_within(bins))
@@ -141,6 +140,7 @@ def _with_level_prior(model: CpgModel, training: CpgBlock, seed: int) -> CpgMode
     found = model.find(training, model.design).sharp
     null = Scored.joined(model.find(training, each).sharp for each in permutations)
     clear = found.subset(q_values(found.score, null.score, len(permutations)) <= CLEAR_Q_VALUE)
+    # The best third lie where false regions would; the rest could never pass.
     by_chance = null.subset(np.argsort(-null.score, kind="stable")[: len(null.score) // 3])
     levels = (
         RegionLevels(each.is_hyper, training.windows(each.first, each.stop).abundance)

@@ -80,15 +80,12 @@ class CpgModel(RegionModel[CpgBlock]):
         shift = self.shift.effect if design is self.design else 0.0
         effects, variances = tiles.effects(self.noise, design)
         proposed, reach = wide_candidates(tiles, effects, variances, shift, places, scores)
-        windows, lengths = (
-            block.windows(proposed.first, proposed.stop),
-            proposed.stop - proposed.first,
-        )
+        windows = block.windows(proposed.first, proposed.stop)
+        lengths = proposed.stop - proposed.first
         low, high = self._baseline(windows.abundance, design, np.zeros(len(lengths)))
         tests = self.noise.test(windows, lengths, design, np.where(proposed.is_hyper, high, low))
-        wide = self.scored(
-            proposed, tests, self._large_effects(windows, design), design, WIDE_LOG_ODDS
-        )
+        effects = self._large_effects(windows, design)
+        wide = self.scored(proposed, tests, effects, design, WIDE_LOG_ODDS)
         sure = wide.subset(wide.score > CONVINCING_SCORE)
         return wide, reach * covered(sure.first, sure.stop, len(places))
 
