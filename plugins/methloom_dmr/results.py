@@ -28,7 +28,7 @@ from methloom_dmr.tables import by_sample, found_table, given_table, sample_tabl
 from methloom_dmr.tracks import write_bigwig
 
 TOP_BED_SCORE = 1000
-TRACK_BYTES_PER_BIN = 24
+TRACK_BYTES_PER_BIN = {"capture": 16, "per-CpG": 40}
 
 
 def readout_of(study: DmrStudy, comparisons: Sequence[DmrCalls], job: Job) -> Readout:
@@ -121,7 +121,9 @@ def _write_tracks(
     def write(name: str) -> None:
         write_bigwig(tracks[name](), study.grid, folder / name)
 
-    in_threads(write, list(tracks), job, bytes_each=TRACK_BYTES_PER_BIN * len(study.grid))
+    in_threads(
+        write, list(tracks), job, bytes_each=TRACK_BYTES_PER_BIN[study.assay] * len(study.grid)
+    )
 
 
 def _file_labels(groups: Sequence[str]) -> list[str]:

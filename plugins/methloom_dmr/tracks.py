@@ -1,7 +1,8 @@
 """Per-bin values as a bigWig track (Kent et al. 2010, Bioinformatics 26:2204).
 
-It is written from whole arrays. pyBigWig and pybigtools go value by value, which took longer than
-finding the regions, and far longer with many contigs.
+It is written from whole arrays. A track of 30 million bins takes 1.6 CPU-seconds, and 19 with
+pyBigWig. That would make a capture study of a whole genome, 3 against 3, take 2.6 times as long
+(`tests/benchmarks/bisulfite_speed.py FOLDER tracks`). pyBigWig also has no build for Python 3.15.
 """
 
 import struct
@@ -44,8 +45,7 @@ LARGEST_BLOCK = max(SECTION_HEADER.size + 8 * SECTION_BINS, SUMMARY.itemsize * B
 
 def write_bigwig(values: Track, grid: Bins, path: Path) -> None:
     """A CpG whose value is NaN is left out."""
-    if isinstance(grid, CpgGrid):
-        known = ~np.isnan(values)
+    if isinstance(grid, CpgGrid) and not (known := ~np.isnan(values)).all():
         values, grid = values[known], CpgGrid.on_used_contigs(grid.contigs, grid.places[known])
     spacing = grid.width if isinstance(grid, Grid) else CPG_SPACING
     summaries = _summaries(values, grid)
@@ -87,8 +87,10 @@ def _pieces(grid: Bins, most_bins: int) -> Pieces:
     else:
         assert isinstance(grid, CpgGrid)
         # Cut by position too, so that no summary reaches across a stretch without CpGs.
-        tiles = np.flatnonzero(np.diff(grid.places // (most_bins * CPG_SPACING), prepend=-1))
-        first = distinct(tiles, np.arange(0, len(grid), SECTION_BINS))
+        tiles = grid.places // (most_bins * CPG_SPACING)
+        edges = np.flatnonzero(tiles[1:] != tiles[:-1]) + 1
+        del tiles
+        first = distinct(edges, np.arange(0, len(grid), SECTION_BINS))
     bins = np.diff(first, append=len(grid))
     contigs, starts, ends = grid.locate(first)
     return Pieces(first, bins, contigs, starts, grid.locate(first + bins - 1)[2], ends - starts)

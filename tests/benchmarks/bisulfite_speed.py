@@ -9,18 +9,18 @@ cost is kept in FOLDER too. `job` and `genome` need GNU time. Exits 1 on a misse
 import json
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pyBigWig
-from capture_inputs import Study
+from capture_inputs import BIN, Study
 from dmr_speed import ONE_THREAD, methloom
-from measuring import METHLOOM, WORKLOADS, Cost, measured
+from measuring import METHLOOM, WORKLOADS, Cost, least_seconds, measured
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit
 
+from methloom.bins.grid import Grid
 from methloom.core.readers import UNSTRANDED, Cytosines
 from methloom_dmr.tracks import write_bigwig
 from methloom_formats.count_file import write_count_file
@@ -85,20 +85,19 @@ def tracks(folder):
     """What pyBigWig would add to a capture study of a whole genome, which has three tracks."""
     study = Study(folder, 30_000_000, contigs=24)
     whole = methloom("dmr", *study.counted(), out=folder / "out").cpu
-    signal = pyBigWig.open(str(folder / "out" / "signal.case.bw"))
-    grid, by_contig = study.grid, {}
-    for name, length in grid.lengths.items():
-        by_contig[name] = signal.values(name, 0, length, numpy=True)[:: grid.width].copy()
+    chrom, length = next(iter(study.grid.lengths.items()))
+    rows = pyBigWig.open(str(folder / "out" / "signal.case.bw")).intervals(chrom)
+    values, grid = np.array(rows, np.float32)[:, 2].copy(), Grid.covering({chrom: length}, BIN)
 
-    start = time.process_time()
-    write_bigwig(np.concatenate(list(by_contig.values())), grid, folder / "ours.bw")
-    ours, start = time.process_time() - start, time.process_time()
-    file = pyBigWig.open(str(folder / "theirs.bw"), "w")
-    file.addHeader(list(grid.lengths.items()))
-    for name, values in by_contig.items():
-        file.addEntries(name, 0, values=values[:-1], span=grid.width, step=grid.width)
-    file.close()
-    theirs = time.process_time() - start
+    def with_library():
+        file = pyBigWig.open(str(folder / "theirs.bw"), "w")
+        file.addHeader([(chrom, length)])
+        file.addEntries(chrom, 0, values=values[:-1], span=BIN, step=BIN)
+        file.close()
+
+    # One chromosome stands for all.
+    ours = least_seconds(write_bigwig, values, grid, folder / "ours.bw") * study.bins / len(grid)
+    theirs = least_seconds(with_library) * study.bins / len(grid)
     added = 3 * (theirs - ours) / whole
     print(f"A track of 30 million bins: {ours:.1f} s; pyBigWig {theirs:.1f} s", end=", ")
     print(f"which would add {added:.0%} to a run of {whole:.0f} s")
