@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import dendropy
 import numpy as np
+from scipy.cluster.hierarchy import linkage
 
 
 class Score(NamedTuple):
@@ -39,3 +40,27 @@ def adjusted_rand_index(first, second):
 
     chance = pairs(first) * pairs(second) / pairs([0] * len(first))
     return (pairs(first, second) - chance) / ((pairs(first) + pairs(second)) / 2 - chance)
+
+
+def mean_differences(levels):
+    return np.nanmean(np.abs(levels[:, None] - levels), axis=2)
+
+
+def neighbour_joining(distances, names):
+    """Saitou and Nei (1987), as Newick without lengths."""
+    distances, nodes = np.array(distances, float), list(names)
+    while len(nodes) > 3:
+        remoteness = distances.sum(axis=1) / (len(nodes) - 2)
+        scores = distances - remoteness - remoteness[:, None] + np.diag([np.inf] * len(nodes))
+        i, j = sorted(np.unravel_index(scores.argmin(), scores.shape))
+        distances[i] = distances[:, i] = (distances[i] + distances[j] - distances[i, j]) / 2
+        distances = np.delete(np.delete(distances, j, 0), j, 1)
+        nodes[i] = f"({nodes[i]},{nodes.pop(j)})"
+    return f"({','.join(nodes)});"
+
+
+def upgma(distances, names):
+    nodes = list(names)
+    for i, j, *_ in linkage(distances[np.triu_indices(len(nodes), 1)], "average"):
+        nodes.append(f"({nodes[int(i)]},{nodes[int(j)]})")
+    return nodes[-1] + ";"

@@ -189,10 +189,10 @@ def _geo_titles(table: WideTable) -> list[str]:
 
 
 def _labels(rows: Rows, roles: dict[str, int], origin: int) -> pl.DataFrame:
-    """Those of name, chrom, start and end that the table has."""
+    """The line, and those of name, chrom, start and end that the table has."""
     import polars as pl
 
-    labels = {}
+    labels = {"line": pl.Series(rows.lines)}
     if (name := roles.get("name", roles.get("island"))) is not None:
         labels["name"] = rows.text(name)
     if "chrom" in roles and (first := roles.get("pos", roles.get("start"))) is not None:
@@ -202,7 +202,7 @@ def _labels(rows: Rows, roles: dict[str, int], origin: int) -> pl.DataFrame:
             starts -= 1
         labels |= {"chrom": rows.text(roles["chrom"]), "start": pl.Series(starts)}
         labels["end"] = pl.Series(ends)
-    return pl.DataFrame(labels, height=len(rows.lines))
+    return pl.DataFrame(labels)
 
 
 def _labelled(rows: LevelRows, labels: pl.DataFrame) -> LevelRows:

@@ -39,5 +39,5 @@ def place_columns(titles: Sequence[str], samples: Collection[int] = ()) -> dict[
     return {
         PLACE_TITLES[key]: column
         for column, key in enumerate(map(column_key, titles))
-        if key in PLACE_TITLES and column not in taken
+        if key in PLACE_TITLES and column not in taken and (key or not column)
     }

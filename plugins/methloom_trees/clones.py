@@ -17,6 +17,7 @@ from methloom.trees.shaping import lengths_of, midpoint_rooted, sums_below
 
 Indices = NDArray[np.int64]
 LEAST_SUPPORT = 0.5
+FEW = 3  # noise lengthens the branch above a few samples, so for this many it counts half
 
 
 class Clones(NamedTuple):
@@ -63,7 +64,8 @@ def _between_clones(tree: Tree, anchors: Collection[str]) -> Tree:
 def founders_of(tree: Tree, samples: Sequence[str]) -> Indices:
     """Each sample's clone, as a node of the rooted tree."""
     is_tip, lengths = [bool(name) for name in tree.names], lengths_of(tree)
-    whole, parted = (lengths * sums_below(tree, is_tip)).tolist(), [0.0] * len(lengths)
+    sizes = sums_below(tree, is_tip)
+    whole, parted = (lengths * sizes**2 / (sizes + FEW)).tolist(), [0.0] * len(lengths)
     for node in range(len(lengths) - 1, 0, -1):
         parted[tree.parents[node]] += max(whole[node], parted[node])
     founders = [-1] * len(lengths)

@@ -26,6 +26,7 @@ rs9,rs9,,
 """
 NAMED = {
     "plain": "probe,A,B\ncg01,0.9,0.8\ncg02,0.25,0.125\ncg03,NA,0.5\n",
+    "stray cells": 'probe,,note,A,B\ncg01,,"a\tb",0.9,0.8\ncg02,,"c,d",0.25,0.125\ncg03,,,,0.5\n',
     "from R": '"A" "B"\n"cg01" 0.9 0.8\n"cg02" 0.25 0.125\n"cg03" NA 0.5\n',
     "spreadsheet": "Betas;;\n;B;A\ncg03;0,5;\ncg01;0,8;0,9\n;;\ncg02; 0,125 ;0,25\n",
     "percent": "id\tA\tB\tgene\ncg01\t90\t80\tx y\ncg02\t25\t12.5\t\ncg03\tNaN\t50%\tz\n",
@@ -76,6 +77,11 @@ def test_tables_of_probes(tmp_path, layout):
 @pytest.mark.parametrize("layout", PLACED)
 def test_tables_with_positions(tmp_path, layout):
     assert_is_the_study(joined(tmp_path, dict.fromkeys("AB", PLACED[layout])))
+
+
+def test_a_table_of_levels_alone(tmp_path):
+    files = dict.fromkeys("AB", "A,B\n0.9,0.8\n0.25,0.125\nNA,0.5\n")
+    assert_is_the_study(joined(tmp_path, files), placed=False)
 
 
 def test_a_file_for_each_sample(tmp_path):

@@ -28,7 +28,7 @@ def tree(samples, out, **settings):
 
 @pytest.fixture(scope="module")
 def cells(tmp_path_factory):
-    settings = {"cells": 24, "clones": 4, "cpgs": 100_000, "coverage": 1, "types": 2}
+    settings = {"cells": 24, "clones": 4, "cpgs": 200_000, "coverage": 1, "types": 2}
     return methloom.run(analysis="simulate cells", **settings, out=tmp_path_factory.mktemp("c")).out
 
 

@@ -62,7 +62,6 @@ class WideTable:
                 quote_char=None,
                 schema=dict.fromkeys(map(str, range(width)), pl.String),
                 null_values="NA",
-                truncate_ragged_lines=True,
             )
             yield Rows(self.path, np.array(numbers), {at: frame.to_series(at) for at in wanted})
 
@@ -74,11 +73,12 @@ class WideTable:
             if REMARK.match(line) or not line.lstrip(delimiter):
                 continue
             found = line.count(delimiter) + 1
-            if found == width and delimiter != " ":
+            if found == width and (delimiter == "\t" or (delimiter != " " and "\t" not in line)):
                 yield number, line.replace(delimiter, "\t")
                 continue
             cells = split(line, delimiter)
             if not len(cells) <= width <= (len(cells) if delimiter == " " else found):
                 cause = f"{len(cells)} columns, where the header has {width}. Is the file whole?"
                 raise InputError(cause, self.path, number)
+            cells = [cell.replace("\t", " ") for cell in cells]
             yield number, "\t".join(cells + [""] * (width - len(cells)))

@@ -33,10 +33,12 @@ def concerted_sites(methylomes: Methylomes, scaling: Scaling, survey: Survey) ->
         )
     if pairs < PAIRS_IN_STRETCH:
         return np.zeros(methylomes.site_count, bool)
-    usual = float(products.sum() / (squares.sum() or 1))
     width = max(STRETCH, PAIRS_IN_STRETCH * methylomes.site_count // pairs)
+    starts = np.arange(0, len(products), width)
+    together, alone = (np.add.reduceat(each, starts) for each in (products, squares))
+    usual = float(np.median(together[alone > 0] / alone[alone > 0])) if alone.any() else 0
     # The mean square, as a prior, keeps a stretch that hardly varies from counting by chance.
-    limit = min(usual, 0.5) + EXCESS_CORRELATION
+    limit = min(max(usual, 0), 0.5) + EXCESS_CORRELATION
     squares += squares.mean() / 2
     squares *= limit
     products -= squares

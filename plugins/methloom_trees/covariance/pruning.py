@@ -19,7 +19,7 @@ from methloom.trees.shaping import preorder
 from methloom_trees.covariance.characters import Characters, Indices, Singles
 
 Floats = NDArray[np.float64]
-TRIAL_FACTORS = np.array([1, 0.1, 0.5, 2])
+TRIAL_FACTORS = np.array([1, 0.4, 0.65, 1.6])
 WAYS = 3  # the sibling stays, changes places with the first child, or with the second
 
 

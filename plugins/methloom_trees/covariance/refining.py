@@ -25,9 +25,12 @@ from methloom_trees.covariance.pruning import Floats, Scores, Topology, log_like
 
 MOST_SAMPLES, MOST_CALLS, TRIAL_CALLS = 1000, 6_000_000, 300_000  # calls are samples times sites
 THINNING, SITES_IN_TRIAL_RUN = 16, 200
-LENGTH_STEPS, MOST_SWEEPS, QUIET_SWEEPS = 6, 16, 2
-SHORTEST, LONGEST, DAMPING = 1e-4, 3.0, 0.5
-STRETCH_RATES = 0.002 * 2.5 ** np.arange(8, dtype=np.float32)
+LENGTH_STEPS, MOST_SWEEPS, QUIET_SWEEPS = 6, 10, 2
+SHORTEST, LONGEST, DAMPING = 1e-4, 3.0, 0.6
+LENGTH_SPREAD = 0.7
+"""Of the prior of a log length about the median one. It keeps a doubtful branch from shrinking to
+nothing, where all three interchanges would tie."""
+STRETCH_RATES = 0.003 * 1.6 ** np.arange(14, dtype=np.float32)
 LEAST_GAIN, RESAMPLES = 0.01, 1000
 
 
@@ -72,7 +75,7 @@ def refined(
                 break
             tree = moved
             show(sweep / MOST_SWEEPS)
-    return Refined(tree.parents, tree.lengths, _support(found, np.random.default_rng(seed)))
+    return Refined(tree.parents, tree.lengths, _support(tree, found, np.random.default_rng(seed)))
 
 
 def _likeliest_states(
@@ -109,15 +112,23 @@ def _scored(tree: Topology, chunks: list[Characters], stretches: int, job: Job) 
 
 
 def _stepped(lengths: Floats, slopes: Floats) -> Floats:
-    """Newton's step for each length alone, damped since its neighbours move too."""
-    stepped = lengths + DAMPING * slopes[0] / (slopes[1] + 1e-9)
-    return stepped.clip(lengths / 3, 3 * lengths + 0.01).clip(SHORTEST, LONGEST)  # type: ignore[no-any-return]
+    """Newton's step for each log length alone, damped since its neighbours move too."""
+    logs, precision = np.log(lengths), LENGTH_SPREAD**-2
+    slope = slopes[0] * lengths - precision * (logs - np.median(logs))
+    step = DAMPING * slope / (slopes[1] * lengths**2 + precision)
+    return np.asarray(np.exp(logs + step.clip(-1, 1)).clip(SHORTEST, LONGEST))
+
+
+def _log_priors(tree: Topology) -> Floats:
+    """(nodes, 1, trial lengths)"""
+    deviations = np.log(tree.trial_lengths / np.median(tree.lengths)) / LENGTH_SPREAD
+    return np.asarray(-(deviations[:, None] ** 2) / 2)
 
 
 def _interchanged(tree: Topology, found: Scores) -> Topology:
     """With the best interchanges made, so far as their branches do not touch."""
     parents, lengths = tree.parents.copy(), _stepped(tree.lengths, found.slopes)
-    totals = found.gains.sum(axis=3, dtype=np.float64)
+    totals = found.gains.sum(axis=3, dtype=np.float64) + _log_priors(tree)
     best = totals.max(axis=2)
     advantage = best.max(axis=1) - best[:, 0]
     touched: set[int] = set()
@@ -131,10 +142,11 @@ def _interchanged(tree: Topology, found: Scores) -> Topology:
     return Topology(parents, lengths)
 
 
-def _support(found: Scores, rng: np.random.Generator) -> Floats:
+def _support(tree: Topology, found: Scores, rng: np.random.Generator) -> Floats:
     """The share of resamples of the stretches in which a branch beats both its alternatives."""
     stretches = found.gains.shape[3]
     weights = rng.multinomial(stretches, np.full(stretches, 1 / stretches), RESAMPLES)
     resampled = weights.T.astype(np.float32)
-    best = np.array([(gains @ resampled).max(axis=1) for gains in found.gains])
+    by_node = zip(found.gains, _log_priors(tree)[..., None], strict=True)
+    best = np.array([(gains @ resampled + prior).max(axis=1) for gains, prior in by_node])
     return np.mean(best[:, 0] > best[:, 1:].max(axis=1) + LEAST_GAIN, axis=1)
