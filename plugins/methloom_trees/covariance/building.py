@@ -1,6 +1,6 @@
 """The steps of the default tree builder."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from methloom.trees.splits import Splits
 from methloom.trees.survey import Survey, surveyed
 from methloom_trees.covariance.cell_types import concerted_sites
 from methloom_trees.covariance.covariances import Covariances
-from methloom_trees.covariance.linkage import Lift, fitted_linkage
+from methloom_trees.covariance.linkage import Floats, Lift, Linkage, fitted_linkage
 from methloom_trees.covariance.pruning import Topology
 from methloom_trees.covariance.refining import refined, site_weights
 from methloom_trees.covariance.residuals import Scaling, Singles, scaling_of
@@ -22,10 +22,16 @@ from methloom_trees.covariance.residuals import Scaling, Singles, scaling_of
 MOST_CELL_DEPTH, LEAST_CELL_EXTREMES = 4, 0.7
 CLONAL = 0.15
 REPLICATES, FEWER_REPLICATES, MANY_SAMPLES = 100, 20, 2500
-ROUNDS, REPLICATE_ROUNDS = 8, 3
+ROUNDS, REPLICATE_ROUNDS, MOST_ROUNDS, PAIRS_IN_ROUNDS = 8, 3, 100, 20_000_000
 SHARE_POWER = 0.25
 """Interchanges test only the nearest trees, and overrate a branch among sparse cells. So a split
 also loses support if the replicates lack it: it needs four in five of them to reach 0.95."""
+
+
+class Fit(NamedTuple):
+    lift: Lift
+    variances: Floats
+    linkage: Linkage
 
 
 def built_tree(
@@ -43,24 +49,20 @@ def built_tree(
     are_cells = is_shallow if single_cells == "auto" else single_cells == "yes"
 
     covariances = _of_lineage(methylomes, scaling, survey, are_cells, seed, job)
-    lift, weights = Lift.of(covariances.whole), survey.weights()
-    # A few reads do not show how much of a cell's own variance is noise.
-    own = np.full(len(names), lift.highest) if is_shallow else covariances.whole.diagonal()
-    variances = lift.raised(own.astype(np.float32)).astype(float)
-    linkage = fitted_linkage(
-        lift.raised(covariances.whole.copy()), weights, np.ones(len(names)), ROUNDS
-    )
+    weights = survey.weights()
+    fits = [_fit(covariances.whole, weights, is_shallow, each) for each in (False, True)]
 
     def replicate(number: int) -> Tree:
         """A random half of the blocks strays from the whole as far as a bootstrap sample does."""
         order = np.random.default_rng([seed, number]).permutation(covariances.blocks)
+        lift, variances, linkage = fits[number % 2]
         half = lift.raised(covariances.of(sorted(order[: covariances.blocks // 2].tolist())))
         found = fitted_linkage(half, weights, linkage.factors, REPLICATE_ROUNDS)
         return joined_tree(*found.unrooted(variances), names)
 
     count = replicates or (REPLICATES if len(names) <= MANY_SAMPLES else FEWER_REPLICATES)
     trees = in_threads(replicate, range(count), job, "Resampling", 2 * covariances.whole.nbytes)
-    parents, lengths = linkage.unrooted(variances)
+    parents, lengths = fits[0].linkage.unrooted(fits[0].variances)
     tree = unrefined = joined_tree(parents, lengths, names)
     support = None
 
@@ -79,6 +81,20 @@ def built_tree(
     job.facts.update(single_cells=are_cells, sites_used=sites, refined=support is not None)
     _tell(covariances, count, job)
     return BuiltTree(tree, _correlations(covariances.whole), trees, support, unrefined)
+
+
+def _fit(covariances: Singles, weights: Floats, is_shallow: bool, is_saturated: bool) -> Fit:
+    """The tree is that of the plain fit. Half of the replicates start from the saturated one, so
+    that a split which rests on how fast covariances fall gets no high support."""
+    lift, count = Lift.of(covariances, is_saturated), len(covariances)
+    # A few reads do not show how much of a cell's own variance is noise.
+    own = np.full(count, lift.highest) if is_shallow else covariances.diagonal()
+    raised, factors, rounds = lift.raised(covariances.copy()), np.ones(count), ROUNDS
+    if is_saturated:  # the factors then differ more, and take longer to find
+        factors = (raised.sum(axis=1) - raised.diagonal()).astype(float) / (count - 1)
+        rounds = max(ROUNDS, min(MOST_ROUNDS, PAIRS_IN_ROUNDS // count**2))
+    linkage = fitted_linkage(raised, weights, factors, rounds)
+    return Fit(lift, lift.raised(own.astype(np.float32)).astype(float), linkage)
 
 
 def _of_lineage(

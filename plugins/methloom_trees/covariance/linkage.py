@@ -34,14 +34,16 @@ class Lift(NamedTuple):
     """About that of the closest relatives."""
 
     @classmethod
-    def of(cls, covariances: Singles) -> Lift:
+    def of(cls, covariances: Singles, is_saturated: bool = False) -> Lift:
+        """If `is_saturated`, the least covariance is mostly that of CpGs that never change, and is
+        lowered as well."""
         rows = np.arange(0, len(covariances), 1 + len(covariances) // 500)
         others = covariances[rows]
         others[np.arange(len(rows)), rows] = np.nan
         nearest = np.nanmax(others, axis=1)
         low, high = float(np.nanquantile(others, 0.02)), float(np.median(nearest))
         lowest = LOWEST_COVARIANCE * max(high - low, 1e-6)
-        return cls(max(0, lowest - low), lowest / 10, float(np.quantile(nearest, 0.9)))
+        return cls(lowest - low if is_saturated else max(0, lowest - low), lowest / 10, float(np.quantile(nearest, 0.9)))
 
     def raised(self, covariances: Singles) -> Singles:
         """In place."""
