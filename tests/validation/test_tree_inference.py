@@ -32,7 +32,7 @@ def tree(samples, out):
 
 def test_lineage_misses_half_the_splits_that_neighbour_joining_does(workloads, tmp_path):
     ours, theirs, supported = 0, 0, []
-    for seed in range(301, 321):
+    for seed in *range(201, 221), *range(301, 321):
         files = generate(workloads, tmp_path / str(seed), "--seed", seed, *SPARSE_CELLS)
         true = splits_in(files.pop("tree").read_text()).keys()
         analysis = configure("lineage", [files, {"out": "unused"}], installed())

@@ -43,7 +43,11 @@ class Lift(NamedTuple):
         nearest = np.nanmax(others, axis=1)
         low, high = float(np.nanquantile(others, 0.02)), float(np.median(nearest))
         lowest = LOWEST_COVARIANCE * max(high - low, 1e-6)
-        return cls(lowest - low if is_saturated else max(0, lowest - low), lowest / 10, float(np.quantile(nearest, 0.9)))
+        return cls(
+            lowest - low if is_saturated else max(0, lowest - low),
+            lowest / 10,
+            float(np.quantile(nearest, 0.9)),
+        )
 
     def raised(self, covariances: Singles) -> Singles:
         """In place."""
