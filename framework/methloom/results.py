@@ -99,6 +99,20 @@ class LineageResults(Results):
         }
 
 
+class TreeResults(Results):
+    @property
+    def clones(self) -> pl.DataFrame:
+        return self.table("clones")
+
+    @property
+    def branches(self) -> pl.DataFrame:
+        return self.table("branches")
+
+    @property
+    def samples(self) -> pl.DataFrame:
+        return self.table("samples")
+
+
 class CompareResults(Results):
     @property
     def models(self) -> pl.DataFrame:
@@ -124,7 +138,12 @@ class DmrResults(Results):
 
 
 def result_type(analysis: type[Analysis]) -> type[Result]:
-    kinds = {"lineage": LineageResults, "compare": CompareResults, "dmr": DmrResults}
+    kinds = {
+        "lineage": LineageResults,
+        "compare": CompareResults,
+        "dmr": DmrResults,
+        "tree": TreeResults,
+    }
     return kinds.get(analysis.name, Results if issubclass(analysis, Reporting) else Result)
 
 
