@@ -12,9 +12,12 @@ from methloom.core.lineage import Model
 from methloom.core.registry import Registry
 from methloom.core.sampling import Run
 from methloom.core.settings import setting
-from methloom.storage.checkpoints import CheckpointFile, checkpoints_in, started_with
+from methloom.storage.checkpoints import (
+    started_with,
+    tree_of_checkpoint,
+)
 from methloom.storage.outputs import result_folder
-from methloom.storage.provenance import repeats
+from methloom_lineage.resuming import Resumable
 from methloom_lineage.settings import TreeAnalysis
 
 if TYPE_CHECKING:
@@ -23,7 +26,7 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "iwe-sse"
 
 
-class Lineage(TreeAnalysis):
+class Lineage(Resumable, TreeAnalysis):
     """Infer branch lengths and island-wide events along a cell-lineage tree."""
 
     name = "lineage"
@@ -50,12 +53,6 @@ class Lineage(TreeAnalysis):
     site_states: bool = setting(
         default=False, help="Write every CpG's state probabilities at every node."
     )
-    resume: bool = setting(
-        default=False,
-        help="Carry on from the checkpoint in `out`, if any. "
-        "With a higher sampler.target_ess, extend a finished run.",
-    )
-    checkpoint_seconds: float = setting(default=60.0, minimum=0, help="Time between checkpoints.")
     chain: int | None = setting(
         default=None, minimum=1, help="Run only this chain, for a later run to combine."
     )
@@ -98,13 +95,14 @@ class Lineage(TreeAnalysis):
 
         if self.tree_only:
             return self.run_tree_only(job, self.model.needs_islands)
-        has_checkpoint = self.resume and bool(checkpoints_in(self.out))
-        with result_folder(self, job, continuing=has_checkpoint or self._is_repeated()) as folder:
+        with result_folder(self, job, self.is_continuing()) as folder:
             genes = read_genes(self.genes, job) if self.genes else None
-            inputs = self.prepare(job, self.model.needs_islands)
+            begun_on = tree_of_checkpoint([*[self.out] * self.resume, *self.combine])
+            inputs = self.prepare(job, self.model.needs_islands, begun_on)
             if self.genes and genes and (loci := inputs.study.islands.loci):
                 genes = matched_genes(genes, Counter(each.chrom for each in loci), self.genes, job)
-            checkpoint = self._checkpoint(inputs.study, has_checkpoint)
+            identity = {**self.identity(inputs.study), "model": self.model.resolved()}
+            checkpoint = self.checkpoint(identity, self.combine)
             run = Run(self.seed, job, checkpoint, needs_states=True)
             evidence, calls, support = inputs.evidence(), inputs.calls, inputs.support
             if self.chain:
@@ -156,12 +154,3 @@ class Lineage(TreeAnalysis):
             if not is_global:
                 job.note("The regions are DMRs, so no change of theirs is taken as genome-wide.")
         return level_changes(study, self.outgroup, self.min_change, is_global, self.seed, job)
-
-    def _is_repeated(self) -> bool:
-        """Whether `out` holds this very run, finished by a sampler that leaves no checkpoint."""
-        return self.resume and repeats(self, self.out)
-
-    def _checkpoint(self, study: Study, resuming: bool) -> CheckpointFile:
-        identity = {**self.identity(study), "model": self.model.resolved()}
-        checkpoint = CheckpointFile(self.out, identity, self.checkpoint_seconds, self.resolved())
-        return checkpoint.continuing([*[self.out] * resuming, *self.combine])

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from methloom.core.analysis import Job, Result
-from methloom.core.data import Study
+from methloom.core.data import Study, Tree
 from methloom.core.errors import InputError
 from methloom.core.lineage import StateCaller
 from methloom.core.sampling import Sampler
@@ -45,12 +45,23 @@ class TreeAnalysis(Reporting, LineageInputs):
         default=None, help="Folder of a run with tree_only, on the same inputs and settings."
     )
 
-    def prepare(self, job: Job, need_islands: bool = True) -> Prepared:
+    def prepare(
+        self, job: Job, need_islands: bool = True, begun_on: Tree | None = None
+    ) -> Prepared:
+        """`begun_on` is the tree of the chains that are to be carried on."""
         from methloom_lineage.evidence import Prepared, calls_of
+        from methloom_lineage.study.tips import placed_on
 
         study, support = self._study(job, need_islands), None
         if not study.tree_is_known:
-            study, support = self._inference(study, job).applied(study)
+            inferred = self._inference(study, job)
+            study, support = placed_on(begun_on or inferred.tree, study), inferred.support_by_node
+            if study.tree != inferred.tree:
+                support = None
+                job.warn(
+                    "The run carries on with the tree on which it began. Another is inferred now, "
+                    "so this one has no support values. To use the new tree, start again."
+                )
         return Prepared(study, calls_of(study, self.state_caller, job), support)
 
     def run_tree_only(self, job: Job, need_islands: bool = True) -> Result:

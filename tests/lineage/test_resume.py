@@ -89,3 +89,20 @@ def test_a_different_run_is_refused_and_nothing_is_lost(study, uninterrupted, tm
     with pytest.raises(methloom.InputError, match="damaged"):
         methloom.lineage(**study, sampler=SAMPLER, out=out, resume=True)
     assert tables(out) == tables(uninterrupted)
+
+
+def test_a_run_keeps_the_inferred_tree_on_which_it_began(tmp_path):
+    data = methloom.simulate_lineage(tips=5, islands=15, max_sites=40, out=tmp_path / "data").out
+    files = {
+        "samples": data / "samples.csv",
+        "regions": data / "islands.bed",
+        "out": tmp_path / "out",
+    }
+    tips = [line.split(",")[0] for line in files["samples"].read_text().splitlines()[1:]]
+    quick = {"sampler": {"chains": 2, "target_ess": 40}}
+    first = methloom.lineage(**files, **quick, outgroup=tips[0], report=False)
+    again = methloom.lineage(**files, **quick, outgroup=tips[-1], resume=True)
+    assert again.branches["node", "parent", "length"].equals(
+        first.branches["node", "parent", "length"]
+    )
+    assert any("the tree on which it began" in each for each in again.record["warnings"])

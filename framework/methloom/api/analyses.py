@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from methloom.api import File, Table, runs
 from methloom.core.analysis import Result
-from methloom.results import CompareResults, DmrResults, LineageResults, Results
+from methloom.results import CompareResults, DmrResults, LineageResults, TreeResults
 
 __all__ = ['compare', 'count', 'dmr', 'import_sample', 'lineage', 'score', 'simulate_bisulfite', 'simulate_capture', 'simulate_cells', 'simulate_lineage', 'tree']
 
@@ -255,14 +255,14 @@ def lineage(
     sampler: Literal['maximum-likelihood', 'rjmcmc'] | str | Mapping[str, Any] = 'rjmcmc',
     tree_only: bool = False,
     inferred_tree: File | None = None,
+    resume: bool = False,
+    checkpoint_seconds: float = 60.0,
     model: Literal['iwe-sse', 'lyne', 'sse-only'] | str | Mapping[str, Any] = 'iwe-sse',
     genes: Table | None = None,
     calls: Literal['levels', 'iwe'] = 'levels',
     min_change: float = 0.1,
     global_change: Literal['auto', 'on', 'off'] = 'auto',
     site_states: bool = False,
-    resume: bool = False,
-    checkpoint_seconds: float = 60.0,
     chain: int | None = None,
     combine: Sequence[File] = (),
     overwrite: bool = False,
@@ -299,6 +299,9 @@ def lineage(
         sampler: How the model is fitted. A name, or a dict of `name` and its settings.
         tree_only: Only infer the tree, for later runs to share.
         inferred_tree: Folder of a run with tree_only, on the same inputs and settings.
+        resume: Carry on from the checkpoint in `out`, if any. With a higher sampler.target_ess,
+            extend a finished run.
+        checkpoint_seconds: Time between checkpoints.
         model: The model of change. A name, or a dict of `name` and its settings.
         genes: GTF, GFF3, BED or refGene, to give each event's nearest gene.
         calls: What events.tsv lists: moves of a region's level in the reads, or the model's
@@ -308,9 +311,6 @@ def lineage(
             moves beyond it. Turn it off for regions chosen because they differ; `auto` does for
             dmrs.bed.
         site_states: Write every CpG's state probabilities at every node.
-        resume: Carry on from the checkpoint in `out`, if any. With a higher sampler.target_ess,
-            extend a finished run.
-        checkpoint_seconds: Time between checkpoints.
         chain: Run only this chain, for a later run to combine.
         combine: Folders of chains that were run apart, with the same inputs and settings.
         overwrite: Replace earlier results at `out`.
@@ -521,7 +521,7 @@ def tree(
     preset: Literal['paper'] | None = None,
     seed: int = 1,
     threads: int | None = None,
-) -> Results:
+) -> TreeResults:
     """Infer the tree and the clones of single cells, bulk samples or arrays.
 
     Args:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from methloom.core.configuration import Layer, merged
+from methloom.core.data import Tree
 from methloom.core.errors import InputError, naming
 from methloom.storage.outputs import CHECKPOINT_FILE, CHECKPOINTS, NEXT_CHECKPOINT_FILE, whole_file
 from methloom.storage.provenance import RUN_FILE
@@ -35,12 +36,22 @@ def checkpoints_in(folder: Path) -> list[Path]:
 
 def started_with(folders: Sequence[Path]) -> Layer:
     """The model, and `EARLIER_DEFAULTS`' settings, of the first checkpoint in these folders."""
+    if (header := _first_header(folders)) is None:
+        return {}
+    model = {"model": header["identity"]["model"]}
+    return merged([EARLIER_DEFAULTS, header.get("settings", {}), model])
+
+
+def tree_of_checkpoint(folders: Sequence[Path]) -> Tree | None:
+    header = _first_header(folders)
+    return Tree(*(tuple(part) for part in header["identity"]["tree"])) if header else None
+
+
+def _first_header(folders: Sequence[Path]) -> dict[str, Any] | None:
     for path in (path for folder in folders for path in checkpoints_in(folder)):
         with suppress(InputError):
-            header = _header_of(path)
-            model = {"model": header["identity"]["model"]}
-            return merged([EARLIER_DEFAULTS, header.get("settings", {}), model])
-    return {}
+            return _header_of(path)
+    return None
 
 
 def _like(pattern: Layer, values: Layer) -> Layer:

@@ -12,6 +12,7 @@ from methloom.testing.kernels import IweKernelTests, SubstitutionKernelTests
 from methloom.testing.models import ModelTests, SamplerTests
 from methloom.testing.readers import CountReaderTests
 from methloom.testing.state_callers import StateCallerTests
+from methloom.testing.tree_builders import TreeBuilderTests
 
 __all__ = [
     "AnalysisTests",
@@ -25,4 +26,5 @@ __all__ = [
     "SamplerTests",
     "StateCallerTests",
     "SubstitutionKernelTests",
+    "TreeBuilderTests",
 ]

@@ -31,13 +31,21 @@ class Inference(NamedTuple):
             (job.warn if note in self.warnings else job.note)(note)
         job.facts.update(self.facts)
 
-    def applied(self, study: Study) -> tuple[Study, Floats]:
-        """The study on this tree, less the samples that it lacks; and each node's support."""
-        place, names = {name: node for node, name in enumerate(self.names)}, study.tree.names
-        samples = [each for each in study.samples if names[each.node] in place]
-        placed = tuple(replace(each, node=place[names[each.node]]) for each in samples)
-        tree, support = Tree(tuple(self.names), tuple(self.parents)), np.array(self.support, float)
-        return replace(study, tree=tree, samples=placed, tree_is_known=True), support
+    @property
+    def tree(self) -> Tree:
+        return Tree(tuple(self.names), tuple(self.parents))
+
+    @property
+    def support_by_node(self) -> Floats:
+        return np.array(self.support, float)
+
+
+def placed_on(tree: Tree, study: Study) -> Study:
+    """The study on this tree, less the samples that it lacks."""
+    place, names = {name: node for node, name in enumerate(tree.names)}, study.tree.names
+    samples = [each for each in study.samples if names[each.node] in place]
+    placed = tuple(replace(each, node=place[names[each.node]]) for each in samples)
+    return replace(study, tree=tree, samples=placed, tree_is_known=True)
 
 
 def inferred(
