@@ -16,8 +16,8 @@ validate: $(VENV)/.installed-test
 
 # Each part runs even if another misses a limit or lacks its peer. See docs/speed.md.
 BENCH ?= $(VENV)/bench
-BENCHMARKS := tree_speed commands lineage_speed dmr_speed import_speed pruning_limits hmm_limits plugin_speed \
-	numba_internals
+BENCHMARKS := commands lineage_speed tree_speed dmr_speed import_speed pruning_limits hmm_limits \
+	plugin_speed bisulfite_speed numba_internals
 bench: $(VENV)/.installed-bench
 	@status=0; for name in $(BENCHMARKS); do \
 		echo "== $$name"; $(BIN)/python tests/benchmarks/$$name.py $(BENCH)/$$name || status=1; \

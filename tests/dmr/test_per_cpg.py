@@ -206,3 +206,14 @@ def test_a_mix_of_assays_is_refused(tmp_path):
     (tmp_path / "s04.cov").write_text("##fileformat=VCFv4.2\n")
     with pytest.raises(InputError, match=r"s04\.cov: is VCF"):
         call(tmp_path / "out", samples=sheet)
+
+
+def test_many_regions_of_one_direction_are_no_genome_wide_shift(tmp_path):
+    study = methloom.simulate_bisulfite(
+        cpgs=5000, dmrs=40, blocks=0, seed=2, out=tmp_path / "study"
+    ).out
+    found = methloom.dmr(
+        samples=study / "samples.csv", control="control", out=tmp_path / "out", report=False
+    )
+    assert len(found.dmrs) > 30
+    assert not found.record["shifts"]

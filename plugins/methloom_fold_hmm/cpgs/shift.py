@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, stdtr
+from scipy.special import expit, logit, stdtr
 
 from methloom.core.emissions import Floats
 from methloom_fold_hmm.cpgs.block import CpgBlock
@@ -49,10 +49,13 @@ class Shift:
         return np.array([least.clip(-LARGEST_EFFECT, 0), most.clip(0, LARGEST_EFFECT)])
 
     def is_true_shift(self, design: Design) -> bool:
-        """Whether methylated DNA differs by more than replicates and conversion explain."""
+        """Whether methylated DNA differs beyond replicates, conversion and regions."""
         failed = np.nan_to_num(self.unmethylated)
         converted = (self.methylated - failed) / (1 - failed)
-        return _differs(self.methylated, design) and _differs(converted, design)
+        # Many regions of one direction move the mean level too, but not the commonest effect.
+        case, control = (self.methylated[each].mean() for each in (design.cases, design.controls))
+        is_common = abs(self.effect) > abs(logit(case) - logit(control)) / 2
+        return bool(is_common) and _differs(self.methylated, design) and _differs(converted, design)
 
     def conversion_differs(self, design: Design) -> bool:
         return _differs(self.unmethylated, design)
