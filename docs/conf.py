@@ -13,6 +13,7 @@ autodoc_member_order = "bysource"
 add_module_names = False
 maximum_signature_line_length = 100
 default_role = "code"
+suppress_warnings = ["ref.python"]  # a shape such as "(samples, sites):" is read as a type
 
 FOR_THE_SITE = {
     r'^```(\w+) title="(.*)"$': r"```{code-block} \1\n:caption: \2\n",
