@@ -25,7 +25,7 @@ def has_events(run: RunFolder) -> bool:
 
 def answer(run: RunFolder) -> Iterator[str]:
     branches = run["branches"]
-    if rooting := run.record.get("rooting"):
+    if "support" in branches and (rooting := run.record.get("rooting")):
         yield _of_topology(branches["support"].drop_nulls(), rooting)
     yield from of_calls(run)
     yield _of_changes(branches)
