@@ -1,5 +1,7 @@
 """Conformance tests for state callers."""
 
+from unittest import SkipTest
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -57,7 +59,5 @@ class StateCallerTests(PluginTests[StateCaller]):
                 for node, samples in self.reads().items()
             }
         if type(caller).call_levels is StateCaller.call_levels:
-            from pytest import skip
-
-            skip("it needs read counts")
+            raise SkipTest("it needs read counts")
         self.check(caller.call_levels(levels, Job(self.registry())))
