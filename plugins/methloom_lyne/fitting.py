@@ -9,7 +9,10 @@ from methloom.core.lineage import Evidence, Floats, SiteProcess
 from methloom.core.priors import Beta, LogNormal
 from methloom.core.sampling import Posterior, Run
 from methloom.phylo.dynamics import Values
-from methloom.phylo.maximum import (
+from methloom.phylo.site_likelihood import SiteLikelihood
+from methloom.phylo.workers import Helpers, workers
+from methloom.trees.paths import paths
+from methloom_lyne.maximum import (
     Curvature,
     as_positive,
     as_values,
@@ -17,9 +20,6 @@ from methloom.phylo.maximum import (
     polished,
     positive_slopes,
 )
-from methloom.phylo.site_likelihood import SiteLikelihood
-from methloom.phylo.workers import Helpers, workers
-from methloom.trees.paths import paths
 
 DRAWS, STEP = 2000, 1e-6
 # (gamma shape, invariant share). Either can explain sites that never change, which makes two peaks.

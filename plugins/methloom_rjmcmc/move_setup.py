@@ -7,8 +7,8 @@ import numpy as np
 
 from methloom.core.lineage import Evidence, Floats, IslandProcess
 from methloom.phylo.layout import Indices, Nodes
-from methloom.phylo.rough_frequencies import rough_frequencies
 from methloom_rjmcmc.proposals import mixture_table
+from methloom_rjmcmc.rough_frequencies import rough_frequencies
 
 LEAST_SHARE_BELOW, MOST_UPWARD_SHARE = 0.25, 0.8
 LEAST_EXCESS, NO_NODE = 0.1, -1

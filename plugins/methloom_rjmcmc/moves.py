@@ -26,7 +26,6 @@ from methloom.phylo.histories import (
     set_frequencies,
 )
 from methloom.phylo.kernels import Row
-from methloom.phylo.rough_frequencies import EFFECTIVE_SITES
 from methloom_rjmcmc.move_setup import MoveSetup
 from methloom_rjmcmc.proposals import (
     Proposal,
@@ -36,6 +35,7 @@ from methloom_rjmcmc.proposals import (
     prior_over_proposal,
     proposal,
 )
+from methloom_rjmcmc.rough_frequencies import EFFECTIVE_SITES
 
 REFUSED = 0.0
 CARRYING_SHARE = 0.7  # of the root's nudges

@@ -11,7 +11,7 @@ from methloom.compiled.jit import inline, inner
 from methloom.core.lineage import Floats, FrequencyPrior
 from methloom.phylo.histories import normalised
 from methloom.phylo.kernels import Row, as_row
-from methloom.phylo.rough_frequencies import EFFECTIVE_SITES
+from methloom_rjmcmc.rough_frequencies import EFFECTIVE_SITES
 
 # The prior's share of proposals. Where a branch has another event, that one explains what is seen.
 PRIOR_SHARE, LEARNED_PRIOR_SHARE, PRIOR_SHARE_BESIDE_ANOTHER = 0.15, 0.4, 0.7

@@ -10,7 +10,6 @@ from methloom.phylo.histories import WIDTH, count_events
 from methloom.phylo.kernels import change_rate
 from methloom.phylo.layout import Indices
 from methloom.phylo.likelihood import Likelihood
-from methloom.phylo.rough_frequencies import EFFECTIVE_SITES
 from methloom.phylo.workers import Helpers
 from methloom.phylo.workspace import Context
 from methloom_rjmcmc import event_counts, path_lengths
@@ -18,6 +17,7 @@ from methloom_rjmcmc.coordinates import Coordinates, EventRates
 from methloom_rjmcmc.hamiltonian import Point
 from methloom_rjmcmc.move_setup import move_setup
 from methloom_rjmcmc.plan import Plan, even_plan
+from methloom_rjmcmc.rough_frequencies import EFFECTIVE_SITES
 from methloom_rjmcmc.sweep import sweep
 from methloom_rjmcmc.tallies import CHANGES, EVENTS, RATE_FACTOR, Tallies
 

@@ -18,10 +18,10 @@ from lineage_tools import (
 from methloom.core.lineage import FrequencyPrior
 from methloom.phylo.dynamics import Values
 from methloom.phylo.histories import FREQUENCIES, NODE, POSITION
-from methloom.phylo.rough_frequencies import rough_frequencies
 from methloom.trees.paths import paths
 from methloom_rjmcmc.path_lengths import recut, redrawn
 from methloom_rjmcmc.plan import learned_plan
+from methloom_rjmcmc.rough_frequencies import rough_frequencies
 from methloom_rjmcmc.target import Target
 
 # A path through the root, an unobserved fork, a multifurcation, and another path.

@@ -16,9 +16,9 @@ from lineage_tools import (
     table,
 )
 from methloom.core.data import Tree
-from methloom.phylo.rough_frequencies import suggested_frequencies
 from methloom.phylo.simulation import drawn
 from methloom_rjmcmc.diagnostics import effective_sizes
+from methloom_rjmcmc.rough_frequencies import rough_frequencies
 
 # An unobserved root with two children, a chain and a multifurcation.
 PARENTS = [-1, 0, 1, 2, 2, 2, 0]
@@ -39,8 +39,8 @@ def test_without_data_the_sampler_returns_the_prior(substitution, iwe_kernel, mo
         PARENTS, [8] * ISLANDS, {n: random_likelihoods(8 * ISLANDS, rng) for n in range(7)}
     )
     monkeypatch.setattr(
-        "methloom_rjmcmc.move_setup.suggested_frequencies",
-        lambda _: suggested_frequencies(unrelated),
+        "methloom_rjmcmc.move_setup.rough_frequencies",
+        lambda _: rough_frequencies(unrelated),
     )
     priors = {"iwe_rate": {"log_mean": 0.5, "log_sd": 0.5}, "invariant_share": {"a": 2, "b": 3}}
     process = process_of(

@@ -24,6 +24,7 @@ from methloom.calls.sites import (
     Observed,
     Pairing,
     could_be_cpgs,
+    count_ambiguous,
     distinct,
     keys_of,
 )
@@ -72,9 +73,7 @@ def joined_counts(opened: Opened, job: Job) -> JoinedCalls:
                 keys.append(_join(libraries, spool, batch, chroms, job))
                 advance(len(keys) / len(batches))
     for each in libraries:
-        if ambiguous := each.source.dropped[AMBIGUOUS]:
-            each.source.notes.add(f"Rows {AMBIGUOUS} were left out.")
-            each.source.losses[f"Rows left out, {AMBIGUOUS}"] = ambiguous / each.rows.total()
+        count_ambiguous(each.source, each.source.dropped.pop(AMBIGUOUS, 0), each.rows.total())
     places = [
         (each >> POSITION_BITS) * CONTIG_STRIDE + each % (1 << POSITION_BITS) for each in keys
     ]

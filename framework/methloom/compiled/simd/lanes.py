@@ -128,17 +128,6 @@ store_sites = _storer(1, SITES)
 
 
 @intrinsic
-def each_class(typing_context: Any, value: Any) -> Any:
-    """A tuple with each class's values, copied to all classes."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        copies = [_joined(builder, [part] * CLASSES) for part in _split(builder, arguments[0])]
-        return context.make_tuple(builder, signature.return_type, copies)
-
-    return types.UniTuple(_lanes, CLASSES)(value), generate
-
-
-@intrinsic
 def everywhere(typing_context: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         scalar = context.cast(builder, arguments[0], number, types.float32)
