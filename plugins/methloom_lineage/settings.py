@@ -55,7 +55,10 @@ class TreeAnalysis(Reporting, LineageInputs):
         study, support = self._study(job, need_islands), None
         if not study.tree_is_known:
             inferred = self._inference(study, job)
-            study, support = placed_on(begun_on or inferred.tree, study), inferred.support_by_node
+            # With other samples the new tree is taken, so that the checkpoint refuses to go on.
+            tips = set(inferred.names) & {study.tree.names[each.node] for each in study.samples}
+            tree = begun_on if begun_on and tips <= set(begun_on.names) else inferred.tree
+            study, support = placed_on(tree, study), inferred.support_by_node
             if study.tree != inferred.tree:
                 support = None
                 job.warn(

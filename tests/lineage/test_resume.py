@@ -106,3 +106,8 @@ def test_a_run_keeps_the_inferred_tree_on_which_it_began(tmp_path):
         first.branches["node", "parent", "length"]
     )
     assert any("the tree on which it began" in each for each in again.record["warnings"])
+    with files["samples"].open("a") as sheet:
+        last = files["samples"].read_text().splitlines()[-1].split(",")
+        sheet.write(",".join("added" if cell == tips[-1] else cell for cell in last) + "\n")
+    with pytest.raises(methloom.InputError, match="have changed: tree"):
+        methloom.lineage(**files, **quick, resume=True)
