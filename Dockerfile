@@ -1,4 +1,4 @@
-# docker build -t methloom:0.1.0 .
+# docker build -t methloom:0.2.0 .
 FROM python:3.14-slim-bookworm
 
 # Nextflow measures its tasks with ps.

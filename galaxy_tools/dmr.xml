@@ -44,7 +44,7 @@
             </when>
             <when value="table">
                 <param name="counts" type="data" format="tabular,tabular.gz,csv,tsv" label="Table of counts" help="Columns chrom, start and end, then the raw counts of each sample. Or a matrix of levels, with positions."/>
-                <param name="sheet" type="data" format="data" label="Sample sheet" help="Columns sample and group."/>
+                <expand macro="optional_sheet" help="A table needs one, with the columns sample and group."/>
                 <expand macro="groups"/>
             </when>
         </conditional>

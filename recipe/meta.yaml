@@ -1,7 +1,7 @@
 # conda build -c conda-forge -c bioconda recipe
 package:
   name: methloom
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   git_url: ..

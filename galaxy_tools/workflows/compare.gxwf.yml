@@ -33,7 +33,7 @@ inputs:
 steps:
   import:
     tool_id: methloom_import
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Read the samples side by side.
     state:
       manifest: null
@@ -55,7 +55,7 @@ steps:
       file: {$link: calls}
   compare:
     tool_id: methloom_compare
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Fit and rank the models.
     state:
       manifest: null

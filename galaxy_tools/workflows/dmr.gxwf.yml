@@ -34,7 +34,7 @@ outputs:
 steps:
   count:
     tool_id: methloom_count
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Count the samples side by side.
     state:
       advanced:
@@ -46,7 +46,7 @@ steps:
       file: {$link: reads}
   dmr:
     tool_id: methloom_dmr
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Find the regions that differ.
     state:
       manifest: null

@@ -34,7 +34,7 @@ outputs:
 steps:
   import:
     tool_id: methloom_import
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Read the samples side by side.
     state:
       manifest: null
@@ -56,7 +56,7 @@ steps:
       file: {$link: calls}
   dmr:
     tool_id: methloom_dmr
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Find the regions that differ.
     state:
       manifest: null

@@ -35,7 +35,7 @@ inputs:
 steps:
   import:
     tool_id: methloom_import
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Read the samples side by side.
     state:
       manifest: null
@@ -57,7 +57,7 @@ steps:
       file: {$link: calls}
   lineage:
     tool_id: methloom_lineage
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Fit the model along the tree.
     state:
       manifest: null

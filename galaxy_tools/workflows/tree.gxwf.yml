@@ -25,7 +25,7 @@ outputs:
 steps:
   import:
     tool_id: methloom_import
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Read the samples side by side.
     state:
       manifest: null
@@ -47,7 +47,7 @@ steps:
       file: {$link: calls}
   tree:
     tool_id: methloom_tree
-    tool_version: 0.1.0+galaxy0
+    tool_version: 0.2.0+galaxy0
     doc: Infer the tree.
     state:
       manifest: null

@@ -114,6 +114,8 @@ class StageGalaxy(Stage):
         if "control_files" in form:
             return numbered(self._two_groups(form), OWN_SHEET), []
         if not form.get("sheet"):
+            if form.get("counts"):
+                raise InputError('a table needs a "Sample sheet" that gives each column its group')
             return numbered(self._one_for_each(form["files"], values), OWN_SHEET), []
         rows = self.rows_of(self.out / self._link(form["sheet"]), job)
         if form.get("counts"):  # the cells name columns of the table

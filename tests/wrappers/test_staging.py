@@ -147,6 +147,11 @@ def test_one_collection_cannot_be_both_groups(dataset, submit):
         submit("dmr", control="x", case="y", control_files=files, case_files=files)
 
 
+def test_a_table_needs_a_sheet(dataset, submit):
+    with pytest.raises(InputError, match='a table needs a "Sample sheet"'):
+        submit("dmr", control="x", counts=dataset("counts.tsv"))
+
+
 def test_a_methylseq_folder_needs_no_sheet(tmp_path):
     calls = "bismark/methylation_calls/methylation_coverage"
     (tmp_path / calls).mkdir(parents=True)

@@ -4,7 +4,7 @@ process METHLOOM_COMPARE {
     label 'process_medium'
 
     conda "${moduleDir}/environment.yml"
-    container 'methloom:0.1.0'
+    container 'methloom:0.2.0'
 
     input:
     tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), val(part), val(parts), path(combine, stageAs: 'combine/*', arity: '0..*'), path(reference, stageAs: 'reference'), path(manifest, stageAs: 'manifest'), path(regions, stageAs: 'regions'), path(tree, stageAs: 'tree'), path(inferred_tree, stageAs: 'inferred_tree')

@@ -4,7 +4,7 @@ process METHLOOM_SCORE {
     label 'process_single'
 
     conda "${moduleDir}/environment.yml"
-    container 'methloom:0.1.0'
+    container 'methloom:0.2.0'
 
     input:
     tuple val(meta), path(truths, stageAs: 'truths/*'), path(results, stageAs: 'results/*')

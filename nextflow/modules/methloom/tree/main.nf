@@ -4,7 +4,7 @@ process METHLOOM_TREE {
     label 'process_medium'
 
     conda "${moduleDir}/environment.yml"
-    container 'methloom:0.1.0'
+    container 'methloom:0.2.0'
 
     input:
     tuple val(meta), path(samples, stageAs: 'samples'), path(sample_files), path(reference, stageAs: 'reference'), path(manifest, stageAs: 'manifest')

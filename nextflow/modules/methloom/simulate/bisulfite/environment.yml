@@ -4,4 +4,4 @@ channels:
   - conda-forge
   - bioconda
 dependencies:
-  - local::methloom=0.1.0
+  - local::methloom=0.2.0

@@ -4,7 +4,7 @@ process METHLOOM_SIMULATE_LINEAGE {
     label 'process_low'
 
     conda "${moduleDir}/environment.yml"
-    container 'methloom:0.1.0'
+    container 'methloom:0.2.0'
 
     input:
     tuple val(meta), val(seed), path(tree, stageAs: 'tree')

@@ -4,7 +4,7 @@ process METHLOOM_STAGE_SAMPLE {
     label 'process_single'
 
     conda "${moduleDir}/environment.yml"
-    container 'methloom:0.1.0'
+    container 'methloom:0.2.0'
 
     input:
     tuple val(meta), val(command), path(sample, stageAs: 'sample'), val(format), path(reference, stageAs: 'reference')
