@@ -11,7 +11,6 @@ from numpy.random import Generator
 
 from methloom.compiled.jit import inline, inner
 from methloom.core.lineage import Floats
-from methloom.phylo.branches import EVERY_BRANCH
 from methloom.phylo.histories import (
     LEAST_FREQUENCY,
     NODE,
@@ -26,6 +25,7 @@ from methloom.phylo.histories import (
     set_frequencies,
 )
 from methloom.phylo.kernels import Row
+from methloom.phylo.staleness import ALL_BELOW
 from methloom_rjmcmc.move_setup import MoveSetup
 from methloom_rjmcmc.proposals import (
     Proposal,
@@ -110,7 +110,7 @@ def detour(island: Island, node: int) -> Edit:
                 ratio *= _drop_upwards(island, row) if upwards else _drop_event(island, row)
             else:
                 ratio *= _add_upwards(island, branch) if upwards else _add_event(island, branch)
-    return Edit(EVERY_BRANCH, EVERY_BRANCH, ratio)
+    return Edit(node, ALL_BELOW, ratio)
 
 
 @inner
@@ -204,8 +204,9 @@ def nudge(island: Island, row: int) -> Edit:
         earliest = history[row - 1, POSITION] if history[row - 1, NODE] == node else 0.0
         latest = history[row + 1, POSITION] if history[row + 1, NODE] == node else 1.0
         trial[row, POSITION] = earliest + (latest - earliest) * rng.random()
+    reach = node
     if row == 0 and rng.random() < CARRYING_SHARE:
-        node = EVERY_BRANCH
+        reach = ALL_BELOW
         for event in range(1, row_count(history)):
             u, p, m = before = frequencies(history, event)
             after = u + new[0] - old[0], p + new[1] - old[1], m + new[2] - old[2]
@@ -213,7 +214,7 @@ def nudge(island: Island, row: int) -> Edit:
                 return Edit(node, node, REFUSED)
             set_frequencies(trial, event, after)
             gain += log_density(setup.event_prior, after) - log_density(setup.event_prior, before)
-    return Edit(node, node, hastings * math.exp(gain))
+    return Edit(node, reach, hastings * math.exp(gain))
 
 
 @inline
@@ -232,13 +233,13 @@ def slide(island: Island, row: int) -> Edit:
     ratio = expected[target] / expected[source] * choices / _neighbour_count(setup, target)
     copy_history(history, trial)
     remove_event(trial, row)
-    parent, stale = setup.nodes[source].parent, source
+    parent, first, second = setup.nodes[source].parent, source, target
     if target != parent and setup.nodes[target].parent == parent:
         above = row_before(setup.nodes, trial, source, 0.0)
         if trial[above, NODE] != parent:
             if trial[above, NODE] != setup.nodes[parent].parent or rng.random() > FAR_SWAP_SHARE:
                 return Edit(source, target, REFUSED)
-            stale = EVERY_BRANCH
+            first, second = int(trial[above, NODE]), ALL_BELOW
         prior, other = setup.event_prior if above else setup.root_prior, frequencies(trial, above)
         swapped = log_density(prior, values) + log_density(setup.event_prior, other)
         ratio *= math.exp(
@@ -247,7 +248,7 @@ def slide(island: Island, row: int) -> Edit:
         set_frequencies(trial, above, values)
         values = other
     insert_event(trial, target, rng.random(), values)
-    return Edit(stale, target, ratio)
+    return Edit(first, second, ratio)
 
 
 @inline

@@ -6,9 +6,9 @@ from numpy.random import Generator
 
 from methloom.compiled.jit import inline, jit_in_place
 from methloom.core.lineage import Floats
-from methloom.phylo.branches import EVERY_BRANCH, switch_slots
 from methloom.phylo.histories import NODE, copy_history, events_on, row_count
 from methloom.phylo.pruning import evaluate
+from methloom.phylo.staleness import ALL_BELOW, switch_slots
 from methloom.phylo.workspace import Context
 from methloom_rjmcmc.move_setup import NO_NODE, MoveSetup
 from methloom_rjmcmc.moves import REFUSED, Edit, Island, birth, death, detour, nudge, slide
@@ -49,7 +49,7 @@ def sweep(
 @inline
 def _move_island(context: Context, plan: Plan, island: Island) -> None:
     history, rng = island.history, island.rng
-    current, _ = evaluate(context, island.index, history, EVERY_BRANCH, EVERY_BRANCH)
+    current, _ = evaluate(context, island.index, history, 0, ALL_BELOW)
     for _ in range(plan.rounds[island.index]):
         for node in range(1, len(context.data.nodes)):
             current = _birth_or_death(context, plan, island, node, current)

@@ -26,12 +26,13 @@ from lineage_tools import (
 from methloom import InputError
 from methloom.compiled.jit import jit
 from methloom.core.lineage import SubstitutionKernel
-from methloom.phylo.branches import EVERY_BRANCH, switch_slots
 from methloom.phylo.dynamics import Values
 from methloom.phylo.exponential import even_and_odd, spectrum
 from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.pruning import evaluate
+from methloom.phylo.staleness import ALL_BELOW, switch_slots
 
+TWO_TILES = 3, 70
 seeds = st.integers(0, 2**32)
 
 
@@ -59,7 +60,8 @@ def random_problem(nodes, rng, sizes=(3, 19)):
 def test_equals_enumeration(substitution, iwe_kernel, seed, nodes, invariant_share):
     rng = np.random.default_rng(seed)
     process = process_of(substitution=substitution, iwe_kernel=iwe_kernel)
-    problem = *random_problem(nodes, rng), random_values(process, nodes, rng, invariant_share)
+    values = random_values(process, nodes, rng, invariant_share)
+    problem = *random_problem(nodes, rng, TWO_TILES), values
     assert fast(process, *problem)[0] == pytest.approx(
         slow_log_likelihood(process, *problem), abs=1e-4
     )
@@ -123,17 +125,21 @@ def evaluate_and_maybe_undo(context, history, first, second, undo):
     return total
 
 
+@pytest.mark.parametrize("is_star", [False, True])
 @given(seed=seeds, substitution=st.sampled_from(["f81", "gtr"]), nodes=st.sampled_from([14, 90]))
-def test_partial_updates_equal_a_fresh_pass(seed, substitution, nodes):
+def test_partial_updates_equal_a_fresh_pass(is_star, seed, substitution, nodes):
     """The larger tree needs rescaling."""
     rng = np.random.default_rng(seed)
     process = process_of(substitution=substitution)
-    evidence, (history,) = random_problem(nodes, rng, sizes=[21])
+    evidence, (history,) = random_problem(nodes, rng, sizes=[69])
+    if is_star:
+        evidence = evidence_of([-1, 0] + [1] * (nodes - 2), [69], evidence.likelihoods)
     values = random_values(process, nodes, rng)
     (context,) = Likelihood(process, evidence).each_chunk(values, lambda context, _: context)
-    evaluate_and_maybe_undo(context, closed(history), EVERY_BRANCH, EVERY_BRANCH, False)
+    evaluate_and_maybe_undo(context, closed(history), 0, ALL_BELOW, False)
     for _ in range(8):
         branches, other = rng.integers(nodes, size=2), random_history(nodes, 12, rng)
+        branches[1] = rng.choice(branches)
         rows = np.vstack(
             [history[~np.isin(history[:, 0], branches)], other[np.isin(other[:, 0], branches)]]
         )
@@ -231,11 +237,12 @@ def test_likelihood_slopes_and_expected_changes_of_any_kernel(substitution, kern
 def test_state_probabilities_equal_ratios_of_likelihoods(substitution, iwe_kernel):
     rng = np.random.default_rng(3)
     process = process_of(substitution=substitution, iwe_kernel=iwe_kernel)
-    (evidence, histories), values = random_problem(5, rng), random_values(process, 5, rng)
+    evidence, histories = random_problem(5, rng, TWO_TILES)
+    values = random_values(process, 5, rng)
     states = Likelihood(process, evidence).mean_states(iter([(values, [closed(*histories)])]))
     whole = slow_log_likelihood(process, evidence, histories, values)
-    for node, site, state in rng.integers([5, 22, 3], size=(12, 3)):
-        clamped = evidence.likelihoods.get(node, np.ones((22, 3))).copy()
+    for node, site, state in rng.integers([5, 73, 3], size=(12, 3)):
+        clamped = evidence.likelihoods.get(node, np.ones((73, 3))).copy()
         clamped[site] *= np.eye(3)[state]
         given = replace(evidence, likelihoods={**evidence.likelihoods, node: clamped})
         expected = np.exp(slow_log_likelihood(process, given, histories, values) - whole)

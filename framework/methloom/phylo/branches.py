@@ -5,101 +5,131 @@ redraws, the events' times drop out: it is M1 ... Mh (e I + (1 - e) 1 pi), with 
 frequencies. Only the jumps are then stored as a matrix, and most branches have none.
 """
 
+from typing import NamedTuple
+
 from methloom.compiled.jit import inline
-from methloom.compiled.simd.lanes import Lanes, entries, load, matrix_product, store
+from methloom.compiled.simd.lanes import Lanes
 from methloom.core.lineage import Floats
+from methloom.phylo.by_state import (
+    ByState,
+    Transitions,
+    dot,
+    downward,
+    get,
+    get_matrix,
+    plus,
+    plus_matrix,
+    put_matrix,
+    scaled,
+    spread,
+    times_matrix,
+    total,
+    upward,
+)
 from methloom.phylo.dynamics import Dynamics
 from methloom.phylo.exponential import expand, exponential, exponential_slope
-from methloom.phylo.histories import NODE, POSITION, events_on, frequencies
+from methloom.phylo.histories import POSITION, events_on, frequencies
 from methloom.phylo.kernels import jump_matrix
-from methloom.phylo.layout import Nodes
+from methloom.phylo.staleness import Stale
 from methloom.phylo.workspace import Context, Workspace
 
-EVERY_BRANCH = -1
+NO_MATRIX = -1
+
+
+class Branch(NamedTuple):
+    """What one branch does, ready for a loop over sites."""
+
+    matrix: int
+    """Its index in `Workspace.matrices`. Its derivatives follow it."""
+    redraws: bool
+    frequencies: ByState
+    kept: Lanes
+    lost: Lanes
+    decay: Lanes
+    """e, 1 - e, and the derivative of e by the log of the length."""
 
 
 @inline
-def renew_branches(context: Context, history: Floats, first: int, second: int, slopes: bool) -> int:
-    """Mark stale, and fill anew, the nodes that an edit on two branches reaches. Returns how many.
+def branch_to(context: Context, node: int) -> Branch:
+    _, model, work = context
+    slot = work.branch_slot[node]
+    matrix = slot * len(work.spectrum) if work.has_matrix[slot] else NO_MATRIX
+    kept, lost, decay = get(model.survival, node)
+    return Branch(matrix, model.kernels.redraws, spread(work.frequencies[slot]), kept, lost, decay)
 
-    Those are the branches, their ancestors, and their descendants as far as the next event.
-    """
-    data, model, work = context
-    stale = _mark_stale(data.nodes, work, history, first, second)
-    switch_slots(work, stale)
-    if model.kernels.redraws:
+
+@inline
+def carried_up(work: Workspace, branch: Branch, inside: ByState) -> ByState:
+    """From a likelihood given the node's state to the same, given its parent's."""
+    if branch.redraws:
+        redrawn = branch.lost * dot(branch.frequencies, inside)
+        inside = plus(scaled(inside, branch.kept), (redrawn, redrawn, redrawn))
+    if branch.matrix != NO_MATRIX:
+        return upward(get_matrix(work.matrices, branch.matrix), inside)
+    return inside
+
+
+@inline
+def past_matrix(work: Workspace, branch: Branch, outside: ByState) -> ByState:
+    """The first part of the way down a branch."""
+    if branch.matrix != NO_MATRIX:
+        return downward(outside, get_matrix(work.matrices, branch.matrix))
+    return outside
+
+
+@inline
+def past_redraws(branch: Branch, outside: ByState) -> ByState:
+    """The second part."""
+    if branch.redraws:
+        redrawn = scaled(branch.frequencies, branch.lost * total(outside))
+        return plus(scaled(outside, branch.kept), redrawn)
+    return outside
+
+
+@inline
+def fill_branches(context: Context, history: Floats, stale: Stale, slopes: bool) -> None:
+    """Those that an edit has changed."""
+    if context.model.kernels.redraws:
         _fill_redrawing(context, history, stale)
     else:
-        _fill_general(context, history, stale, len(work.spectrum) if slopes else 1)
-    return stale
+        _fill_general(context, history, stale, len(context.work.spectrum) if slopes else 1)
 
 
 @inline
-def switch_slots(work: Workspace, stale: int) -> None:
-    for index in range(stale):
-        work.slot[work.stale[index]] ^= 1
-
-
-@inline
-def _mark_stale(nodes: Nodes, work: Workspace, history: Floats, first: int, second: int) -> int:
-    stale, node, row = 1, 1, 1
-    while node < len(nodes):
-        end, inherited = nodes[node].subtree_end, work.last_row[nodes[node].parent]
-        source = history[inherited, NODE]  # the branch, or root, whose frequencies arrive here
-        reached = (
-            first == EVERY_BRANCH
-            or source <= first < node < nodes[first].subtree_end
-            or source <= second < node < nodes[second].subtree_end
-        )
-        if reached or node <= first < end or node <= second < end:
-            events = events_on(history, node, row)
-            row = events.stop
-            work.last_row[node] = row - 1 if row > events.start else inherited
-            work.stale[stale] = node
-            stale += 1
-            node += 1
-        else:
-            node = end
-    return stale
-
-
-@inline
-def _jump(model: Dynamics, work: Workspace, history: Floats, old: int, new: int) -> Lanes:
+def _jump(model: Dynamics, work: Workspace, history: Floats, old: int, new: int) -> Transitions:
     before, after = frequencies(history, old), frequencies(history, new)
-    return entries(jump_matrix(model.kernels, before, after, work.exchange))
+    u, p, m = jump_matrix(model.kernels, before, after, work.exchange)
+    return spread(u), spread(p), spread(m)
 
 
 @inline
-def _fill_redrawing(context: Context, history: Floats, stale: int) -> None:
+def _fill_redrawing(context: Context, history: Floats, stale: Stale) -> None:
     data, model, work = context
-    for index in range(1, stale):
+    for index in range(max(stale.ancestors, 1), stale.nodes):
         node = work.stale[index]
-        slot, row, last = (
-            work.slot[node],
-            work.last_row[data.nodes[node].parent],
-            work.last_row[node],
-        )
+        slot, last = work.branch_slot[node], work.last_row[node]
+        row = work.last_row[data.nodes[node].parent]
         for state in range(3):
             work.frequencies[slot, state] = frequencies(history, last)[state]
         work.has_matrix[slot] = last != row
         if last != row:
-            events = events_on(history, node, row + 1)
+            events, matrix = events_on(history, node, row + 1), slot * len(work.spectrum)
             for event in events:
                 jumps = _jump(model, work, history, row, event)
                 if event > events.start:
-                    jumps = matrix_product(load(work.matrices, (slot, 0)), jumps)
-                store(work.matrices, (slot, 0), jumps)
+                    jumps = times_matrix(get_matrix(work.matrices, matrix), jumps)
+                put_matrix(work.matrices, matrix, jumps)
                 row = event
 
 
 @inline
-def _fill_general(context: Context, history: Floats, stale: int, variants: int) -> None:
+def _fill_general(context: Context, history: Floats, stale: Stale, variants: int) -> None:
     data, model, work = context
     matrices, expanded, next_event = work.matrices, -1, 1
-    for index in range(1, stale):
+    for index in range(max(stale.ancestors, 1), stale.nodes):
         node = work.stale[index]
-        slot, row, start = work.slot[node], work.last_row[data.nodes[node].parent], 0.0
-        work.has_matrix[slot] = True
+        slot, row, start = work.branch_slot[node], work.last_row[data.nodes[node].parent], 0.0
+        work.has_matrix[slot], own = True, slot * len(work.spectrum)
         events = events_on(history, node, next_event)
         next_event = events.stop
         for event in range(events.start, events.stop + 1):
@@ -111,13 +141,13 @@ def _fill_general(context: Context, history: Floats, stale: int, variants: int) 
             for variant in range(variants - 1, -1, -1):  # the product rule needs the old matrix
                 factor = exponential_slope(work, variant) if variant else stretch
                 if event > events.start:
-                    factor = matrix_product(load(matrices, (slot, 0)), factor)
+                    factor = times_matrix(get_matrix(matrices, own), factor)
                     if variant:
-                        factor = factor + matrix_product(load(matrices, (slot, variant)), stretch)
-                store(matrices, (slot, variant), factor)
+                        earlier = times_matrix(get_matrix(matrices, own + variant), stretch)
+                        factor = plus_matrix(factor, earlier)
+                put_matrix(matrices, own + variant, factor)
             if event < events.stop:
                 jump = _jump(model, work, history, row, event)
-                for variant in range(variants):
-                    so_far = load(matrices, (slot, variant))
-                    store(matrices, (slot, variant), matrix_product(so_far, jump))
+                for each in range(own, own + variants):
+                    put_matrix(matrices, each, times_matrix(get_matrix(matrices, each), jump))
             row, start = event, stop

@@ -36,6 +36,7 @@ def expected_changes(
     for count in sites:
         history, next_event = histories[first_row:], 1
         first_row += row_count(history) + 1
+        rates_row, rates = 0, rate_matrix(kernels, frequencies(history, 0), values.kernel, exchange)
         for rate_class in range(len(class_rates)):
             _put(shares[0, rate_class], frequencies(history, 0))
         for node in range(1, len(nodes)):
@@ -44,7 +45,8 @@ def expected_changes(
             for event in range(events.start, events.stop + 1):
                 stop = history[event, POSITION] if event < events.stop else 1.0
                 old = frequencies(history, row)
-                rates = rate_matrix(kernels, old, values.kernel, exchange)
+                if row != rates_row:
+                    rates_row, rates = row, rate_matrix(kernels, old, values.kernel, exchange)
                 for rate_class, rate in enumerate(class_rates):
                     time = (stop - start) * values.lengths[node] * rate
                     now, gained = _drifted(as_row(above[rate_class]), rates, time)

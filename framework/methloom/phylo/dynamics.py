@@ -4,15 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from methloom.compiled.simd.lanes import CLASSES
+from methloom.compiled.simd.lanes import CLASSES, LANES, SITES, aligned_zeros
 from methloom.core.lineage import Floats
 from methloom.phylo.kernels import Kernels
 from methloom.phylo.layout import Singles
 from methloom.phylo.rate_classes import class_rates, class_weights
 
 STEP = 1e-6  # relative, for differences
-
-KEPT, LOST, DECAY = range(3)
 
 
 class Values(NamedTuple):
@@ -28,9 +26,9 @@ class Dynamics(NamedTuple):
     times: Floats
     """(nodes, CLASSES): length times rate."""
     survival: Singles
-    """(nodes, 3, CLASSES): with e = exp(-time), KEPT is e, LOST is 1 - e and DECAY is -time e."""
+    """(3 * nodes, LANES): with e = exp(-time), each node's e, 1 - e and -time e."""
     weights: Singles
-    """(CLASSES,)"""
+    """(1, CLASSES)"""
     parameters: Floats
     frequency_factors: Floats
     """(variants, k) and (variants, 2): the kernel's parameters, and factors on the frequencies of p
@@ -39,11 +37,11 @@ class Dynamics(NamedTuple):
 
 def dynamics(kernels: Kernels, values: Values, variants: int) -> Dynamics:
     times = values.lengths[:, None] * class_rates(values.gamma_shape)
-    survival = np.empty((len(times), 3, CLASSES), np.float32)
-    survival[:, KEPT] = kept = np.exp(-times)
-    survival[:, LOST] = -np.expm1(-times)
-    survival[:, DECAY] = -times * kept
-    weights = class_weights(values.invariant_share).astype(np.float32)
+    kept = np.exp(-times)
+    survival = aligned_zeros(len(times), 3, CLASSES, SITES)
+    survival[:] = np.stack([kept, -np.expm1(-times), -times * kept], axis=1)[..., None]
+    survival = survival.reshape(-1, LANES)
+    weights = class_weights(values.invariant_share).astype(np.float32)[None]
     k = len(values.kernel)
     parameters = values.kernel * (1 + STEP * np.eye(variants, k, -2))
     frequency_factors = 1 + STEP * np.eye(variants, 2, -2 - k)

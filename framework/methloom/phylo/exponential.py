@@ -11,24 +11,22 @@ So `expand` does once, for all branches with the same frequencies, what needs th
 import math
 
 from methloom.compiled.jit import inline
-from methloom.compiled.simd.lanes import (
-    CLASSES,
-    Lanes,
-    entries,
-    everywhere,
-    larger,
-    per_class,
-    per_site,
-    store_sites,
+from methloom.compiled.simd.lanes import CLASSES, Lanes, everywhere, per_class
+from methloom.phylo.by_state import (
+    ByState,
+    Transitions,
+    at_least_zero,
+    plus,
+    plus_matrix,
+    scaled,
+    spread,
 )
 from methloom.phylo.dynamics import STEP, Dynamics
 from methloom.phylo.histories import normalised
 from methloom.phylo.kernels import Matrix, Row, rate_matrix
 from methloom.phylo.workspace import Workspace
 
-IDENTITY = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
-
-SETTLED, RATES = range(2)  # rows of `Workspace.expansion`: S and Q
+SETTLED = 3  # the row of `Workspace.expansion` that follows those of Q
 CENTRE, GAP_SQUARED = range(2)  # columns of `Workspace.spectrum`
 LOST, KEPT, ODD, KEPT_BY_CENTRE, ODD_BY_CENTRE, KEPT_BY_GAP, ODD_BY_GAP = range(7)
 
@@ -88,8 +86,10 @@ def _slope(here: Row, there: Row) -> Row:
 def _store(
     work: Workspace, variant: int, shares: Row, rates: Matrix, centre: float, gap_squared: float
 ) -> None:
-    store_sites(work.expansion, (variant, SETTLED), entries((shares, shares, shares)))
-    store_sites(work.expansion, (variant, RATES), entries(rates))
+    for state in range(3):
+        work.expansion[variant, SETTLED, state] = shares[state]
+        for other in range(3):
+            work.expansion[variant, state, other] = rates[state][other]
     work.spectrum[variant, CENTRE], work.spectrum[variant, GAP_SQUARED] = centre, gap_squared
 
 
@@ -107,7 +107,7 @@ def even_and_odd(centre: float, gap_squared: float, time: float) -> tuple[float,
 
 
 @inline
-def exponential(model: Dynamics, work: Workspace, node: int, part: float) -> Lanes:
+def exponential(model: Dynamics, work: Workspace, node: int, part: float) -> Transitions:
     """Of the expanded Q, over a part of a branch, for each class."""
     centre, gap_squared = work.spectrum[0, CENTRE], work.spectrum[0, GAP_SQUARED]
     table = work.coefficients
@@ -125,25 +125,33 @@ def exponential(model: Dynamics, work: Workspace, node: int, part: float) -> Lan
         table[ODD_BY_CENTRE, rate_class] = time * odd
         table[KEPT_BY_GAP, rate_class] = time * odd / 2 - centre * odd_by_gap
         table[ODD_BY_GAP, rate_class] = odd_by_gap
-    matrix = _linear_part(work, 0) + per_class(table, (KEPT,)) * entries(IDENTITY)
-    return larger(matrix, everywhere(0))
+    lost, kept, odd = per_class(table, LOST), per_class(table, KEPT), per_class(table, ODD)
+    u, p, m = _combined(work, 0, lost, kept, odd)
+    return at_least_zero(u), at_least_zero(p), at_least_zero(m)
 
 
 @inline
-def exponential_slope(work: Workspace, variant: int) -> Lanes:
+def exponential_slope(work: Workspace, variant: int) -> Transitions:
     """The derivative of the last `exponential`."""
-    table = work.coefficients
+    table, zero = work.coefficients, everywhere(0)
     centre = everywhere(work.spectrum[variant, CENTRE])
     gap = everywhere(work.spectrum[variant, GAP_SQUARED])
-    kept = per_class(table, (KEPT_BY_CENTRE,)) * centre + per_class(table, (KEPT_BY_GAP,)) * gap
-    odd = per_class(table, (ODD_BY_CENTRE,)) * centre + per_class(table, (ODD_BY_GAP,)) * gap
-    settled, rates = per_site(work.expansion, (0, SETTLED)), per_site(work.expansion, (0, RATES))
-    return _linear_part(work, variant) + kept * (entries(IDENTITY) - settled) + odd * rates
+    kept = per_class(table, KEPT_BY_CENTRE) * centre + per_class(table, KEPT_BY_GAP) * gap
+    odd = per_class(table, ODD_BY_CENTRE) * centre + per_class(table, ODD_BY_GAP) * gap
+    by_matrices = _combined(work, variant, per_class(table, LOST), zero, per_class(table, ODD))
+    return plus_matrix(by_matrices, _combined(work, 0, zero - kept, kept, odd))
 
 
 @inline
-def _linear_part(work: Workspace, variant: int) -> Lanes:
-    settled = per_site(work.expansion, (variant, SETTLED))
-    rates = per_site(work.expansion, (variant, RATES))
-    table = work.coefficients
-    return per_class(table, (LOST,)) * settled + per_class(table, (ODD,)) * rates
+def _combined(work: Workspace, variant: int, lost: Lanes, kept: Lanes, odd: Lanes) -> Transitions:
+    """lost S + kept I + odd Q"""
+    settled = scaled(_row(work, variant, SETTLED), lost)
+    u = plus(settled, scaled(_row(work, variant, 0), odd))
+    p = plus(settled, scaled(_row(work, variant, 1), odd))
+    m = plus(settled, scaled(_row(work, variant, 2), odd))
+    return (u[0] + kept, u[1], u[2]), (p[0], p[1] + kept, p[2]), (m[0], m[1], m[2] + kept)
+
+
+@inline
+def _row(work: Workspace, variant: int, row: int) -> ByState:
+    return spread(work.expansion[variant, row])

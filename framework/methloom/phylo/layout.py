@@ -13,35 +13,41 @@ Indices = NDArray[np.int64]
 Singles = NDArray[np.float32]
 
 UNOBSERVED = -1
+TILE_BLOCKS = 16  # few enough that a pass over the tree stays in the processor's cache
 
 # A node's descendants run from node + 1 up to its subtree_end. Unsigned fields spare compiled code
 # the test for a negative index.
 NODE_FIELDS = np.dtype(
-    [("parent", "u4"), ("subtree_end", "u4"), ("children", "u4"), ("evidence_row", "i4")]
+    [*((name, "u4") for name in ("parent", "subtree_end", "children", "depth")), ("sample", "i4")]
 )
-Nodes = Any  # an array of those
+Nodes = Any  # an array of those; `sample` is the rank among the observed nodes
 
 
 class Alignment(NamedTuple):
-    """The data. Each island is padded with missing sites to whole blocks of `SITES`."""
+    """The data. An island is padded with missing sites to whole blocks of `SITES`, and its blocks
+    are cut into tiles."""
 
     nodes: Nodes
     """In preorder."""
+    samples: int
+    """The number of observed nodes."""
     evidence: Singles
-    """(blocks, observed nodes, 3, SITES), with the largest of each site's three equal to 1."""
+    """(rows, SITES), by tile, sample, block and state. The largest of each site's three is 1."""
     first_block: Indices
     """(islands + 1,)"""
 
 
 def node_table(parents: Sequence[int], observed: Sequence[int]) -> Nodes:
-    ends = list(range(1, len(parents) + 1))
+    ends, depths = list(range(1, len(parents) + 1)), [0]
     for node in range(len(parents) - 1, 0, -1):
         ends[parents[node]] = max(ends[parents[node]], ends[node])
+    for parent in parents[1:]:
+        depths.append(depths[parent] + 1)
     nodes = np.zeros(len(parents), NODE_FIELDS)
-    nodes["parent"][1:], nodes["subtree_end"] = parents[1:], ends
+    nodes["parent"][1:], nodes["subtree_end"], nodes["depth"] = parents[1:], ends, depths
     nodes["children"] = np.bincount(parents[1:], minlength=len(parents))
-    nodes["evidence_row"] = UNOBSERVED
-    nodes["evidence_row"][list(observed)] = np.arange(len(observed))
+    nodes["sample"] = UNOBSERVED
+    nodes["sample"][list(observed)] = np.arange(len(observed))
     return nodes
 
 
@@ -54,12 +60,17 @@ def padded(offsets: Indices) -> tuple[Indices, Indices, Indices]:
 
 
 def aligned(evidence: Evidence) -> Alignment:
+    sizes, observed = np.diff(evidence.islands.offsets), sorted(evidence.likelihoods)
     first_block, block, lane = padded(evidence.islands.offsets)
-    observed = sorted(evidence.likelihoods)
-    packed = aligned_zeros(first_block[-1], len(observed), 3, SITES)
+    in_tile = (block - np.repeat(first_block[:-1], sizes)) % TILE_BLOCKS
+    tile_start = block - in_tile
+    tile_blocks = np.minimum(np.repeat(first_block[1:], sizes) - tile_start, TILE_BLOCKS)
+    packed = aligned_zeros(first_block[-1] * len(observed), 3, SITES)
     packed[:] = 1
-    for row, node in enumerate(observed):
+    for sample, node in enumerate(observed):
         u, p, m = evidence.likelihoods[node].T
         largest = np.maximum(np.maximum(u, p), m)
-        packed[block, row, :, lane] = evidence.likelihoods[node] / largest[:, None]
-    return Alignment(node_table(evidence.tree.parents, observed), packed, first_block)
+        row = tile_start * len(observed) + sample * tile_blocks + in_tile
+        packed[row, :, lane] = evidence.likelihoods[node] / largest[:, None]
+    nodes = node_table(evidence.tree.parents, observed)
+    return Alignment(nodes, len(observed), packed.reshape(-1, SITES), first_block)

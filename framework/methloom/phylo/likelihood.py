@@ -7,13 +7,12 @@ order. So no result depends on the number of threads.
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from methloom.compiled.simd.lanes import CLASSES, SITES, aligned_zeros
+from methloom.compiled.simd.lanes import CLASSES, LANES, SITES, aligned_zeros
 from methloom.compiled.simd.processor import flushing_to_zero
 from methloom.core.errors import InputError
 from methloom.core.lineage import Evidence, Floats, Process
@@ -22,12 +21,13 @@ from methloom.phylo.dynamics import Values, dynamics
 from methloom.phylo.histories import eventless
 from methloom.phylo.kernels import compiled_kernels
 from methloom.phylo.layout import Singles, aligned, padded
-from methloom.phylo.outside import add_slopes, add_states
+from methloom.phylo.outside import add_posteriors
 from methloom.phylo.rate_classes import class_rates, log_rate_slopes
 from methloom.phylo.workers import Helpers
 from methloom.phylo.workspace import Context, workspace
 
-CHUNK_WORK = 50_000  # blocks times nodes: about a millisecond, against which dispatch is cheap
+# Blocks of so many sites, times nodes. Checkpoints hold histories by chunk, so neither can change.
+CHUNK_SITES, CHUNK_WORK = 16, 50_000
 MOST_NODES = 4_000  # fitting holds a dense matrix over the branches
 MOST_ISLAND_WORK = 30_000_000  # one island's sites times nodes, at 128 bytes each in each thread
 
@@ -60,9 +60,9 @@ class Likelihood:
         if by_frequencies:
             self.kernels = self.kernels._replace(redraws=False)
         self.data = aligned(evidence)
-        blocks = self.data.first_block[-1]
-        count = math.ceil(blocks * len(self.data.nodes) / CHUNK_WORK)
-        cuts = np.searchsorted(self.data.first_block, np.linspace(0, blocks, count + 1))
+        blocks = np.r_[0, np.cumsum(-(-np.diff(evidence.islands.offsets) // CHUNK_SITES))]
+        count = math.ceil(blocks[-1] * len(self.data.nodes) / CHUNK_WORK)
+        cuts = np.searchsorted(blocks, np.linspace(0, blocks[-1], count + 1))
         self.chunks = list(pairwise(np.unique(cuts).tolist()))
         self.helpers = helpers or Helpers()
         self._offsets = evidence.islands.offsets
@@ -86,18 +86,10 @@ class Likelihood:
 
     def with_slopes(self, values: Values, histories: Sequence[Floats]) -> tuple[float, Slopes]:
         """The log-likelihood and its derivatives."""
-
-        def add_up(context: Context, chunk: int) -> tuple[float, Floats, Floats]:
-            sums = aligned_zeros(len(values.lengths), self._variants - 1, CLASSES, SITES)
-            roots = aligned_zeros(3, CLASSES, SITES)
-            total = add_slopes(context, self.chunks[chunk], histories[chunk], sums, roots)
-            return total, sums.sum(axis=-1, dtype=float), roots.sum(axis=-1, dtype=float)
-
-        total, sums, roots = (
-            np.sum(parts, axis=0) for parts in zip(*self.each_chunk(values, add_up), strict=True)
-        )
+        total, by_class = self._passes(values, histories, np.zeros((0, SITES), np.float32))
+        sums, roots = by_class[:-3].reshape(len(values.lengths), -1, CLASSES), by_class[-3:]
         by_time, by_parameter = sums[:, 0], sums[:, 1:].sum(axis=(0, 2))
-        return float(total), Slopes(
+        return total, Slopes(
             lengths=by_time.sum(axis=1),
             kernel=by_parameter[: len(values.kernel)],
             gamma_shape=float(by_time[:, 1:].sum(axis=0) @ log_rate_slopes(values.gamma_shape)),
@@ -109,6 +101,8 @@ class Likelihood:
     def changes(self, values: Values, histories: Sequence[Floats]) -> Floats:
         """By node: the expected single-site changes of state per CpG."""
         sites, rates = np.diff(self._offsets), class_rates(values.gamma_shape)[1:]
+        if self.kernels.is_stationary:  # changes are then proportional to the rate
+            rates = rates.mean(keepdims=True)
 
         def of_chunk(chunk: int) -> Floats:
             these = sites[slice(*self.chunks[chunk])]
@@ -122,17 +116,28 @@ class Likelihood:
     def mean_states(self, draws: Iterator[tuple[Values, Sequence[Floats]]]) -> Singles:
         """(nodes, sites, 3): posterior state probabilities, averaged over draws."""
         packed = aligned_zeros(self.data.first_block[-1], len(self.data.nodes), 3, SITES)
-
-        def add(histories: Sequence[Floats], context: Context, chunk: int) -> None:
-            add_states(context, self.chunks[chunk], histories[chunk], packed)
-
         count = 0
         for values, histories in draws:
-            self.each_chunk(values, partial(add, histories))
+            self._passes(values, histories, packed.reshape(-1, SITES))
             count += 1
         packed /= count
         _, block, lane = padded(self._offsets)
         return packed[block, :, :, lane].transpose(1, 0, 2)
+
+    def _passes(
+        self, values: Values, histories: Sequence[Floats], states: Singles
+    ) -> tuple[float, Floats]:
+        """The log-likelihood and, by class, the `slopes` and then `roots` of `add_posteriors`."""
+        rows = len(values.lengths) * (self._variants - 1) + 3
+
+        def add_up(context: Context, chunk: int) -> tuple[float, Singles]:
+            sums, islands = aligned_zeros(rows, LANES), self.chunks[chunk]
+            arrays = sums[:-3], sums[-3:], states
+            return add_posteriors(context, islands, histories[chunk], *arrays), sums
+
+        totals, sums = zip(*self.each_chunk(values, add_up), strict=True)
+        by_lane = np.sum(sums, axis=0, dtype=float)
+        return sum(totals), by_lane.reshape(rows, CLASSES, SITES) @ np.ones(SITES)
 
 
 def _check_size(evidence: Evidence) -> None:

@@ -4,26 +4,23 @@ It carries posterior probabilities, which need no rescaling. A parent's posterio
 child's message, is that child's outside message.
 """
 
-from typing import NamedTuple
-
 from methloom.compiled.jit import inline, jit_in_place
 from methloom.compiled.simd.lanes import (
-    Lanes,
     everywhere,
-    first_class_from,
     load,
-    per_class,
     per_site,
     store,
     store_sites,
     sum_of_classes,
 )
 from methloom.core.lineage import Floats
-from methloom.phylo.branches import EVERY_BRANCH, renew_branches
+from methloom.phylo.branches import Branch, branch_to, fill_branches, past_matrix, past_redraws
 from methloom.phylo.by_state import (
     ByState,
-    downward,
+    dot,
     get,
+    get_matrix,
+    plus,
     put,
     scaled,
     times,
@@ -31,130 +28,94 @@ from methloom.phylo.by_state import (
     upward,
     without,
 )
-from methloom.phylo.dynamics import DECAY
-from methloom.phylo.histories import frequencies, row_count
-from methloom.phylo.layout import Singles
-from methloom.phylo.pruning import (
-    frequencies_of,
-    inside_of,
-    log_of,
-    message_of,
-    multiplied,
-    prune,
-    redrawn,
-)
-from methloom.phylo.workspace import Context
-
-
-class Branch(NamedTuple):
-    """The messages around one branch."""
-
-    outside: ByState
-    past_matrix: ByState
-    """`outside` times the branch's matrix, if it has one."""
-    inside: ByState
-
-
-@inline
-def begin_descent(context: Context, history: Floats, block: int) -> tuple[Lanes, Lanes]:
-    """Prune a block and store the root's posterior. Returns site likelihoods and their power."""
-    joint, power = prune(context, block, 0, len(context.data.nodes), frequencies(history, 0))
-    likelihood = sum_of_classes(total(joint))
-    put(context.work.posterior, 0, scaled(joint, everywhere(1) / likelihood))
-    return likelihood, power
-
-
-@inline
-def branch_to(context: Context, block: int, node: int) -> Branch:
-    """The parent's posterior must have been stored."""
-    data, _, work = context
-    inside = inside_of(context, block, 0, node)
-    above = get(work.posterior, data.nodes[node].parent)
-    outside = without(above, message_of(context, node, inside))
-    if work.has_matrix[work.slot[node]]:
-        return Branch(outside, downward(work.matrices, work.slot[node], outside), inside)
-    return Branch(outside, outside, inside)
-
-
-@inline
-def posterior_of(context: Context, node: int, branch: Branch) -> ByState:
-    arriving = branch.past_matrix
-    if context.model.kernels.redraws:
-        drawn = scaled(frequencies_of(context.work, node), total(arriving))
-        arriving = redrawn(context, node, arriving, drawn)
-    return times(arriving, branch.inside)
-
-
-@inline
-def _variable(values: Lanes) -> Lanes:
-    """Invariant sites add nothing to a slope. Saying so lets the compiler drop their arithmetic."""
-    return first_class_from(everywhere(0), values)
-
-
-@inline
-def _add_branch_slopes(context: Context, node: int, branch: Branch, sums: Singles) -> None:
-    _, model, work = context
-    outside, past_matrix, inside = branch
-    if model.kernels.redraws:
-        mean = total(times(frequencies_of(work, node), inside))
-        contrast = total(times(past_matrix, inside)) - total(past_matrix) * mean
-        slope = per_class(model.survival, (node, DECAY)) * contrast
-        store(sums, (node, 0), _variable(load(sums, (node, 0)) + slope))
-        return
-    for variant in range(sums.shape[1]):
-        slope = total(times(outside, upward(work.matrices, work.slot[node], 1 + variant, inside)))
-        store(sums, (node, variant), _variable(load(sums, (node, variant)) + slope))
+from methloom.phylo.histories import row_count
+from methloom.phylo.layout import TILE_BLOCKS, Singles
+from methloom.phylo.pruning import joint_at_root, log_of, multiplied, prune
+from methloom.phylo.staleness import ALL_BELOW, mark_stale
+from methloom.phylo.workspace import Context, Tile, Workspace, cell_of, evidence_of, tile_at
 
 
 @jit_in_place
-def add_slopes(
-    context: Context, islands: tuple[int, int], histories: Floats, sums: Singles, roots: Singles
+def add_posteriors(
+    context: Context,
+    islands: tuple[int, int],
+    histories: Floats,
+    slopes: Singles,
+    roots: Singles,
+    states: Singles,
 ) -> float:
-    """Return the log-likelihood of a run of islands, and add to two arrays, by class and lane.
+    """Return the log-likelihood of a run of islands, and add to three arrays.
 
-    `sums`, (nodes, variants - 1, CLASSES, SITES), gains each branch's derivatives. `roots`,
-    (3, CLASSES, SITES), gains the posterior of the root's state and the class.
+    `slopes`, (nodes * (variants - 1), LANES), gains each branch's derivatives. `roots`, (3, LANES),
+    gains the posterior of the root's state and the class. `states`, (blocks * nodes * 3, SITES),
+    gains every node's posterior states, unless it is empty.
     """
     data, _, work = context
     log_likelihood, row = 0.0, 0
     for island in range(islands[0], islands[1]):
         history = histories[row:]
         row += row_count(history) + 1
-        renew_branches(context, history, EVERY_BRANCH, EVERY_BRANCH, True)
+        stale = mark_stale(context, history, 0, ALL_BELOW)
+        fill_branches(context, history, stale, True)
         product = everywhere(1), everywhere(0)
-        for block in range(data.first_block[island], data.first_block[island + 1]):
-            likelihood, power = begin_descent(context, history, block)
-            product = multiplied(product, likelihood, power)
-            for state in range(3):
-                store(roots, (state,), load(roots, (state,)) + load(work.posterior, (state,)))
+        for start in range(data.first_block[island], data.first_block[island + 1], TILE_BLOCKS):
+            tile = tile_at(data, island, start, 0)
+            prune(context, tile, stale, True)
+            for block in range(tile.blocks):
+                joint, power = joint_at_root(context, tile, block, history)
+                likelihood = sum_of_classes(total(joint))
+                product = multiplied(product, likelihood, power)
+                posterior = scaled(joint, everywhere(1) / likelihood)
+                put(work.posterior, cell_of(tile, work.slot[0]) + block, posterior)
+                put(roots, 0, plus(get(roots, 0), posterior))
             for node in range(1, len(data.nodes)):
-                branch = branch_to(context, block, node)
-                _add_branch_slopes(context, node, branch, sums)
-                if data.nodes[node].children > 0:
-                    u, p, m = posterior_of(context, node, branch)
-                    put(work.posterior, node, (_variable(u), _variable(p), _variable(m)))
+                _descend(context, tile, node, slopes, len(states) > 0)
+            if len(states):
+                _add_states(context, tile, states)
         log_likelihood += log_of(product)
     return log_likelihood
 
 
-@jit_in_place
-def add_states(
-    context: Context, islands: tuple[int, int], histories: Floats, states: Singles
-) -> None:
-    """Add every node's posterior state probabilities to `states`, (blocks, nodes, 3, SITES)."""
+@inline
+def _descend(context: Context, tile: Tile, node: int, slopes: Singles, of_tips: bool) -> None:
+    """Add a branch's derivatives, and store its node's posterior."""
     data, _, work = context
-    row = 0
-    for island in range(islands[0], islands[1]):
-        history = histories[row:]
-        row += row_count(history) + 1
-        renew_branches(context, history, EVERY_BRANCH, EVERY_BRANCH, False)
-        for block in range(data.first_block[island], data.first_block[island + 1]):
-            begin_descent(context, history, block)
-            for node in range(len(data.nodes)):
-                if node > 0:
-                    posterior = posterior_of(context, node, branch_to(context, block, node))
-                    put(work.posterior, node, posterior)
-                for state in range(3):
-                    gained = sum_of_classes(load(work.posterior, (3 * node + state,)))
-                    so_far = per_site(states, (block, node, state))
-                    store_sites(states, (block, node, state), so_far + gained)
+    branch, is_tip = branch_to(context, node), data.nodes[node].children == 0
+    cell, above = cell_of(tile, work.slot[node]), cell_of(tile, work.slot[data.nodes[node].parent])
+    sample, variants, contrast = data.nodes[node].sample, len(work.spectrum) - 1, everywhere(0)
+    for block in range(tile.blocks):
+        outside = without(get(work.posterior, above + block), get(work.messages, cell + block))
+        arriving = past_matrix(work, branch, outside)
+        if is_tip:
+            inside = evidence_of(data, tile, sample, block)
+        else:
+            inside = get(work.posterior, cell + block)
+        if branch.redraws:
+            redrawn = total(arriving) * dot(branch.frequencies, inside)
+            contrast = contrast + (dot(arriving, inside) - redrawn)
+        else:
+            _add_slopes(work, branch, outside, inside, slopes, node * variants)
+        if of_tips or not is_tip:
+            put(work.posterior, cell + block, times(past_redraws(branch, arriving), inside))
+    store(slopes, node * variants, load(slopes, node * variants) + branch.decay * contrast)
+
+
+@inline
+def _add_slopes(
+    work: Workspace, branch: Branch, outside: ByState, inside: ByState, slopes: Singles, row: int
+) -> None:
+    for variant in range(len(work.spectrum) - 1):
+        slope = dot(outside, upward(get_matrix(work.matrices, branch.matrix + 1 + variant), inside))
+        store(slopes, row + variant, load(slopes, row + variant) + slope)
+
+
+@inline
+def _add_states(context: Context, tile: Tile, states: Singles) -> None:
+    nodes, work = len(context.data.nodes), context.work
+    for block in range(tile.blocks):
+        for node in range(nodes):
+            first_row = 3 * ((tile.first_block + block) * nodes + node)
+            posterior = get(work.posterior, cell_of(tile, work.slot[node]) + block)
+            for state in range(3):
+                so_far = per_site(states, first_row + state)
+                store_sites(states, first_row + state, so_far + sum_of_classes(posterior[state]))

@@ -1,4 +1,4 @@
-"""Two hints to the processor, neither of which changes what a pass computes."""
+"""Sparing the processor its slow path for subnormal numbers."""
 
 import platform
 from collections.abc import Iterator
@@ -10,23 +10,6 @@ from numba import types
 from numba.core import cgutils
 
 from methloom.compiled.jit import intrinsic, jit
-from methloom.compiled.simd.lanes import address_of
-
-_INT = ir.IntType(32)
-
-
-@intrinsic
-def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """Start loading a cache line. An index past the array's end is harmless."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = address_of(context, builder, signature, arguments)
-        function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-        for_reading, keep_close, is_data = _INT(0), _INT(3), _INT(1)
-        builder.call(function, [address, for_reading, keep_close, is_data])
-
-    return types.void(array, index), generate
 
 
 @intrinsic
