@@ -24,6 +24,8 @@ class MoveSetup(NamedTuple):
     """The branches to which an event can slide. The relation is symmetric."""
     slides: float
     """Tries for each event in a round."""
+    nudges: float
+    """Tries for each row of a history in a sweep, at most."""
     upward_shares: Floats
     """(nodes,): of a branch's births and deaths, those that change the frequencies above it."""
     outlying_nodes: Indices
@@ -44,6 +46,7 @@ def move_setup(process: IslandProcess, evidence: Evidence, nodes: Nodes) -> Move
         first_neighbour=np.array(list(accumulate(map(len, neighbours), initial=0))),
         neighbours=np.array([node for each in neighbours for node in each], np.int64),
         slides=0.2 + 2.8 * unobserved_share,
+        nudges=2.0,
         upward_shares=_upward_shares(evidence),
         outlying_nodes=_outlying_nodes(evidence, rough),
         root_prior=mixture_table(process.root_prior),

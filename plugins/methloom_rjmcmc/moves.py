@@ -7,6 +7,7 @@ positions uniform and frequencies from their prior.
 import math
 from typing import NamedTuple
 
+import numpy as np
 from numpy.random import Generator
 
 from methloom.compiled.jit import inline, inner
@@ -24,11 +25,10 @@ from methloom.phylo.histories import (
     row_count,
     set_frequencies,
 )
-from methloom.phylo.kernels import Row
+from methloom.phylo.layout import Singles
 from methloom.phylo.staleness import ALL_BELOW
 from methloom_rjmcmc.move_setup import MoveSetup
 from methloom_rjmcmc.proposals import (
-    Proposal,
     draw,
     log_density,
     nearby,
@@ -37,7 +37,7 @@ from methloom_rjmcmc.proposals import (
 )
 from methloom_rjmcmc.rough_frequencies import EFFECTIVE_SITES
 
-REFUSED = 0.0
+REFUSED, NEW = 0.0, -1
 CARRYING_SHARE = 0.7  # of the root's nudges
 FAR_SWAP_SHARE = 0.25  # of the slides to a sibling whose row above lies a branch higher
 
@@ -63,30 +63,16 @@ class Edit(NamedTuple):
 
 
 @inline
-def birth(island: Island, node: int, upwards: bool) -> Edit:
-    copy_history(island.history, island.trial)
-    if upwards:
-        return Edit(_source(island, node), node, _add_upwards(island, node))
-    return Edit(node, node, _add_event(island, node))
+def birth_or_death(island: Island, node: int, row: int, upwards: bool) -> Edit:
+    """End the event in `row`, or add one if that is `NEW`."""
+    history, first = island.history, node
+    if upwards:  # the branch, or root, whose frequencies arrive at the top of this one
+        first = int(history[row_before(island.setup.nodes, history, node, 0.0), NODE])
+    copy_history(history, island.trial)
+    return Edit(first, node, _toggle(island, node, row, upwards))
 
 
-@inline
-def death(island: Island, row: int, upwards: bool) -> Edit:
-    """The reverse of `birth`."""
-    node = int(island.history[row, NODE])
-    copy_history(island.history, island.trial)
-    if upwards:
-        return Edit(_source(island, node), node, _drop_upwards(island, row))
-    return Edit(node, node, _drop_event(island, row))
-
-
-@inline
-def _source(island: Island, node: int) -> int:
-    """The branch, or root, whose frequencies arrive at the top of this one."""
-    return int(island.history[row_before(island.setup.nodes, island.history, node, 0.0), NODE])
-
-
-@inline
+@inner
 def detour(island: Island, node: int) -> Edit:
     """Add an event on each branch that meets a node, or take those away.
 
@@ -105,84 +91,44 @@ def detour(island: Island, node: int) -> Edit:
     for step in range(end - first):
         branch = end - 1 - step if count else first + step
         if branch == first or nodes[branch].parent == node:
-            row, upwards = events_on(island.trial, branch).start, branch == first != node
-            if count:
-                ratio *= _drop_upwards(island, row) if upwards else _drop_event(island, row)
-            else:
-                ratio *= _add_upwards(island, branch) if upwards else _add_event(island, branch)
+            row = events_on(island.trial, branch).start if count else NEW
+            ratio *= _toggle(island, branch, row, branch == first != node)
     return Edit(node, ALL_BELOW, ratio)
 
 
-@inner
-def _add_event(island: Island, node: int) -> float:
-    position, prior = island.rng.random(), island.setup.event_prior
-    mixture, odds = _birth_at(island, island.trial, node, position)
-    values = draw(mixture, prior, island.rng)
-    insert_event(island.trial, node, position, values)
-    return odds * prior_over_proposal(mixture, prior, values)
-
-
-@inner
-def _drop_event(island: Island, row: int) -> float:
-    trial = island.trial
-    node, position, values = int(trial[row, NODE]), trial[row, POSITION], frequencies(trial, row)
-    remove_event(trial, row)
-    mixture, odds = _birth_at(island, trial, node, position)
-    return 1 / (odds * prior_over_proposal(mixture, island.setup.event_prior, values))
-
-
 @inline
-def _birth_at(
-    island: Island, history: Floats, node: int, position: float
-) -> tuple[Proposal, float]:
-    """The proposal for a new event in `history`, and the prior odds of one more on its branch."""
-    nodes, rough = island.setup.nodes, island.setup.rough[island.index]
-    others = len(events_on(history, node))
-    before = frequencies(history, row_before(nodes, history, node, position))
-    mixture = proposal(
-        before, rough[nodes[node].parent], rough[node], island.setup.event_prior, others == 0
-    )
-    return mixture, island.expected_events[node] / (others + 1)
+def _toggle(island: Island, node: int, row: int, upwards: bool) -> float:
+    """Add an event to the trial, or take one away, and return the ratio for that.
 
-
-@inner
-def _add_upwards(island: Island, node: int) -> float:
-    """The new event takes the frequencies that held there, and the row above it gets new ones.
-
-    Near the root, most of the data lie below the event, and it is the rest that would differ.
+    An event made upwards takes the frequencies that held there, and the row above it gets new ones:
+    near the root, most of the data lie below the event, and it is the rest that would differ.
     """
-    position, trial = island.rng.random(), island.trial
-    above = row_before(island.setup.nodes, trial, node, position)
-    kept = frequencies(trial, above)
-    mixture, prior, odds = _birth_upwards_at(island, trial, node, above, kept)
-    values = draw(mixture, prior, island.rng)
-    set_frequencies(trial, above, values)
-    insert_event(trial, node, position, kept)
-    return odds * prior_over_proposal(mixture, prior, values)
+    index, setup, expected, _, trial, rng = island
+    position, values = rng.random(), frequencies(trial, 0)
+    if row != NEW:
+        position, values = trial[row, POSITION], frequencies(trial, row)
+        remove_event(trial, row)
+    above = row_before(setup.nodes, trial, node, position)
+    held = frequencies(trial, above)
+    if row != NEW and upwards:
+        held, values = values, held
+        set_frequencies(trial, above, held)
 
-
-@inner
-def _drop_upwards(island: Island, row: int) -> float:
-    trial = island.trial
-    node, position, kept = int(trial[row, NODE]), trial[row, POSITION], frequencies(trial, row)
-    remove_event(trial, row)
-    above = row_before(island.setup.nodes, trial, node, position)
-    values = frequencies(trial, above)
-    set_frequencies(trial, above, kept)
-    mixture, prior, odds = _birth_upwards_at(island, trial, node, above, kept)
-    return 1 / (odds * prior_over_proposal(mixture, prior, values))
-
-
-@inline
-def _birth_upwards_at(
-    island: Island, history: Floats, node: int, above: int, kept: Row
-) -> tuple[Proposal, Floats, float]:
-    """The proposal and prior of the row above, and the prior odds of an event that has `kept`."""
-    setup, others = island.setup, len(events_on(history, node))
-    rough, prior = setup.rough[island.index], setup.event_prior if above else setup.root_prior
-    mixture = proposal(kept, rough[node], rough[setup.nodes[node].parent], prior, others == 0)
-    gain = log_density(setup.event_prior, kept) - log_density(prior, kept)
-    return mixture, prior, island.expected_events[node] / (others + 1) * math.exp(gain)
+    # The trial now lacks the event, and `held` holds on both sides of its place.
+    others, parent = len(events_on(trial, node)), np.int64(setup.nodes[node].parent)
+    odds, prior = expected[node] / (others + 1), setup.event_prior
+    if upwards and above == 0:
+        prior = setup.root_prior
+        odds *= math.exp(log_density(setup.event_prior, held) - log_density(prior, held))
+    kept, changed = (node, parent) if upwards else (parent, node)
+    mixture = proposal(held, setup.rough[index, kept], setup.rough[index, changed], prior, others)
+    if row == NEW:
+        values = draw(mixture, prior, rng)
+        insert_event(trial, node, position, held if upwards else values)
+        if upwards:
+            set_frequencies(trial, above, values)
+    ratio = odds * prior_over_proposal(mixture, prior, values)
+    return ratio if row == NEW else 1 / ratio  # type: ignore[no-any-return]
 
 
 @inline
@@ -218,19 +164,21 @@ def nudge(island: Island, row: int) -> Edit:
 
 
 @inline
-def slide(island: Island, row: int) -> Edit:
+def slide(island: Island, row: int, chances: Singles) -> Edit:
     """Move an event to a new place on a neighbouring branch.
 
     On its way to a sibling, it swaps frequencies with the root or event above the two. At an
     unobserved node, A turning into B on one side fits as well as B turning into A on the other.
+    `chances` are those with which an event on each branch is tried.
     """
     _, setup, expected, history, trial, rng = island
     source, values = int(history[row, NODE]), frequencies(history, row)
     choices = _neighbour_count(setup, source)
-    if choices == 0:
+    if choices == 0 or rng.random() >= chances[source]:
         return Edit(source, source, REFUSED)
     target = setup.neighbours[setup.first_neighbour[source] + int(choices * rng.random())]
     ratio = expected[target] / expected[source] * choices / _neighbour_count(setup, target)
+    ratio *= chances[target] / chances[source]
     copy_history(history, trial)
     remove_event(trial, row)
     parent, first, second = setup.nodes[source].parent, source, target

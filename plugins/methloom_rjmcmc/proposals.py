@@ -18,6 +18,10 @@ PRIOR_SHARE, LEARNED_PRIOR_SHARE, PRIOR_SHARE_BESIDE_ANOTHER = 0.15, 0.4, 0.7
 
 WEIGHT, LOG_FACTOR = 3, 4
 
+# A proposal's concentrations are whole multiples of a step, so that a table gives their lgamma.
+STEP, MOST_SITES = 0.25, 2000
+LOG_GAMMAS = gammaln(STEP * np.arange(1, (MOST_SITES + 5) / STEP))
+
 
 def mixture_table(prior: FrequencyPrior) -> Floats:
     """A row for each component: 3 concentrations, its WEIGHT, and the log of that over B(a)."""
@@ -37,10 +41,20 @@ def _log_kernel(a: Row, log_x: Row) -> float:
 
 
 @inline
+def _lgamma(a: float) -> float:
+    return LOG_GAMMAS[int(a / STEP) - 1]  # type: ignore[no-any-return]
+
+
+@inline
+def _around(x: Row, sites: float) -> Row:
+    steps = min(sites, MOST_SITES) / STEP
+    u, p, m = int(steps * x[0] + 0.5), int(steps * x[1] + 0.5), int(steps * x[2] + 0.5)
+    return 1 + STEP * u, 1 + STEP * p, 1 + STEP * m
+
+
+@inline
 def _log_dirichlet(a: Row, log_x: Row) -> float:
-    log_beta = (
-        math.lgamma(a[0]) + math.lgamma(a[1]) + math.lgamma(a[2]) - math.lgamma(a[0] + a[1] + a[2])
-    )
+    log_beta = _lgamma(a[0]) + _lgamma(a[1]) + _lgamma(a[2]) - _lgamma(a[0] + a[1] + a[2])
     return _log_kernel(a, log_x) - log_beta
 
 
@@ -56,6 +70,8 @@ def _log_mixture(prior: Floats, log_x: Row) -> float:
 
 @inner
 def log_density(prior: Floats, x: Row) -> float:
+    if len(prior) == 1 and as_row(prior[0]) == (1.0, 1.0, 1.0):  # the usual one needs no logs
+        return prior[0, LOG_FACTOR]  # type: ignore[no-any-return]
     return _log_mixture(prior, _logs(x))
 
 
@@ -79,19 +95,16 @@ class Proposal(NamedTuple):
 
 
 @inline
-def proposal(before: Row, parent: Floats, child: Floats, prior: Floats, alone: bool) -> Proposal:
-    """`parent` and `child` are rows of `rough_frequencies`."""
-    u, p, m = normalised(
+def proposal(before: Row, parent: Floats, child: Floats, prior: Floats, others: int) -> Proposal:
+    """`parent` and `child` are rows of `rough_frequencies`. `others` are on the same branch."""
+    shifted = normalised(
         before[0] + child[0] - parent[0],
         before[1] + child[1] - parent[1],
         before[2] + child[2] - parent[2],
     )
     sites, share = child[EFFECTIVE_SITES], LEARNED_PRIOR_SHARE if len(prior) > 1 else PRIOR_SHARE
-    return Proposal(
-        share if alone else PRIOR_SHARE_BESIDE_ANOTHER,
-        (1 + sites * child[0], 1 + sites * child[1], 1 + sites * child[2]),
-        (1 + sites * u, 1 + sites * p, 1 + sites * m),
-    )
+    share = PRIOR_SHARE_BESIDE_ANOTHER if others else share
+    return Proposal(share, _around(as_row(child), sites), _around(shifted, sites))
 
 
 @inner
@@ -103,7 +116,7 @@ def draw(mixture: Proposal, prior: Floats, rng: Generator) -> Row:
     return normalised(rng.standard_gamma(a[0]), rng.standard_gamma(a[1]), rng.standard_gamma(a[2]))
 
 
-@inner
+@inline
 def prior_over_proposal(mixture: Proposal, prior: Floats, x: Row) -> float:
     log_x = _logs(x)
     log_prior = _log_mixture(prior, log_x)

@@ -11,11 +11,12 @@ from methloom.phylo.pruning import evaluate
 from methloom.phylo.staleness import ALL_BELOW, switch_slots
 from methloom.phylo.workspace import Context
 from methloom_rjmcmc.move_setup import NO_NODE, MoveSetup
-from methloom_rjmcmc.moves import REFUSED, Edit, Island, birth, death, detour, nudge, slide
+from methloom_rjmcmc.moves import NEW, REFUSED, Edit, Island, birth_or_death, detour, nudge, slide
 from methloom_rjmcmc.plan import Plan, birth_chance, chances_on, death_chance
 from methloom_rjmcmc.tallies import Tallies, tally
 
-DETOURS, DETOURS_PER_EVENT, MOST_COUNTED = 0.25, 3, 4  # tries in a sweep, at each outlying node
+DETOURS, DETOURS_PER_EVENT, DETOUR_TURNS = 0.25, 3, 12  # tries in a sweep, at each outlying node
+NO_EDIT, UNWATCHED = Edit(0, 0, REFUSED), 0.0
 
 
 @jit_in_place
@@ -48,66 +49,84 @@ def sweep(
 
 @inline
 def _move_island(context: Context, plan: Plan, island: Island) -> None:
-    history, rng = island.history, island.rng
-    current, _ = evaluate(context, island.index, history, 0, ALL_BELOW)
-    for _ in range(plan.rounds[island.index]):
-        for node in range(1, len(context.data.nodes)):
-            current = _birth_or_death(context, plan, island, node, current)
-        rows = row_count(history)  # the moves below do not change it
-        slides = int((rows - 1) * island.setup.slides + rng.random())
-        for turn in range(rows + slides):
-            if turn < rows:
-                edit = nudge(island, turn)
+    """Rounds of moves, then detours. All are judged in one place, which keeps the code small."""
+    current, _ = evaluate(context, island.index, island.history, 0, ALL_BELOW)
+    nodes = len(island.setup.nodes)
+    for rounds_left in range(plan.rounds[island.index], -1, -1):
+        turn = 0
+        while (rounds_left > 0 and turn < nodes) or turn < _turns(island, rounds_left > 0):
+            tries = UNWATCHED
+            if not rounds_left:
+                edit = _detour_in_turn(island, turn)
+            elif turn < nodes:
+                edit, tries = _birth_or_death(plan, island, turn)
             else:
-                edit = slide(island, 1 + int((rows - 1) * rng.random()))
-            current, _ = _decide(context, island, edit, current)
-    for node in island.setup.outlying_nodes[island.index]:
-        if node != NO_NODE:
-            for _ in range(int(_detours(island, node) + rng.random())):
-                current, _ = _decide(context, island, detour(island, node), current)
+                edit = _nudge_or_slide(plan, island, turn - nodes)
+            if edit.ratio != REFUSED:
+                current, ratio = _decide(context, island, edit, current)
+                if tries != UNWATCHED:
+                    best_odds = plan.best_odds[island.index]
+                    best_odds[turn] = max(best_odds[turn], min(ratio / tries, 1))
+            turn += 1
 
 
 @inline
-def _detours(island: Island, node: int) -> float:
-    """More in a busy island. To be reversible, this counts only events that a detour leaves."""
-    others = 0
-    for row in range(1, row_count(island.history)):
-        branch = int(island.history[row, NODE])
-        others += branch != node and island.setup.nodes[branch].parent != node
-    return DETOURS + DETOURS_PER_EVENT * min(others, MOST_COUNTED)
+def _turns(island: Island, is_round: bool) -> int:
+    """In a round: one for each branch, and then a nudge and some slides for each row."""
+    setup = island.setup
+    if is_round:
+        rows = row_count(island.history)  # which those two moves do not change
+        return len(setup.nodes) + rows + (rows - 1) * math.ceil(setup.slides)
+    outlying = setup.outlying_nodes[island.index]
+    return 0 if outlying[0] == outlying[1] == NO_NODE else 2 * DETOUR_TURNS
 
 
 @inline
-def _birth_or_death(
-    context: Context, plan: Plan, island: Island, node: int, current: float
-) -> float:
+def _birth_or_death(plan: Plan, island: Island, node: int) -> tuple[Edit, float]:
+    """Also returns how much more often the reverse is tried, if the branch has no other event."""
     events, expected = events_on(island.history, node), island.expected_events[node]
     chances, count = chances_on(plan, island.index, node, expected), len(events)
     choice = island.rng.random()
-    is_birth = choice < birth_chance(chances, count)
-    if not is_birth and choice < 1 - death_chance(chances, count):
-        return current
-    share = island.setup.upward_shares[node]
-    upwards = share > 0 and island.rng.random() < share
-    if is_birth:
-        edit = birth(island, node, upwards)
-        tries = death_chance(chances, count + 1) / birth_chance(chances, count)
+    if choice < birth_chance(chances, count):
+        row, others = NEW, count
+    elif choice >= 1 - death_chance(chances, count):
+        row, others = events.start + int(count * island.rng.random()), count - 1
     else:
-        row = events.start + int(count * island.rng.random())
-        edit = death(island, row, upwards)
-        tries = birth_chance(chances, count - 1) / death_chance(chances, count)
-    current, ratio = _decide(context, island, Edit(edit.first, node, edit.ratio * tries), current)
-    if count == 0:
-        best_odds = plan.best_odds[island.index]
-        best_odds[node] = max(best_odds[node], min(ratio / tries, 1))
-    return current
+        return NO_EDIT, UNWATCHED
+    tries = death_chance(chances, others + 1) / birth_chance(chances, others)
+    tries = tries if row == NEW else 1 / tries
+    share = island.setup.upward_shares[node]
+    edit = birth_or_death(island, node, row, share > 0 and island.rng.random() < share)
+    return Edit(edit.first, edit.second, edit.ratio * tries), UNWATCHED if others else tries
+
+
+@inline
+def _nudge_or_slide(plan: Plan, island: Island, turn: int) -> Edit:
+    setup, rng, rows = island.setup, island.rng, row_count(island.history)
+    if turn < rows:
+        is_due = rng.random() * plan.rounds[island.index] < setup.nudges
+        return nudge(island, turn) if is_due else NO_EDIT
+    if rng.random() * math.ceil(setup.slides) < setup.slides:
+        return slide(island, 1 + int((rows - 1) * rng.random()), plan.deaths[island.index])
+    return NO_EDIT
+
+
+@inline
+def _detour_in_turn(island: Island, turn: int) -> Edit:
+    """More in a busy island. To be reversible, this counts only events that a detour leaves."""
+    node, others = island.setup.outlying_nodes[island.index, turn // DETOUR_TURNS], 0
+    if node == NO_NODE:
+        return NO_EDIT
+    for row in range(1, row_count(island.history)):
+        branch = int(island.history[row, NODE])
+        others += branch != node and island.setup.nodes[branch].parent != node
+    is_due = island.rng.random() * DETOUR_TURNS < DETOURS + DETOURS_PER_EVENT * others
+    return detour(island, node) if is_due else NO_EDIT
 
 
 @inline
 def _decide(context: Context, island: Island, edit: Edit, current: float) -> tuple[float, float]:
     """Accept the trial or reject it. Returns the log-likelihood that then holds, and the ratio."""
-    if edit.ratio == REFUSED:
-        return current, 0.0
     proposed, stale = evaluate(context, island.index, island.trial, edit.first, edit.second)
     ratio = edit.ratio * math.exp(proposed - current)
     if island.rng.random() < ratio:

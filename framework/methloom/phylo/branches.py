@@ -59,6 +59,17 @@ def branch_to(context: Context, node: int) -> Branch:
 
 
 @inline
+def is_plain(branch: Branch) -> bool:
+    return branch.redraws and branch.matrix == NO_MATRIX
+
+
+@inline
+def as_plain(branch: Branch) -> Branch:
+    """The same branch, such that the compiler knows it to be plain."""
+    return Branch(NO_MATRIX, True, branch.frequencies, branch.kept, branch.lost, branch.decay)
+
+
+@inline
 def carried_up(work: Workspace, branch: Branch, inside: ByState) -> ByState:
     """From a likelihood given the node's state to the same, given its parent's."""
     if branch.redraws:

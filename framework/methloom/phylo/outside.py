@@ -14,7 +14,15 @@ from methloom.compiled.simd.lanes import (
     sum_of_classes,
 )
 from methloom.core.lineage import Floats
-from methloom.phylo.branches import Branch, branch_to, fill_branches, past_matrix, past_redraws
+from methloom.phylo.branches import (
+    Branch,
+    as_plain,
+    branch_to,
+    fill_branches,
+    is_plain,
+    past_matrix,
+    past_redraws,
+)
 from methloom.phylo.by_state import (
     ByState,
     dot,
@@ -69,7 +77,13 @@ def add_posteriors(
                 put(work.posterior, cell_of(tile, work.slot[0]) + block, posterior)
                 put(roots, 0, plus(get(roots, 0), posterior))
             for node in range(1, len(data.nodes)):
-                _descend(context, tile, node, slopes, len(states) > 0)
+                branch, is_tip = branch_to(context, node), data.nodes[node].children == 0
+                if len(states) or not is_plain(branch):
+                    _descend(context, tile, node, branch, slopes, is_tip, True)
+                elif is_tip:  # the commonest kinds get loops without tests
+                    _descend(context, tile, node, as_plain(branch), slopes, True, False)
+                else:
+                    _descend(context, tile, node, as_plain(branch), slopes, False, True)
             if len(states):
                 _add_states(context, tile, states)
         log_likelihood += log_of(product)
@@ -77,10 +91,17 @@ def add_posteriors(
 
 
 @inline
-def _descend(context: Context, tile: Tile, node: int, slopes: Singles, of_tips: bool) -> None:
+def _descend(
+    context: Context,
+    tile: Tile,
+    node: int,
+    branch: Branch,
+    slopes: Singles,
+    is_tip: bool,
+    keeps_posterior: bool,
+) -> None:
     """Add a branch's derivatives, and store its node's posterior."""
     data, _, work = context
-    branch, is_tip = branch_to(context, node), data.nodes[node].children == 0
     cell, above = cell_of(tile, work.slot[node]), cell_of(tile, work.slot[data.nodes[node].parent])
     sample, variants, contrast = data.nodes[node].sample, len(work.spectrum) - 1, everywhere(0)
     for block in range(tile.blocks):
@@ -95,7 +116,7 @@ def _descend(context: Context, tile: Tile, node: int, slopes: Singles, of_tips: 
             contrast = contrast + (dot(arriving, inside) - redrawn)
         else:
             _add_slopes(work, branch, outside, inside, slopes, node * variants)
-        if of_tips or not is_tip:
+        if keeps_posterior:
             put(work.posterior, cell + block, times(past_redraws(branch, arriving), inside))
     store(slopes, node * variants, load(slopes, node * variants) + branch.decay * contrast)
 

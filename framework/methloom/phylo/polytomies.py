@@ -31,10 +31,9 @@ def join_many(context: Context, tile: Tile, node: int, changed: int) -> None:
     cell, old_cell = cell_of(tile, work.slot[node]), cell_of(tile, work.slot[node] ^ 1)
     if changed == EVERY_CHILD:
         for block in range(tile.blocks):
-            for state, evidence in enumerate(
-                evidence_of(data, tile, data.nodes[node].sample, block)
-            ):
-                _put(work, 3 * (cell + block) + state, _split(evidence, everywhere(0)))
+            evidence = evidence_of(data, tile, data.nodes[node].sample, block)
+            for state in range(3):
+                _put(work, 3 * (cell + block) + state, _split(evidence[state], everywhere(0)))
         child = node + 1
         while child < data.nodes[node].subtree_end:
             _multiply(work, tile, cell, cell, cell_of(tile, work.slot[child]), False)

@@ -27,7 +27,7 @@ from methloom.compiled.simd.lanes import (
     sum_of_sites,
 )
 from methloom.core.lineage import Floats
-from methloom.phylo.branches import branch_to, carried_up, fill_branches
+from methloom.phylo.branches import Branch, as_plain, branch_to, carried_up, fill_branches, is_plain
 from methloom.phylo.by_state import ByState, get, largest, put, scaled, spread, times, total
 from methloom.phylo.histories import frequencies
 from methloom.phylo.layout import TILE_BLOCKS, UNOBSERVED
@@ -64,10 +64,12 @@ def _factors_at(context: Context, tile: Tile, node: int, changed: int) -> Factor
 
 
 @inline
-def _send(context: Context, tile: Tile, node: int, factors: Factors, keeps_inside: bool) -> None:
-    """Compute a node's message to its parent."""
+def _messages(
+    context: Context, tile: Tile, cell: int, branch: Branch, factors: Factors, keeps_inside: bool
+) -> Lanes:
+    """Fill a node's cells. Returns how small the messages get."""
     data, _, work = context
-    branch, cell, least = branch_to(context, node), cell_of(tile, work.slot[node]), everywhere(1)
+    least = everywhere(1)
     for block in range(tile.blocks):
         inside = evidence_of(data, tile, factors.sample, block)
         for index in range(MOST_PLAIN_CHILDREN):
@@ -79,6 +81,22 @@ def _send(context: Context, tile: Tile, node: int, factors: Factors, keeps_insid
             least = smaller(least, largest(message))
             if keeps_inside:
                 put(work.posterior, cell + block, inside)
+    return least
+
+
+@inline
+def _send(context: Context, tile: Tile, node: int, factors: Factors, keeps_inside: bool) -> None:
+    """Compute a node's message to its parent. The commonest kinds get loops without tests."""
+    work = context.work
+    branch, cell = branch_to(context, node), cell_of(tile, work.slot[node])
+    if is_plain(branch) and factors.messages == 0:
+        tip = Factors(factors.sample, np.int64(0), factors.cells)
+        least = _messages(context, tile, cell, as_plain(branch), tip, keeps_inside)
+    elif is_plain(branch) and factors.messages == 2:
+        fork = Factors(factors.sample, np.int64(2), factors.cells)
+        least = _messages(context, tile, cell, as_plain(branch), fork, keeps_inside)
+    else:
+        least = _messages(context, tile, cell, branch, factors, keeps_inside)
     a, b, c = factors.cells
     has_power = factors.messages > 0 and work.has_power[a]
     has_power |= factors.messages > 1 and work.has_power[b]
