@@ -116,7 +116,7 @@ class Chain:
     def _end_window(self, target: Target) -> None:
         """Tune to the window just run. Windows double until one shows no drift."""
         self.windows += 1
-        self.hamiltonian.renew_mass()
+        self.hamiltonian.renew_mass(target.coordinates.blocks)
         islands, (values, rates) = self.islands, target.coordinates.values(self.position)
         occupancy = islands.tallies[:, :, VISITS] / len(self.draws)
         islands.plan = learned_plan(islands.plan, occupancy, rates.iwe_rate * values.lengths)

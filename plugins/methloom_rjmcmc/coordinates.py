@@ -23,6 +23,7 @@ from methloom.phylo.branch_factors import IWE_RATE, LENGTH, log_branch_factors
 from methloom.phylo.dynamics import STEP, Values
 from methloom.phylo.likelihood import Slopes
 from methloom.trees.paths import TreePath, paths
+from methloom_rjmcmc.curvature import blocks_of
 
 # log E[rate^2] / E[rate]^2 is -log(1 - r) + log(1 + 1 / shape). The second term counts for less,
 # since three categories hold only part of a gamma's variance and fast sites saturate.
@@ -70,6 +71,8 @@ class Coordinates:
         self.paths = paths(evidence.tree, evidence.likelihoods)
         on_paths = [node for path in self.paths for node in path.nodes]
         self.lone_lengths = np.setdiff1d(np.arange(1, self._nodes), on_paths) - 1
+        across_root = [node for path in self.paths if path.rising for node in path.nodes]
+        self.blocks = blocks_of(tree.parents, across_root, len(free))
         self._is_split = "gamma_shape" in free and "invariant_share" in free
 
     def start(self, rng: np.random.Generator) -> Floats:

@@ -18,7 +18,7 @@ from methloom_rjmcmc.target import Target
 TURN_SECONDS = 0.1
 ALMOST_DONE = 0.95
 # One chain's estimates are noisy, so their lowest falls short of what it adds to the pool.
-OWN_SHARE = 0.7
+OWN_SHARE = 0.5
 
 
 class Ensemble:

@@ -27,8 +27,9 @@ from methloom_rjmcmc.tallies import (
 )
 from methloom_rjmcmc.target import Target
 
-EXTENSION = 1.25
+EXTENSION = 1.15
 STATE_DRAWS = 120  # each gives exact probabilities, so few are needed
+STATE_DRAWS_PER_STEP = 5  # of the global parameters, which move the states far less than events do
 
 
 @contextmanager
@@ -60,8 +61,10 @@ def sample(
             posterior = _pooled(target, chains, settings)
             if not posterior.shortfall or all(len(c.draws) >= settings.max_sweeps for c in chains):
                 break
+            # The diagnostics thin all chains to the shortest, so that is the one to extend.
+            least_draws = math.ceil(EXTENSION * min(len(chain.draws) for chain in chains))
             for chain in chains:
-                chain.least_draws = math.ceil(EXTENSION * len(chain.draws))
+                chain.least_draws = least_draws
         ensemble.save()
         run.job.facts["sweeps"] = [
             {"warm_up": c.warm_up_sweeps, "kept": len(c.draws)} for c in chains
@@ -76,8 +79,11 @@ def _further_draws(
     target: Target, chains: list[Chain]
 ) -> Iterator[tuple[Values, Sequence[Floats]]]:
     for chain in chains:
-        for _ in range(math.ceil(STATE_DRAWS / len(chains))):
-            chain.advance(target)
+        for draw in range(math.ceil(STATE_DRAWS / len(chains))):
+            if draw % STATE_DRAWS_PER_STEP:
+                target.move_islands(chain.position, chain.islands)
+            else:
+                chain.advance(target)
             yield target.coordinates.values(chain.position)[0], chain.islands.histories
 
 

@@ -13,6 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from methloom.core.lineage import Floats
+from methloom.phylo.layout import Indices
+from methloom_rjmcmc.curvature import probed, whitener
 
 QUARTER_TURN = math.pi / 2  # after which a Gaussian has forgotten its start
 LEAST_TURN, MOST_TURN = 1.15 * QUARTER_TURN, 1.6 * QUARTER_TURN
@@ -43,12 +45,12 @@ class Hamiltonian:
     """The whole angle of a step."""
 
     @classmethod
-    def at(cls, density: Density, position: Floats, least_curvature: float) -> Hamiltonian:
-        """With the curvature at one position, by differences of the gradient."""
-        step, size = 0.01, len(position)
-        gradients = [density(moved).gradient for moved in position + step * np.eye(size)]
-        curvature = (density(position).gradient - np.array(gradients)) / step
-        scale = _whitener(curvature, least_curvature, math.inf)
+    def at(
+        cls, density: Density, position: Floats, least_curvature: float, blocks: Indices
+    ) -> Hamiltonian:
+        """With the curvature at one position."""
+        curvature = probed(lambda moved: density(moved).gradient, position, blocks)
+        scale, size = whitener(curvature, blocks, least_curvature, math.inf), len(position)
         return cls(scale, 0.65 * QUARTER_TURN, np.zeros((size, size)), np.zeros((size, size)))
 
     def step(self, density: Density, start: Point, rng: np.random.Generator, adapt: bool) -> Point:
@@ -90,21 +92,19 @@ class Hamiltonian:
         """
         self.turn = min(max(math.acos(-min(1.5 * memory, 1)), LEAST_TURN), MOST_TURN)
 
-    def renew_mass(self) -> None:
+    def renew_mass(self, blocks: Indices) -> None:
         """Regress the gradient's changes on the moves, shrinking towards the present curvature.
 
         That gives the curvature averaged over the posterior, at no further cost.
         """
-        size = len(self.scale)
-        shrinkage = (
-            math.sin(min(self.angle, self.turn / FEWEST_LEAPS)) ** 2 * (2 + size / 2) * np.eye(size)
-        )
-        curvature = np.linalg.solve(self.spread + shrinkage, (self.response + shrinkage).T)
-        self.scale = np.dot(self.scale, _whitener(curvature.astype(float), 0.1, 10))
-        self.response, self.spread = np.zeros((size, size)), np.zeros((size, size))
+        one_move = math.sin(min(self.angle, self.turn / FEWEST_LEAPS)) ** 2
+
+        def regressed(among: Indices) -> Floats:
+            part = np.ix_(among, among)
+            shrinkage = one_move * (2 + len(among) / 2) * np.eye(len(among))
+            drops = (self.response[part] + shrinkage).T
+            return np.linalg.solve(self.spread[part] + shrinkage, drops).astype(float)
+
+        self.scale = np.dot(self.scale, whitener(regressed, blocks, 0.1, 10))
+        self.response, self.spread = np.zeros((2, *self.scale.shape))
         self.adapted_steps //= 4
-
-
-def _whitener(curvature: Floats, least: float, most: float) -> Floats:
-    eigenvalues, eigenvectors = np.linalg.eigh((curvature + curvature.T) / 2)
-    return eigenvectors / np.sqrt(np.abs(eigenvalues).clip(least, most))

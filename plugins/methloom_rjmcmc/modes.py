@@ -65,7 +65,7 @@ def settled(
     """The higher mode, steps that suit it, and a jump to the other mode if that one matters."""
 
     def steps_at(point: Floats) -> Hamiltonian:
-        return Hamiltonian.at(density, point, coordinates.least_curvature())
+        return Hamiltonian.at(density, point, coordinates.least_curvature(), coordinates.blocks)
 
     steps = steps_at(position)
     starts = [coordinates.with_shape(position, shape) for shape in TYPICAL_SHAPES]

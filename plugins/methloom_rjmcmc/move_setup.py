@@ -11,7 +11,7 @@ from methloom_rjmcmc.proposals import mixture_table
 from methloom_rjmcmc.rough_frequencies import rough_frequencies
 
 LEAST_SHARE_BELOW, MOST_UPWARD_SHARE = 0.25, 0.8
-LEAST_EXCESS, NO_NODE = 0.1, -1
+LEAST_EXCESS, LEAST_EXCESS_SITES, NO_NODE = 0.1, 2, -1
 
 
 class MoveSetup(NamedTuple):
@@ -23,9 +23,7 @@ class MoveSetup(NamedTuple):
     neighbours: Indices
     """The branches to which an event can slide. The relation is symmetric."""
     slides: float
-    """Tries for each event in a round."""
-    nudges: float
-    """Tries for each row of a history in a sweep, at most."""
+    """The chance that a round tries one for an event."""
     upward_shares: Floats
     """(nodes,): of a branch's births and deaths, those that change the frequencies above it."""
     outlying_nodes: Indices
@@ -45,8 +43,7 @@ def move_setup(process: IslandProcess, evidence: Evidence, nodes: Nodes) -> Move
         (rough := rough_frequencies(evidence)),
         first_neighbour=np.array(list(accumulate(map(len, neighbours), initial=0))),
         neighbours=np.array([node for each in neighbours for node in each], np.int64),
-        slides=0.2 + 2.8 * unobserved_share,
-        nudges=2.0,
+        slides=0.2 + 0.8 * unobserved_share,
         upward_shares=_upward_shares(evidence),
         outlying_nodes=_outlying_nodes(evidence, rough),
         root_prior=mixture_table(process.root_prior),
@@ -71,14 +68,16 @@ def _outlying_nodes(evidence: Evidence, rough: Floats) -> Indices:
         return np.abs(rough[:, first, :3] - rough[:, second, :3]).sum(axis=1) / 2  # type: ignore[no-any-return]
 
     excess, parents = np.zeros(rough.shape[:2]), evidence.tree.parents
-    excess[:, 0] = LEAST_EXCESS
+    # Where only a site or two move, single births and deaths get there unaided.
+    least = np.maximum(LEAST_EXCESS, LEAST_EXCESS_SITES / np.diff(evidence.islands.offsets))
+    excess[:, 0] = least
     for node, children in enumerate(evidence.tree.children()):
         if node and children and node in evidence.likelihoods:
             above = parents[node]
             extra = [gap(above, node) + gap(node, each) - gap(above, each) for each in children]
             excess[:, node] = np.min(extra, axis=0) / 2
     inner, tops = excess.argmax(axis=1), evidence.tree.children()[0]
-    is_root_outlying = np.min([gap(0, each) for each in tops], axis=0) > LEAST_EXCESS
+    is_root_outlying = np.min([gap(0, each) for each in tops], axis=0) > least
     is_root_outlying &= 0 in evidence.likelihoods and len(tops) > 1
     return np.column_stack(
         [np.where(is_root_outlying, 0, NO_NODE), np.where(inner, inner, NO_NODE)]

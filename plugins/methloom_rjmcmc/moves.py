@@ -25,7 +25,6 @@ from methloom.phylo.histories import (
     row_count,
     set_frequencies,
 )
-from methloom.phylo.layout import Singles
 from methloom.phylo.staleness import ALL_BELOW
 from methloom_rjmcmc.move_setup import MoveSetup
 from methloom_rjmcmc.proposals import (
@@ -164,21 +163,19 @@ def nudge(island: Island, row: int) -> Edit:
 
 
 @inline
-def slide(island: Island, row: int, chances: Singles) -> Edit:
+def slide(island: Island, row: int) -> Edit:
     """Move an event to a new place on a neighbouring branch.
 
     On its way to a sibling, it swaps frequencies with the root or event above the two. At an
     unobserved node, A turning into B on one side fits as well as B turning into A on the other.
-    `chances` are those with which an event on each branch is tried.
     """
     _, setup, expected, history, trial, rng = island
     source, values = int(history[row, NODE]), frequencies(history, row)
     choices = _neighbour_count(setup, source)
-    if choices == 0 or rng.random() >= chances[source]:
+    if choices == 0:
         return Edit(source, source, REFUSED)
     target = setup.neighbours[setup.first_neighbour[source] + int(choices * rng.random())]
     ratio = expected[target] / expected[source] * choices / _neighbour_count(setup, target)
-    ratio *= chances[target] / chances[source]
     copy_history(history, trial)
     remove_event(trial, row)
     parent, first, second = setup.nodes[source].parent, source, target

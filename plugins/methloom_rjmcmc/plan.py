@@ -12,7 +12,7 @@ from methloom.core.lineage import Floats
 from methloom.phylo.layout import Indices, Singles
 
 # Tries in a sweep. Some scale with the events that the prior expects on a branch.
-FEWEST_BIRTHS, FEWEST_DEATHS, BIRTHS_IN_DOUBT = 0.002, 0.1, 1.5
+FEWEST_BIRTHS, FEWEST_DEATHS, BIRTHS_IN_DOUBT = 0.002, 0.25, 1.5
 BIRTHS_PER_EXPECTED, BIRTHS_PER_HIDDEN, FURTHER_BIRTHS_PER_EXPECTED = 0.25, 4, 4
 # Where doubtful events are few: further rounds on average and at most, and births on any branch.
 SPARE_ROUNDS, MOST_REPEATS, SEARCHING_BIRTHS, FEW_EVENTS = 3, 24, 0.2, 10

@@ -16,6 +16,7 @@ from methloom_rjmcmc.plan import Plan, birth_chance, chances_on, death_chance
 from methloom_rjmcmc.tallies import Tallies, tally
 
 DETOURS, DETOURS_PER_EVENT, DETOUR_TURNS = 0.25, 3, 12  # tries in a sweep, at each outlying node
+MOST_NUDGES = 2  # tries in a sweep, of each row
 NO_EDIT, UNWATCHED = Edit(0, 0, REFUSED), 0.0
 
 
@@ -72,18 +73,17 @@ def _move_island(context: Context, plan: Plan, island: Island) -> None:
 
 @inline
 def _turns(island: Island, is_round: bool) -> int:
-    """In a round: one for each branch, and then a nudge and some slides for each row."""
+    """In a round: one for each branch, and then a nudge for each row and a slide for each event."""
     setup = island.setup
     if is_round:
-        rows = row_count(island.history)  # which those two moves do not change
-        return len(setup.nodes) + rows + (rows - 1) * math.ceil(setup.slides)
+        return len(setup.nodes) + 2 * row_count(island.history) - 1  # those two keep the count
     outlying = setup.outlying_nodes[island.index]
     return 0 if outlying[0] == outlying[1] == NO_NODE else 2 * DETOUR_TURNS
 
 
 @inline
 def _birth_or_death(plan: Plan, island: Island, node: int) -> tuple[Edit, float]:
-    """Also returns how much more often the reverse is tried, if the branch has no other event."""
+    """For a branch's first event, also returns how much more often its death is tried."""
     events, expected = events_on(island.history, node), island.expected_events[node]
     chances, count = chances_on(plan, island.index, node, expected), len(events)
     choice = island.rng.random()
@@ -97,17 +97,17 @@ def _birth_or_death(plan: Plan, island: Island, node: int) -> tuple[Edit, float]
     tries = tries if row == NEW else 1 / tries
     share = island.setup.upward_shares[node]
     edit = birth_or_death(island, node, row, share > 0 and island.rng.random() < share)
-    return Edit(edit.first, edit.second, edit.ratio * tries), UNWATCHED if others else tries
+    return Edit(edit.first, edit.second, edit.ratio * tries), UNWATCHED if count else tries
 
 
 @inline
 def _nudge_or_slide(plan: Plan, island: Island, turn: int) -> Edit:
     setup, rng, rows = island.setup, island.rng, row_count(island.history)
     if turn < rows:
-        is_due = rng.random() * plan.rounds[island.index] < setup.nudges
+        is_due = rng.random() * plan.rounds[island.index] < MOST_NUDGES
         return nudge(island, turn) if is_due else NO_EDIT
-    if rng.random() * math.ceil(setup.slides) < setup.slides:
-        return slide(island, 1 + int((rows - 1) * rng.random()), plan.deaths[island.index])
+    if rng.random() < setup.slides:
+        return slide(island, 1 + int((rows - 1) * rng.random()))
     return NO_EDIT
 
 
