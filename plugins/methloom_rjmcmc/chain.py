@@ -119,8 +119,9 @@ class Chain:
         self.hamiltonian.renew_mass(target.coordinates.blocks)
         islands, (values, rates) = self.islands, target.coordinates.values(self.position)
         occupancy = islands.tallies[:, :, VISITS] / len(self.draws)
-        islands.plan = learned_plan(islands.plan, occupancy, rates.iwe_rate * values.lengths)
-        self.hamiltonian.offset_memory(doubtful_share(occupancy))
+        expected = rates.iwe_rate * values.lengths
+        islands.plan = learned_plan(islands.plan, occupancy, expected)
+        self.hamiltonian.offset_memory(doubtful_share(occupancy, expected))
 
         changes = np.array(self.by_branch)[:, CHANGES]
         others = np.array(self.draws)[:, changes.shape[1] - 1 :]

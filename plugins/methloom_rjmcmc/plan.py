@@ -13,9 +13,11 @@ from methloom.phylo.layout import Indices, Singles
 
 # Tries in a sweep. Some scale with the events that the prior expects on a branch.
 FEWEST_BIRTHS, FEWEST_DEATHS, BIRTHS_IN_DOUBT = 0.002, 0.25, 1.5
-BIRTHS_PER_EXPECTED, BIRTHS_PER_HIDDEN, FURTHER_BIRTHS_PER_EXPECTED = 0.25, 4, 4
+BIRTHS_PER_EXPECTED, BIRTHS_PER_HIDDEN, FURTHER_BIRTHS = 0.25, 4, 0.5
 # Where doubtful events are few: further rounds on average and at most, and births on any branch.
-SPARE_ROUNDS, MOST_REPEATS, SEARCHING_BIRTHS, FEW_EVENTS = 3, 24, 0.2, 10
+SPARE_ROUNDS, MOST_REPEATS, SEARCHING_BIRTHS, FEW_EVENTS = 2.5, 24, 0.2, 10
+MUCH_MEMORY = 0.3  # beyond this, more rounds gain no more than more sweeps would
+HIDDEN_BESIDE_ANOTHER = 0.6  # of the further events that the prior expects on a branch
 
 
 class Plan(NamedTuple):
@@ -33,9 +35,10 @@ def even_plan(islands: int, nodes: int, rounds: int) -> Plan:
     return Plan(np.full(islands, rounds), births, deaths, best_odds)
 
 
-def doubtful_share(occupancy: Floats) -> float:
-    """Of all events, those that come and go from sweep to sweep."""
-    return float(np.sum(occupancy * (1 - occupancy)) / max(occupancy.sum(), 1))
+def doubtful_share(occupancy: Floats, expected: Floats) -> float:
+    """Of all events, those that come and go from sweep to sweep, alone or beside another."""
+    doubtful = occupancy * (1 - occupancy + HIDDEN_BESIDE_ANOTHER * expected.clip(max=1))
+    return min(float(doubtful.sum() / max(occupancy.sum(), 1)), 1)
 
 
 def learned_plan(plan: Plan, occupancy: Floats, expected: Floats) -> Plan:
@@ -50,17 +53,19 @@ def learned_plan(plan: Plan, occupancy: Floats, expected: Floats) -> Plan:
     births = FEWEST_BIRTHS + per_expected * expected.clip(max=1) + doubt + occupancy / 2
     # The rate of events can move only as fast as the doubtful events come and go. The fewer the
     # islands that hold them, the cheaper it is to go through those several times.
-    memory = doubtful_share(occupancy)
+    memory = doubtful_share(occupancy, expected)
     island_doubt = np.maximum(4 * occupancy, plan.best_odds) * vacancy
-    island_doubt = island_doubt.max(axis=1, keepdims=True) ** 0.5
-    repeats = 1 + np.floor(SPARE_ROUNDS * memory * island_doubt / max(island_doubt.mean(), 1e-9))
-    repeats = repeats.clip(max=MOST_REPEATS)
+    island_doubt += occupancy * expected.clip(0.1, 1)
+    island_doubt = island_doubt.max(axis=1) ** 0.5
     births += SEARCHING_BIRTHS * memory * min(1, FEW_EVENTS / max(occupancy.sum(), 1))
     rounds = np.ceil(births.max(axis=1) - 0.25).clip(1)
+    spare = SPARE_ROUNDS * min(memory / MUCH_MEMORY, 1) * island_doubt
+    spare /= max(island_doubt.mean(), 1e-9)
+    repeats = (1 + np.floor(spare / rounds)).clip(max=MOST_REPEATS)
     chances = (each / rounds[:, None] for each in (births, FEWEST_DEATHS + vacancy))
     births, deaths = (each.clip(max=1).astype(np.float32) for each in chances)
     return Plan(
-        (rounds * repeats[:, 0]).astype(np.int64), births, deaths, plan.best_odds * np.float32(0.5)
+        (rounds * repeats).astype(np.int64), births, deaths, plan.best_odds * np.float32(0.5)
     )
 
 
@@ -74,8 +79,7 @@ class Chances(NamedTuple):
 
 @inline
 def chances_on(plan: Plan, island: int, node: int, expected: float) -> Chances:
-    further = min(FURTHER_BIRTHS_PER_EXPECTED * expected, 0.5)
-    first = plan.births[island, node] * (expected > 0)
+    first, further = plan.births[island, node] * (expected > 0), FURTHER_BIRTHS * (expected > 0)
     return Chances(first, further, min(plan.deaths[island, node], 1 - further))
 
 

@@ -14,7 +14,10 @@ from methloom.phylo.kernels import Row, as_row
 from methloom_rjmcmc.rough_frequencies import EFFECTIVE_SITES
 
 # The prior's share of proposals. Where a branch has another event, that one explains what is seen.
-PRIOR_SHARE, LEARNED_PRIOR_SHARE, PRIOR_SHARE_BESIDE_ANOTHER = 0.15, 0.4, 0.7
+PRIOR_SHARE, LEARNED_PRIOR_SHARE, PRIOR_SHARE_BESIDE_ANOTHER = 0.15, 0.4, 0.3
+# Where levels rise or fall, the partly methylated sites go furthest. The model can show that only
+# by a further event that empties the partial state, which the prior would seldom propose.
+WITHOUT_PARTIAL = 1.0, 0.25, 1.0
 
 WEIGHT, LOG_FACTOR = 3, 4
 
@@ -91,7 +94,8 @@ class Proposal(NamedTuple):
     seen: Row
     """Around the frequencies seen at the branch's child."""
     shifted: Row
-    """Around the frequencies before the event, plus the change seen along the branch."""
+    """Around the frequencies before the event, plus the change seen along the branch. Beside
+    another event, `WITHOUT_PARTIAL`."""
 
 
 @inline
@@ -103,7 +107,8 @@ def proposal(before: Row, parent: Floats, child: Floats, prior: Floats, others: 
         before[2] + child[2] - parent[2],
     )
     sites, share = child[EFFECTIVE_SITES], LEARNED_PRIOR_SHARE if len(prior) > 1 else PRIOR_SHARE
-    share = PRIOR_SHARE_BESIDE_ANOTHER if others else share
+    if others:
+        return Proposal(PRIOR_SHARE_BESIDE_ANOTHER, _around(as_row(child), sites), WITHOUT_PARTIAL)
     return Proposal(share, _around(as_row(child), sites), _around(shifted, sites))
 
 

@@ -140,6 +140,7 @@ def test_cram_uses_only_the_given_reference(tmp_path, reference):
 
 def test_mates_are_not_awaited_without_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(fragments, "MAX_WAITING", 5)
+    monkeypatch.setattr(fragments, "BATCH_READS", 3)
     reads = [bismark_read(f"r{i}", 10 * i, "Z", flag=99, mate=10 * i + 1) for i in range(20)]
     assert len(read(write_bam(tmp_path / "x.bam", reads, "coordinate"))) == 20
     with pytest.raises(InputError, match="samtools sort"):

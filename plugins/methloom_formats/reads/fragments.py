@@ -22,7 +22,7 @@ NOT_PRIMARY = {
 MAX_MATE_DISTANCE = 1000  # mates that start further apart are too short to overlap
 MAX_WAITING = 1_000_000
 BATCH_READS = 20_000
-NO_MATE = -1
+NO_MATE, ANY_ORDER = -1, "unsorted"
 
 
 class Batch(NamedTuple):
@@ -37,19 +37,24 @@ def batches(
     records: Iterable[Records], order: str, min_quality: int, source: Source
 ) -> Iterator[Batch]:
     """`order` is the header's SO. A read that is filtered still releases its mate."""
-    waiting: list[Records] = []
+    strays: list[Records] = []  # reads whose mates were not in their piece
+    count = waiting = 0
     for reads in _pieces(records):
-        # Waiting reads are copied each time, so no fewer new ones are gathered.
-        waiting.append(reads)
-        if (
-            sum(len(each.offsets) for each in waiting[1:]) >= len(waiting[0].offsets)
-            or len(waiting) == 1
-        ):
-            batch, left = _paired_up(waiting, order, source)
-            waiting = [Records.joined([left])] if len(left.offsets) else []
+        batch, lone = _paired_up(reads, ANY_ORDER, source)
+        yield _filtered(batch, min_quality, source)
+        strays.append(Records.joined([lone]))
+        count += len(lone.offsets)
+        # Those that wait on are copied each time, so no fewer new ones are gathered.
+        if count >= max(2 * waiting, BATCH_READS):
+            batch, lone = _paired_up(Records.joined(strays), order, source)
             yield _filtered(batch, min_quality, source)
-    if waiting:
-        yield _filtered(_paired_up(waiting, None, source)[0], min_quality, source)
+            strays = [Records.joined([lone])]
+            count = waiting = len(lone.offsets)
+        if waiting > MAX_WAITING:
+            cause = f"over {MAX_WAITING:,} reads are far from their mates. Run `samtools sort`."
+            raise InputError(cause, source.path)
+    if count:
+        yield _filtered(_paired_up(Records.joined(strays), None, source)[0], min_quality, source)
 
 
 def _pieces(records: Iterable[Records]) -> Iterator[Records]:
@@ -58,9 +63,8 @@ def _pieces(records: Iterable[Records]) -> Iterator[Records]:
             yield each.take(slice(first, first + BATCH_READS))
 
 
-def _paired_up(parts: list[Records], order: str | None, source: Source) -> tuple[Batch, Records]:
+def _paired_up(reads: Records, order: str | None, source: Source) -> tuple[Batch, Records]:
     """The reads that are ready, and those whose mates may still come. No `order` ends the file."""
-    reads = parts[0] if len(parts) == 1 else Records.joined(parts)
     fields, flags = reads.fields.T, reads.fields[:, FLAG].copy()
     primary = _passing(flags, NOT_PRIMARY, source)
     paired = primary & (flags & (PAIRED | bam.MATE_UNMAPPED) == PAIRED)
@@ -71,9 +75,6 @@ def _paired_up(parts: list[Records], order: str | None, source: Source) -> tuple
         waits &= (fields[CONTIG] == fields[CONTIG, -1]) & (fields[MATE_START] >= fields[START, -1])
     elif order == "queryname":
         waits &= fields[NAME] == fields[NAME, -1]
-    if np.count_nonzero(waits) > MAX_WAITING:
-        cause = f"over {MAX_WAITING:,} reads are far from their mates. Run `samtools sort`."
-        raise InputError(cause, source.path)
     later = np.flatnonzero((mates != NO_MATE) & (mates < np.arange(len(mates))))
     pairs = np.where(flags[later] & bam.FIRST_MATE, [later, mates[later]], [mates[later], later])
     ready = np.append(pairs.T, np.flatnonzero(primary & (mates == NO_MATE) & ~waits))
