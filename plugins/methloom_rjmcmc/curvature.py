@@ -27,17 +27,20 @@ def blocks_of(parents: Sequence[int], shared_nodes: Collection[int], size: int) 
     blocks, nodes = np.full(size, SHARED), len(parents)
     if nodes <= MOST_UNCUT_NODES:
         return blocks
-    least, uncut_below = math.isqrt(nodes), [0] * nodes
+    least, uncut_below, uncut = math.isqrt(nodes), [0] * nodes, []
     for node in range(nodes - 1, 0, -1):
         if uncut_below[node] < least and node not in shared_nodes:
             uncut_below[parents[node]] += uncut_below[node] + 1
-    tops, members, numbers = list(range(nodes)), Counter[int](), dict[tuple[int, int], int]()
-    for node in range(1, nodes):
-        if uncut_below[node] < least and node not in shared_nodes:
-            tops[node] = top = tops[parents[node]]
-            part = members[top] // (2 * least)  # only a polytomy has several
-            blocks[node - 1] = numbers.setdefault((top, part), len(numbers))
-            members[top] += 1
+            uncut.append(node)
+    members, numbers = Counter[int](), dict[tuple[int, int], int]()
+    for node in reversed(uncut):
+        parent = parents[node]
+        if parent and blocks[parent - 1] != SHARED:
+            blocks[node - 1] = blocks[parent - 1]
+        else:
+            part = members[parent] // (2 * least)  # only a polytomy has several
+            blocks[node - 1] = numbers.setdefault((parent, part), len(numbers))
+            members[parent] += uncut_below[node] + 1
     return blocks
 
 

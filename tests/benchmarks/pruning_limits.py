@@ -19,34 +19,34 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from lineage_tools import process_of, simulated
 from methloom.compiled.jit import OPTIONS
 from methloom.compiled.simd.lanes import (
-    CLASSES,
-    SITES,
+    LANES,
     aligned_zeros,
     load,
     sum_of_classes,
     sum_of_sites,
 )
-from methloom.phylo.branches import EVERY_BRANCH
 from methloom.phylo.dynamics import Values
 from methloom.phylo.likelihood import Likelihood
 from methloom.phylo.pruning import evaluate
+from methloom.phylo.staleness import ALL_BELOW
 from methloom_simulator.lineage import BLOOD
 
-# Multiplications for a site and branch under F81. Upward: 7 in each of 3 classes for the message,
-# and 12 to join it. Downward: the message again, 9 quotients, 21 for the slope, and 36 for the
-# posterior of every other node.
-UPWARD, DOWNWARD = 33, 69
+# Multiplications for a site and branch under F81, in 4 classes. Upward: 7 for the message and 3 to
+# join it. Downward: 3 quotients, 7 for the slope, and 10 for the posterior of every other node.
+UPWARD, DOWNWARD = 40, 60
 EVIDENCE_BYTES = 12
-ISLANDS, CPGS = 30_000, 4 * SITES  # a genome, which no cache holds
+ISLANDS, CPGS = 30_000, 64  # a genome, which no cache holds
 uncached = numba.njit(_nrt=False, **OPTIONS)  # cached code cannot be inspected
 
 
 @uncached
 def multiply_adds(zeros, rounds):
-    a, b = load(zeros, (0,)), load(zeros, (1,))
+    a, b, c, d = load(zeros, 0), load(zeros, 1), load(zeros, 2), load(zeros, 3)
+    e, f, g, h = load(zeros, 4), load(zeros, 5), load(zeros, 6), load(zeros, 7)
     for _ in range(rounds):
-        a, b = a * a + a, b * b + b
-    return sum_of_sites(sum_of_classes(a + b))
+        a, b, c, d = a * a + a, b * b + b, c * c + c, d * d + d
+        e, f, g, h = e * e + e, f * f + f, g * g + g, h * h + h
+    return sum_of_sites(sum_of_classes(a + b + c + d + e + f + g + h))
 
 
 @uncached
@@ -54,7 +54,7 @@ def log_likelihood(context, islands, histories):
     total = 0.0
     for island in range(islands[0], islands[1]):
         history = histories[2 * (island - islands[0]) :]
-        total += evaluate(context, island, history, EVERY_BRANCH, EVERY_BRANCH)[0]
+        total += evaluate(context, island, history, 0, ALL_BELOW)[0]
     return total
 
 
@@ -77,8 +77,8 @@ def seconds_of_passes(substitution):
 
 def main():
     rounds, large = 10_000_000, np.ones(100_000_000, np.float32)
-    each_round = least_seconds(multiply_adds, aligned_zeros(2, CLASSES, SITES), rounds) / rounds
-    multiply_add = each_round / (2 * CLASSES * SITES)
+    each_round = least_seconds(multiply_adds, aligned_zeros(8, LANES), rounds) / rounds
+    multiply_add = each_round / (8 * LANES)
     byte = least_seconds(large.max) / large.nbytes
     print(f"Limits: {2e-9 / multiply_add:.0f} GFLOP/s, {1e-9 / byte:.0f} GB/s.")
     print(f"{'In ns a site and branch':26}{'likelihood':>12}{'gradient':>12}")

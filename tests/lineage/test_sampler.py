@@ -12,6 +12,7 @@ from lineage_tools import (
     fit,
     process_of,
     random_likelihoods,
+    random_parents,
     registry_with,
     simulated,
     slow_log_likelihood,
@@ -20,6 +21,7 @@ from methloom.core.priors import LogNormal
 from methloom.phylo.histories import END
 from methloom_iwe_sse.model import IweSse
 from methloom_rjmcmc.chain import Chain
+from methloom_rjmcmc.curvature import blocks_of, probed, whitener
 from methloom_rjmcmc.diagnostics import effective_sizes, rhat_limit, rhats
 from methloom_rjmcmc.hamiltonian import Point
 from methloom_rjmcmc.modes import Jump
@@ -145,6 +147,29 @@ def test_diagnostics_tell_mixed_chains_from_others():
     assert rhats([mixed[0] + 1, *mixed[1:]]).min() > 1.05
     assert effective_sizes([np.ones((100, 1))] * 2) == 0
     assert rhat_limit(3, chains=4, ess=4000) == 1.01
+
+
+@pytest.mark.parametrize("shape", ["small", "deep", "star"])
+def test_the_curvature_of_a_tree_is_whitened_from_few_gradients(shape):
+    """Each length is tied to its parent's, and to two parameters that all share."""
+    rng, nodes = np.random.default_rng(1), 30 if shape == "small" else 400
+    parents = [-1] + [0] * (nodes - 1) if shape == "star" else random_parents(nodes, rng)
+    size, calls = nodes + 1, []
+    ties = np.eye(size)
+    for node in range(1, nodes):
+        ties[node - 1, -2:] = rng.normal(size=2)
+        if parents[node]:
+            ties[node - 1, parents[node] - 1] = rng.normal()
+    curvature = ties.T @ ties
+
+    def gradient(position):
+        calls.append(position)
+        return -curvature @ position
+
+    blocks = blocks_of(parents, [], size)
+    scale = whitener(probed(gradient, np.zeros(size), blocks), blocks, 1e-9, np.inf)
+    np.testing.assert_allclose(scale.T @ curvature @ scale, np.eye(size), atol=1e-4)
+    assert len(calls) <= min(size + 1, 100)
 
 
 def test_jumps_visit_two_modes_in_proportion_to_their_mass():
