@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from itertools import count, islice
 
 from methloom.core.analysis import Display, Job
@@ -41,9 +42,7 @@ def in_threads[T, R](
 
 def streamed[T, R](work: Callable[[T], R], pieces: Iterator[T], threads: int) -> Iterator[R]:
     """`map` over the pieces of one file, with other threads reading and working ahead."""
-    # Once it has seen this much freed, glibc keeps the pieces' memory for reuse. Else it hands that
-    # back after every piece, and the page faults take a tenth of the time.
-    bytes(REUSED_BYTES)
+    _keep_freed_memory()
     if threads == 1:
         yield from map(work, pieces)
         return
@@ -58,3 +57,10 @@ def streamed[T, R](work: Callable[[T], R], pieces: Iterator[T], threads: int) ->
         while (result := waiting.popleft().result()) is not None:
             waiting.append(next(futures))
             yield result
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once it has seen this much freed, glibc keeps the pieces' memory for reuse. Else it hands
+    that back after every piece, and the page faults take a tenth of the time."""
+    bytes(REUSED_BYTES)

@@ -89,7 +89,7 @@ class Design:
     def project(self, values: Floats, weights: Floats) -> Projection:
         """Weighted least squares for each column of (samples, columns), by Gram-Schmidt."""
         leverage = np.empty_like(weights)
-        for block in self.blocks:
+        for block in self._block_rows:
             leverage[block] = weights[block] / weights[block].sum(axis=0)
         vectors = [
             self._centred(each, leverage) for each in (*self.covariates, *self.labels, values)
@@ -102,9 +102,14 @@ class Design:
             leverage += contrast * label
         return Projection(vectors[0], leverage, contrast)
 
+    @cached_property
+    def _block_rows(self) -> list[slice | Integers]:
+        """Slices where possible: numpy copies a few listed rows while holding Python's lock."""
+        return [_as_slice(block) for block in self.blocks]
+
     def _centred(self, values: Floats, shares: Floats) -> Floats:
         centred = np.empty_like(shares)
-        for block in self.blocks:
+        for block in self._block_rows:
             centred[block] = values[block] - np.sum(shares[block] * values[block], axis=0)
         return centred
 
@@ -130,3 +135,9 @@ class Design:
         ]
         limit = min(mismatches, default=0) + TOLERANCE
         return [each for each, off in zip(designs, mismatches, strict=True) if off <= limit]
+
+
+def _as_slice(rows: Integers) -> slice | Integers:
+    """The same ascending rows, as a slice if they are evenly spaced."""
+    steps = set(np.diff(rows).tolist()) or {1}
+    return slice(rows[0], rows[-1] + 1, *steps) if len(steps) == 1 else rows

@@ -154,7 +154,9 @@ def fit_noise(
 
 def _by_group(values: Floats, design: Design) -> Floats:
     groups = range(design.membership.max() + 1)
-    return np.array([values[design.membership == group].sum(axis=0) for group in groups])
+    return np.array(
+        [values.compress(design.membership == group, axis=0).sum(axis=0) for group in groups]
+    )
 
 
 def _local_scale(nearby_spread: Floats | float, carry_over: float) -> Floats | float:

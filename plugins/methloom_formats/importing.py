@@ -13,7 +13,7 @@ from methloom.core.readers import CountReader, Cytosines, ReadingInputs, Source
 from methloom.core.settings import setting
 from methloom.genome.reference import references_shared
 from methloom.storage.outputs import whole_file
-from methloom.storage.provenance import run_record
+from methloom.storage.provenance import hash_ahead, run_record
 from methloom.storage.replacing import check_replaceable
 from methloom_formats.count_file import MAGIC, write_count_file
 
@@ -38,6 +38,8 @@ class Import(Analysis, ReadingInputs):
             cause = "holds called states or levels without read counts, which need no import."
             raise InputError(f"{cause} Name it in the sample sheet as it is.", self.file)
         check_replaceable(self, job, MAGIC)
+        if job.threads > 1:
+            hash_ahead(self.file)
         totals = job.facts
         totals.update(format=reader.name, rows=0, calls=0, methylated_calls=0)
 

@@ -47,7 +47,7 @@ def sums_over(values: NDArray[Any], first: Integers, stop: Integers) -> NDArray[
 
 def tile_sums(values: NDArray[Any], width: int) -> NDArray[np.float64]:
     """The sum of each `width` values along the last axis. The last sum may have fewer."""
-    return np.add.reduceat(values, np.arange(0, values.shape[-1], width), axis=-1, dtype=np.float64)
+    return np.add.reduceat(values.astype(float), np.arange(0, values.shape[-1], width), axis=-1)
 
 
 def densest(values: NDArray[np.float64], share: float = 1 / 3) -> float:

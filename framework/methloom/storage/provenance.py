@@ -3,13 +3,15 @@
 import hashlib
 import json
 import platform
+from contextlib import suppress
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 from methloom.core.analysis import Analysis, Job
-from methloom.core.errors import naming
+from methloom.core.errors import InputError, naming
 from methloom.threads import in_threads
 
 RUN_FILE = "run.json"
@@ -29,6 +31,16 @@ def sha256(path: Path) -> str:
 def _sha256(path: Path, stamp: object) -> str:
     with naming(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hash_ahead(path: Path) -> None:
+    """Let another thread work on `sha256`. It reports no error, and nothing waits for it."""
+
+    def work() -> None:
+        with suppress(InputError, OSError):
+            sha256(path)
+
+    Thread(target=work, daemon=True).start()
 
 
 def input_hashes(job: Job) -> dict[str, str]:
