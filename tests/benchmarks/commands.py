@@ -58,7 +58,7 @@ def cost(settings, interface="command", threads=2, cold=False, runs=1):
 
 
 def shown(cost):
-    return f"{cost.wall:.1f} s, {cost.megabytes:,.0f} MB"
+    return f"{cost.wall:.1f} s ({cost.cpu:.0f} CPU), {cost.megabytes:,.0f} MB"
 
 
 def folder_of(*words):

@@ -32,7 +32,7 @@ from methloom_rjmcmc.target import Target
 SHAPE = "--islands", 1970, "--sites", 10, 100
 CHAINS, SWEEPS = 4, 500
 PEER_STEPS_PER_SAMPLE, PEER_SECONDS = 5000, 60
-LEAST_RATIO = 3000
+LEAST_RATIO = 5000
 
 
 def seconds_per_sample(files):
@@ -75,6 +75,6 @@ def ratio(folder, seed):
 
 if __name__ == "__main__":
     if "IWEINFERENCE" not in os.environ:
-        sys.exit("Set IWEINFERENCE; see docs/speed.md.")
+        sys.exit("Set IWEINFERENCE; see the top of this file.")
     ratios = [ratio(Path(sys.argv[1]), seed) for seed in sys.argv[2:] or (301, 302, 303)]
     sys.exit(int(min(ratios) < LEAST_RATIO))

@@ -7,7 +7,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-METHLOOM = sys.executable, "-m", "methloom"
+METHLOOM = os.environ.get("METHLOOM_PYTHON", sys.executable), "-m", "methloom"
+"""To time another version on the same inputs, name the Python in which that is installed."""
 WORKLOADS = Path(__file__).parents[1] / "validation" / "workloads"
 
 
