@@ -20,8 +20,9 @@ from methloom.calls.sites import (
     Pairing,
     distinct,
     keys_of,
+    stranded_keys,
 )
-from methloom.calls.sources import account_for_samples, kind_of_calls, open_samples
+from methloom.calls.sources import Opened, account_for_samples, kind_of_calls, open_samples
 from methloom.core.analysis import Job
 from methloom.core.readers import CountReader, Reader, ReadingInputs, Source
 from methloom.core.trees import Methylome, Methylomes
@@ -39,8 +40,9 @@ def read_methylomes(
 ) -> Methylomes:
     """`excluded` are chromosomes to leave out."""
     job.inputs += filter(None, [inputs.reference, *(row.file() for row in rows)])
-    if kind_of_calls(open_samples(rows[:1], inputs, job)) is CountReader:
-        return _counts(rows, inputs, excluded, job)
+    first = open_samples(rows[:1], inputs, job)
+    if kind_of_calls(first) is CountReader:
+        return _counts(rows, first, inputs, excluded, job)
     opened = open_samples(rows, inputs, job)
     kind_of_calls(opened)
     joined = joined_levels(opened, inputs, job, excluded)
@@ -78,9 +80,9 @@ class _Read(NamedTuple):
 
 
 def _counts(
-    rows: Sequence[Row], inputs: ReadingInputs, excluded: Sequence[str], job: Job
+    rows: Sequence[Row], first: Opened, inputs: ReadingInputs, excluded: Sequence[str], job: Job
 ) -> Methylomes:
-    first = open_samples(rows[:1], inputs, job)
+    """`first` is the first row's sample. Every other must hold the same kind of calls."""
 
     def read(row: Row) -> _Read:
         opened = open_samples([row], inputs, job)
@@ -125,12 +127,11 @@ def _union(samples: Sequence[_Read], index: dict[str, int]) -> Observed:
     union, waiting, size = np.empty(0, np.int64), [], 0
     for sample in samples:
         rows = sample.observed(index)
-        waiting.append(4 * rows.keys + rows.strands)
+        waiting.append(stranded_keys(rows.keys, rows.strands))
         size += len(rows.keys)
         if size > max(KEYS_AT_ONCE, len(union) // 2) or sample is samples[-1]:
             batch = np.concatenate(waiting)
             waiting, size = [], 0
             batch.sort()
             union = distinct(union, batch)
-    no_reads = np.empty(0, np.uint8)
-    return Observed(union >> 2, (union & 3).astype(np.int8), no_reads, no_reads)
+    return Observed.without_reads(union)

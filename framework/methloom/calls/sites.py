@@ -20,11 +20,21 @@ from methloom.threads import in_threads
 Keys = NDArray[np.int64]
 NO_CPG = -2
 AMBIGUOUS = "in a CGCG whose strands only --reference can tell"
+ASSUMED_PAIRS = "Without --reference, neighbouring positions were paired as a CpG's C and G."
+OFF_BY_ONE = (
+    "the samples' positions do not line up as CpGs: some files seem to be off by one. "
+    "Name their dialect in the sheet's 'format' column; --reference shows which they are."
+)
 POSITION_BITS = 33  # one spare, so that no neighbour of a position is on another chromosome
 
 
 def keys_of(contigs: NDArray[np.int64], positions: NDArray[np.int64]) -> Keys:
     return (contigs << POSITION_BITS) + positions
+
+
+def stranded_keys(keys: Keys, strands: NDArray[np.int8]) -> Keys:
+    """A key and its strand in one integer, which sorts by key first."""
+    return 4 * keys + strands
 
 
 def distinct(*arrays: Keys) -> Keys:
@@ -34,6 +44,18 @@ def distinct(*arrays: Keys) -> Keys:
     is_new = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
     return keys[is_new]
+
+
+def union_of[T](
+    keys_in: Callable[[T], Keys], samples: Sequence[T], job: Job, bytes_each: int = 1
+) -> Keys:
+    """The sorted union of all samples' keys. Each thread asks for one sample's at a time."""
+
+    def union(some: Sequence[T]) -> Keys:
+        return reduce(distinct, map(keys_in, some))
+
+    shares = [samples[n :: job.threads] for n in range(min(job.threads, len(samples)))]
+    return distinct(*in_threads(union, shares, job, bytes_each=bytes_each))
 
 
 class Observed(NamedTuple):
@@ -53,7 +75,7 @@ class Observed(NamedTuple):
             chroms, keys = rows.chroms, keys_of(rows.contigs, rows.positions)
             parts.append((keys, rows.strands, narrow(rows.methylated), narrow(rows.depth)))
         keys, strands, methylated, depth = map(np.concatenate, zip(*parts, strict=True))
-        order = np.argsort(4 * keys + strands, kind="stable")
+        order = np.argsort(stranded_keys(keys, strands), kind="stable")
         keys, strands = keys[order], strands[order]
         if len(repeated := keys[1:][(np.diff(keys) == 0) & (np.diff(strands) == 0)]):
             contig, position = divmod(int(repeated[0]), 1 << POSITION_BITS)
@@ -63,6 +85,12 @@ class Observed(NamedTuple):
                 path,
             )
         return cls(keys, strands, methylated[order], depth[order])
+
+    @classmethod
+    def without_reads(cls, stranded: Keys) -> Observed:
+        """From `stranded_keys`, which are all that a `Pairing` needs."""
+        no_reads = np.empty(0, np.uint8)
+        return cls(stranded >> 2, (stranded & 3).astype(np.int8), no_reads, no_reads)
 
     def known_cpgs(self) -> Keys:
         return distinct((self.keys - (self.strands == REVERSE))[self.strands != UNSTRANDED])
@@ -113,15 +141,9 @@ class Pairing:
     """
 
     def __init__(self, samples: Sequence[Observed], reading: Reading, job: Job) -> None:
-        def union(keys: Callable[[Observed], Keys]) -> Keys:
-            shares = [samples[n :: job.threads] for n in range(min(job.threads, len(samples)))]
-            return distinct(
-                *in_threads(lambda some: reduce(distinct, map(keys, some)), shares, job)
-            )
-
-        known = union(Observed.known_cpgs)
+        known = union_of(Observed.known_cpgs, samples, job)
         known_bases = distinct(known, known + 1)
-        self.bases = distinct(known_bases, union(Observed.unstranded))
+        self.bases = distinct(known_bases, union_of(Observed.unstranded, samples, job))
         starts, lengths = _runs(self.bases)
         runs = np.repeat(np.arange(len(starts)), lengths)
         settled = runs[np.searchsorted(self.bases, known)]
@@ -136,14 +158,15 @@ class Pairing:
         paired = np.delete(self.cpg_of_base, np.searchsorted(self.bases, known_bases))
         self.cpgs = distinct(known, paired[paired != NO_CPG])
 
+    def lines_up(self, reference: Path | None) -> bool:
+        """Whether the samples' positions agree. A reference has checked each row already."""
+        return bool(reference) or could_be_cpgs(self.bases)
+
     def check(self, reference: Path | None, job: Job) -> None:
-        if not reference and not could_be_cpgs(self.bases):
-            raise InputError(
-                "the samples' positions do not line up as CpGs: some files seem to be off by one. "
-                "Name their dialect in the sheet's 'format' column; --reference shows which."
-            )
+        if not self.lines_up(reference):
+            raise InputError(OFF_BY_ONE)
         if self.assumed_runs:
-            job.note("Without --reference, neighbouring positions were paired as a CpG's C and G.")
+            job.note(ASSUMED_PAIRS)
 
     def cpgs_of(self, sample: Observed) -> Keys:
         """Each row's CpG, or `NO_CPG`."""

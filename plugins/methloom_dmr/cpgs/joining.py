@@ -1,7 +1,7 @@
 """Every sample's calls on one grid of CpGs, a chromosome at a time."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import chain, takewhile
@@ -19,14 +19,17 @@ from methloom.calls.cytosines import cpg_rows
 from methloom.calls.levels import joined_levels
 from methloom.calls.sites import (
     AMBIGUOUS,
+    ASSUMED_PAIRS,
+    OFF_BY_ONE,
     POSITION_BITS,
     Keys,
     Observed,
     Pairing,
-    could_be_cpgs,
     count_ambiguous,
     distinct,
     keys_of,
+    stranded_keys,
+    union_of,
 )
 from methloom.calls.sources import Opened
 from methloom.core.analysis import Job
@@ -124,42 +127,33 @@ def _join(
 ) -> Keys:
     """The batch's CpGs. Each library's counts at them go to its packers."""
 
-    def stranded_keys(some: list[Library]) -> Iterator[Keys]:
-        for each in some:
-            pieces = spool.rows_on(each.pieces, batch, chroms)
-            yield distinct(*(4 * keys_of(a.contigs, a.positions) + a.strands for a in pieces))
-
-    def union(some: list[Library]) -> Keys:
-        return reduce(distinct, stranded_keys(some))
-
-    # Pairing needs only which rows any sample has, so no thread holds more than one sample.
-    rows = max(sum(each.rows[chrom] for chrom in batch) for each in libraries)
-    shares = [libraries[n :: job.threads] for n in range(min(job.threads, len(libraries)))]
-    keys = distinct(*in_threads(union, shares, job, bytes_each=BYTES_PER_ROW * rows))
-    source, no_reads = libraries[0].source, np.empty(0, np.uint8)
-    anywhere = Observed(keys >> 2, (keys & 3).astype(np.int8), no_reads, no_reads)
-    pairing = Pairing([anywhere], source.reading, job)
-    is_spaced = bool(source.reference) or could_be_cpgs(pairing.bases)
-    if pairing.assumed_runs:
-        source.notes.add(
-            "Without --reference, neighbouring positions were paired as a CpG's C and G."
+    def keys_in(each: Library) -> Keys:
+        pieces = spool.rows_on(each.pieces, batch, chroms)
+        return distinct(
+            *(stranded_keys(keys_of(rows.contigs, rows.positions), rows.strands) for rows in pieces)
         )
+
+    source = libraries[0].source
+    bytes_each = BYTES_PER_ROW * max(sum(each.rows[chrom] for chrom in batch) for each in libraries)
+    anywhere = Observed.without_reads(union_of(keys_in, libraries, job, bytes_each))
+    pairing = Pairing([anywhere], source.reading, job)
+    # `Pairing.check` would repeat its note for each batch, and raise before a file is to blame.
+    lines_up = pairing.lines_up(source.reference)
+    if pairing.assumed_runs:
+        source.notes.add(ASSUMED_PAIRS)
 
     def pack(each: Library) -> None:
         sample = Observed.of(spool.rows_on(each.pieces, batch, chroms), each.source.path)
-        if not is_spaced or not each.packers[0].size:
+        if not lines_up or not each.packers[0].size:
             require_cpgs(sample, each.source)
         counts, ambiguous, _ = pairing.counts(sample, pairing.cpgs)
         each.source.dropped[AMBIGUOUS] += ambiguous
         each.packers[0].add(counts.methylated)
         each.packers[1].add(counts.depth)
 
-    in_threads(pack, libraries, job, bytes_each=BYTES_PER_ROW * rows)
-    if not is_spaced:
-        raise InputError(
-            "the samples' positions do not line up as CpGs: some files seem to be off by one. "
-            "Name their dialect in the sheet's 'format' column; --reference shows which they are."
-        )
+    in_threads(pack, libraries, job, bytes_each=bytes_each)
+    if not lines_up:
+        raise InputError(OFF_BY_ONE)
     return pairing.cpgs
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from methloom.calls.sites import keys_of
+from methloom.calls.sites import keys_of, stranded_keys
 from methloom.core.readers import Cytosines, Source
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def _with_hydroxymethyl(
     block: Block,
 ) -> Cytosines:
     """A column of other modifications is taken for 5hmC, less those that have rows of their own."""
-    keys = 4 * keys_of(rows.contigs, rows.positions) + rows.strands
+    keys = stranded_keys(keys_of(rows.contigs, rows.positions), rows.strands)
 
     def beside_methyl(siblings: NDArray[np.bool_]) -> NDArray[np.int64]:
         added = np.zeros(len(keys), np.int64)
