@@ -30,9 +30,7 @@ def region_sums(
         these = np.flatnonzero((first < bins.stop) & (stop > bins.start) & (stop > first))
         if not len(these):
             return these, sums[:, :, these]
-        low, high = (
-            np.clip(each[these], bins.start, bins.stop) - bins.start for each in (first, stop)
-        )
+        low, high = Spans(first[these], stop[these]).in_block(bins)
         return these, block_of(bins).sums(low, high).astype(np.float32)
 
     for these, part in study.map_blocks(within, job, "Measuring regions"):

@@ -44,6 +44,10 @@ class Spans(NamedTuple):
     first: Integers
     stop: Integers
 
+    def in_block(self, bins: slice) -> Spans:
+        """Cut to a block, and counted from its start. A span outside it becomes empty."""
+        return Spans._make(np.clip(each, bins.start, bins.stop) - bins.start for each in self)
+
     def overlaps(self, regions: Regions | Spans) -> tuple[Integers, Integers]:
         """The index of the span and of the region, for each pair that shares a bin.
 

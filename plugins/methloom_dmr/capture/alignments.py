@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import pysam
 
+from methloom.calls.converted_reads import sign_of_calls
+from methloom.core.errors import InputError
 from methloom.genome.alignments import first_reads, open_alignments, without_mate_suffix
 from methloom.genome.bam import bam_records
 from methloom.genome.intervals import Integers
-from methloom_dmr.capture.converted import refuse_converted
 from methloom_dmr.capture.fragments import count_fragments
-from methloom_dmr.capture.sample import BinCounts
+from methloom_dmr.capture.sample import WRONG_ASSAY, BinCounts
 from methloom_dmr.counting_rules import CountingRules
 
 BATCH_READS = 20_000
@@ -25,7 +26,8 @@ def count_alignments(path: Path, rules: CountingRules, threads: int) -> BinCount
         is_bgzf_bam = file.is_bam and file.compression == "BGZF"
         scanned = bam_records(path, file.tell(), threads) if is_bgzf_bam else None
         first = first_reads(file)
-        refuse_converted(file, first, rules.reference, path)
+        if sign := sign_of_calls(file, first, rules.reference):
+            raise InputError(f"{WRONG_ASSAY} {sign}", path)
         if file.is_cram:
             file.add_hts_options(CRAM_OPTIONS)
         lengths = dict(zip(file.references, file.lengths, strict=True))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from methloom.calls.assay import WIDEST_CPG, span_of, widest_row
+from methloom.calls.assay import FIRST_LINES, WIDEST_CPG, span_of, widest_row
 from methloom.core.errors import InputError
 from methloom.genome.bam import CONTIG, END, FIELDS, FLAG, MAPQ, PAIRED, REVERSE, SECOND_MATE, START
 from methloom.genome.intervals import Integers
@@ -21,7 +21,6 @@ from methloom_dmr.capture.sample import WRONG_ASSAY, BinCounts
 from methloom_dmr.capture.table import read_bins
 from methloom_dmr.counting_rules import CountingRules
 
-FIRST_LINES = 1000
 STRANDS = ("+", "-", ".", "*")
 
 

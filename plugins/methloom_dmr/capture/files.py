@@ -26,8 +26,7 @@ def read_sample(path: Path, rules: CountingRules, threads: int = 1) -> BinCounts
         return read_count_file(path)
     if magic in ALIGNMENT_MAGICS:
         return count_alignments(path, rules, threads)
-    from methloom_dmr.capture.bed import (
-        read_bed,  # polars takes as long to import as a million reads do
-    )
+    # Only BED needs polars, which takes as long to import as a million reads take to count.
+    from methloom_dmr.capture.bed import read_bed
 
     return read_bed(path, rules)

@@ -90,7 +90,7 @@ class Calibration:
         """The levels that go with (groups, regions) of mean reads per bin."""
         responses = np.zeros(len(spans.first))
         for bins in blocks_of(len(self.study.grid)):
-            first, stop = (np.clip(each, bins.start, bins.stop) - bins.start for each in spans)
+            first, stop = spans.in_block(bins)
             if (here := stop > first).any():
                 responses[here] += sums_over(self._response(bins), first[here], stop[here])
         above = means * (spans.stop - spans.first) - self.background * self.study.usable_in(spans)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtr
 
-from methloom.bins.study import CaptureStudy
+from methloom.bins.study import CaptureStudy, Spans
 from methloom.core.analysis import Job
 from methloom.core.dmr import DmrCalls
 from methloom.core.emissions import Floats
@@ -35,7 +35,9 @@ class LibraryQuality:
 
     @classmethod
     def of(cls, study: CaptureStudy, comparisons: Sequence[DmrCalls], job: Job) -> LibraryQuality:
-        called = np.hstack([[each.regions.first, each.regions.stop] for each in comparisons])
+        called = Spans(
+            *np.hstack([[each.regions.first, each.regions.stop] for each in comparisons])
+        )
 
         def moments(bins: slice) -> tuple[Floats, Floats, Floats]:
             counts = study.counts(bins)
@@ -45,8 +47,7 @@ class LibraryQuality:
             cpgs = np.zeros((3, len(counts)))
             if study.cpgs is not None:
                 size, density = bins.stop - bins.start, study.cpgs[bins].astype(float)
-                first, stop = np.clip(called - bins.start, 0, size)
-                outside = ~covered(first, stop, size)
+                outside = ~covered(*called.in_block(bins), size)
                 cpgs = np.einsum("st,kt", counts, np.array([density, density * outside, outside]))
             return windows.sum(axis=1), np.einsum("it,jt", logs, logs), cpgs
 

@@ -19,9 +19,7 @@ class Profile(NamedTuple):
     """Bins so near an edge that they might lie on either side."""
 
     def certain(self, bins: slice) -> Mask:
-        size = bins.stop - bins.start
-        first, stop = (np.clip(each - bins.start, 0, size) for each in self.uncertain)
-        return ~covered(first, stop, size)
+        return ~covered(*self.uncertain.in_block(bins), bins.stop - bins.start)
 
 
 def is_notable(having: Integers, membership: Integers) -> Mask:
