@@ -10,11 +10,13 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
-from dmr.studies import call, wander
+from dmr.studies import TwoGroups, call, wander
 
 
 @dataclass
-class CpgCounts:
+class CpgCounts(TwoGroups):
+    precision_key = "cpg_precision"
+
     positions: np.ndarray
     """Of each C, from 0."""
     methylated: np.ndarray
@@ -25,8 +27,8 @@ class CpgCounts:
     """(first CpG, stop CpG, is hyper)"""
 
     @property
-    def names(self):
-        return [f"s{index:02}" for index in range(len(self.depth))]
+    def size(self):
+        return len(self.positions)
 
     def rows(self, sample, chroms="chr1"):
         """In Bismark's coverage format."""
@@ -37,9 +39,7 @@ class CpgCounts:
         )
 
     def sheet(self, **more):
-        groups = np.where(self.is_case, "case", "control")
-        files = [f"{name}.cov" for name in self.names]
-        return pl.DataFrame({"sample": self.names, "group": groups, "file": files, **more})
+        return super().sheet(**{"file": [f"{name}.cov" for name in self.names], **more})
 
     def write(self, folder, chroms="chr1", **columns):
         folder.mkdir(parents=True, exist_ok=True)
@@ -54,20 +54,6 @@ class CpgCounts:
 
     def spans(self, dmrs):
         return np.searchsorted(self.positions, dmrs["start", "end"].to_numpy())
-
-    def score(self, dmrs):
-        labels = np.full((2, len(self.positions)), -1)
-        for index, (first, stop, is_hyper) in enumerate(self.truth):
-            labels[int(is_hyper), first:stop] = index
-        ways = dmrs["direction"] == "hyper"
-        hits = [labels[int(way), a:b] for (a, b), way in zip(self.spans(dmrs), ways, strict=True)]
-        cpgs = np.concatenate([[], *hits])
-        return {
-            "calls": len(hits),
-            "false_share": sum(each.max() < 0 for each in hits) / max(len(hits), 1),
-            "recall": len(set(cpgs[cpgs >= 0])) / max(len(self.truth), 1),
-            "cpg_precision": np.sum(cpgs >= 0) / max(len(cpgs), 1),
-        }
 
     def scaled(self, rng, kept, samples=None, cpgs=slice(None)):
         """With each methylated read of the cases, or of `samples`, kept at that rate."""

@@ -17,8 +17,37 @@ import methloom
 BIN = 100
 
 
+class TwoGroups:
+    """What both assays' studies share. Each has `is_case`, `truth`, `size` and `spans`."""
+
+    precision_key = "base_precision"
+
+    @property
+    def names(self):
+        return [f"s{index:02}" for index in range(len(self.is_case))]
+
+    def sheet(self, **more):
+        groups = np.where(self.is_case, "case", "control")
+        return pl.DataFrame({"sample": self.names, "group": groups, **more})
+
+    def score(self, dmrs):
+        """A call is true if it overlaps a planted region of its direction."""
+        labels = np.full((2, self.size), -1)
+        for index, (first, stop, is_hyper) in enumerate(self.truth):
+            labels[int(is_hyper), first:stop] = index
+        ways = dmrs["direction"] == "hyper"
+        hits = [labels[int(way), a:b] for (a, b), way in zip(self.spans(dmrs), ways, strict=True)]
+        called = np.concatenate([[], *hits])
+        return {
+            "calls": len(hits),
+            "false_share": sum(each.max() < 0 for each in hits) / max(len(hits), 1),
+            "recall": len(set(called[called >= 0])) / max(len(self.truth), 1),
+            self.precision_key: np.sum(called >= 0) / max(len(called), 1),
+        }
+
+
 @dataclass
-class Study:
+class Study(TwoGroups):
     counts: np.ndarray
     """(samples, bins)"""
     is_case: np.ndarray
@@ -26,19 +55,15 @@ class Study:
     """(first bin, stop bin, is hyper)"""
 
     @property
-    def names(self):
-        return [f"s{index:02}" for index in range(len(self.counts))]
+    def size(self):
+        return self.counts.shape[1]
 
     def table(self, chrom="chr1", **more):
-        starts = BIN * np.arange(self.counts.shape[1])
+        starts = BIN * np.arange(self.size)
         columns = dict(zip(self.names, self.counts, strict=True))
         return pl.DataFrame(
             {"chrom": chrom, "start": starts, "end": starts + BIN, **columns, **more}
         )
-
-    def sheet(self, **more):
-        groups = np.where(self.is_case, "case", "control")
-        return pl.DataFrame({"sample": self.names, "group": groups, **more})
 
     def write(self, folder, sheet=None, table=None):
         """Returns the settings that analyse it."""
@@ -50,19 +75,8 @@ class Study:
     def call(self, folder, sheet=None, table=None, **settings):
         return call(folder / "out", **self.write(folder, sheet, table), **settings)
 
-    def score(self, dmrs):
-        labels = np.full((2, self.counts.shape[1]), -1)
-        for index, (first, stop, is_hyper) in enumerate(self.truth):
-            labels[int(is_hyper), first:stop] = index
-        rows = dmrs.select("start", "end", "direction").iter_rows()
-        hits = [labels[int(way == "hyper"), start // BIN : end // BIN] for start, end, way in rows]
-        bins = np.concatenate([[], *hits])
-        return {
-            "calls": len(hits),
-            "false_share": sum(each.max() < 0 for each in hits) / max(len(hits), 1),
-            "recall": len(set(bins[bins >= 0])) / max(len(self.truth), 1),
-            "base_precision": np.sum(bins >= 0) / max(len(bins), 1),
-        }
+    def spans(self, dmrs):
+        return dmrs["start", "end"].to_numpy() // BIN
 
     def thinned(self, rng, regions, hyper_share=0.3, least_mean=3):
         """With regions planted by binomial thinning of one group."""
