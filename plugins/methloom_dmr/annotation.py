@@ -32,14 +32,14 @@ class Genes:
 
 
 @dataclass(frozen=True)
-class Islands:
+class IslandSpans:
     names: pl.Series
     spans: Spans
 
 
 class Annotation(NamedTuple):
     genes: Genes | None
-    islands: Islands | None
+    islands: IslandSpans | None
     targets: pl.DataFrame | None = None
     """chrom, start, end and name of the user's own regions."""
 
@@ -90,12 +90,12 @@ def _genes(path: Path, grid: Bins, job: Job) -> Genes:
     return Genes(table, genes, classes, extent)
 
 
-def _islands(path: Path, grid: Bins, job: Job) -> Islands:
+def _islands(path: Path, grid: Bins, job: Job) -> IslandSpans:
     islands = read_regions(path, job)
     indices, *intervals = placed(islands, grid, path, job)
     warn_of_bare_chromosomes(grid.lengths, {each.chrom for each in islands}, "island", path, job)
     names = region_names(islands)
-    return Islands(pl.Series(names).gather(indices), Spans(*grid.overlapping(*intervals)))
+    return IslandSpans(pl.Series(names).gather(indices), Spans(*grid.overlapping(*intervals)))
 
 
 def annotated(regions: Regions, annotation: Annotation, grid: Bins) -> list[pl.Series]:

@@ -13,7 +13,7 @@ from methloom_fold_hmm.mixtures import CARRIER_ONSET, WindowKinds, kind_likeliho
 from methloom_fold_hmm.model import RegionModel, Scored
 from methloom_fold_hmm.noise import TYPICAL_LENGTH
 from methloom_fold_hmm.stabilising import Stabilised, StabilisingScale
-from methloom_fold_hmm.windows import Block
+from methloom_fold_hmm.windows import BinBlock
 
 WIDTHS = (4, 8, 16, 32)
 FEWEST_CASES, FEWEST_CONTROLS, SMALLEST_BATCH = 5, 3, 4
@@ -48,7 +48,7 @@ class CarrierScan:
     mixture: WindowKinds
 
     @classmethod
-    def fitted(cls, model: RegionModel, training: Block) -> CarrierScan | None:
+    def fitted(cls, model: RegionModel, training: BinBlock) -> CarrierScan | None:
         """None if there are too few samples or windows."""
         design = model.design
         if design.cases.sum() < FEWEST_CASES or design.controls.sum() < FEWEST_CONTROLS:
@@ -68,7 +68,9 @@ class CarrierScan:
         z = _about_median(values[:, some], deviations[:, some])
         return replace(scan, mixture=WindowKinds.fitted(kind_likelihoods(z, scan.is_case)))
 
-    def find(self, block: Block, rotations: int, rng: np.random.Generator) -> tuple[Scored, Floats]:
+    def find(
+        self, block: BinBlock, rotations: int, rng: np.random.Generator
+    ) -> tuple[Scored, Floats]:
         """The candidates, and the scores of as many more scans as there are `rotations`.
 
         A rotation moves each sample along the block by a distance of its own. That keeps its noise
@@ -96,7 +98,7 @@ class CarrierScan:
         )
         return found.subset(effect * side > 0), np.concatenate([each[3] for each in false])
 
-    def _windows(self, block: Block) -> SlidingWindows:
+    def _windows(self, block: BinBlock) -> SlidingWindows:
         halves, bounds, by_width = self.scale.cells(block)[:, self.samples], block.bounds, {}
         for width in WIDTHS:
             halves = halves[..., :-1:2] + halves[..., 1::2]

@@ -13,14 +13,14 @@ from methloom.genome.intervals import Integers
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.mixtures import CARRIER_VARIATION
 from methloom_fold_hmm.model import RegionModel
-from methloom_fold_hmm.windows import Block
+from methloom_fold_hmm.windows import BinBlock
 
 CHUNK, EM_STEPS = 5000, 12
 PARAMETER_COST = 2.0  # in log-likelihood
 
 
 def region_sums(
-    study: DmrStudy, block_of: Callable[[slice], Block], lists: Sequence[Spans], job: Job
+    study: DmrStudy, block_of: Callable[[slice], BinBlock], lists: Sequence[Spans], job: Job
 ) -> list[Floats]:
     """For each list, the blocks' `sums` over each of its regions."""
     first, stop = np.hstack(lists)

@@ -16,7 +16,7 @@ from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.noise import LENGTHS, TYPICAL_LENGTH, Noise, RegionTests
 from methloom_fold_hmm.regression import Fit
 from methloom_fold_hmm.stabilising import StabilisingScale
-from methloom_fold_hmm.windows import Block, WindowCounts
+from methloom_fold_hmm.windows import BinBlock, WindowCounts
 
 EFFECT_SD = 1.75
 """The prior standard deviation of a region's effect, over the log of the mild fold."""
@@ -58,7 +58,7 @@ class Found(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RegionModel[B: Block = Any](ABC):
+class RegionModel[B: BinBlock = Any](ABC):
     """Of one group of cases against the controls."""
 
     length_power: ClassVar[float] = 0.6

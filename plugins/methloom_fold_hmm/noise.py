@@ -15,7 +15,7 @@ from methloom.core.emissions import Emission, Floats
 from methloom.genome.intervals import Integers
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.regression import Regression
-from methloom_fold_hmm.windows import Block, WindowCounts
+from methloom_fold_hmm.windows import BinBlock, WindowCounts
 
 LENGTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 64, 128, 256)
 TYPICAL_LENGTH = 8
@@ -125,7 +125,7 @@ class Noise:
 
 
 def fit_noise(
-    block: Block,
+    block: BinBlock,
     design: Design,
     family: Emission,
     *,
@@ -172,7 +172,7 @@ def _carry_over(regression: Regression, windows: WindowCounts, design: Design) -
     return float(np.clip(covariance / (np.sum(weights * flanks**2) + 1), 0, 1))
 
 
-def windows_to_learn_from[W: WindowCounts](block: Block[W], length: int) -> W:
+def windows_to_learn_from[W: WindowCounts](block: BinBlock[W], length: int) -> W:
     """They are picked evenly by their data, as regions are: most of a capture study's are empty."""
     support = np.diff(block.support_before[::length])
     mass = np.cumsum(np.minimum(support, OUTLYING * support[support > 0].mean()))

@@ -17,7 +17,7 @@ from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.error_rates import q_values
 from methloom_fold_hmm.measures import measure, region_sums
 from methloom_fold_hmm.model import RegionModel, Scored
-from methloom_fold_hmm.windows import Block
+from methloom_fold_hmm.windows import BinBlock
 
 PERMUTED_BINS, MOST_PERMUTATIONS = 3_000_000, 20
 """A small genome is scanned under several permutations, until about this many bins have been."""
@@ -46,7 +46,7 @@ class RegionSearch:
     probability: Track
 
     @classmethod
-    def of(cls, study: DmrStudy, model: RegionModel, training: Block, seed: int) -> RegionSearch:
+    def of(cls, study: DmrStudy, model: RegionModel, training: BinBlock, seed: int) -> RegionSearch:
         design, bins = model.design, len(study.grid)
         permutations = design.permutations(np.random.default_rng(seed))
         carriers = CarrierScan.fitted(model, training) if permutations else None
@@ -63,7 +63,7 @@ class RegionSearch:
     def rotations(self) -> int:
         return min(self.repeats, MOST_ROTATIONS)
 
-    def scan(self, bins: slice, block: Block) -> dict[str, Findings]:
+    def scan(self, bins: slice, block: BinBlock) -> dict[str, Findings]:
         """By test. This also fills in the tracks."""
         model, number = self.model, bins.start // BLOCK_BINS
         self.signal[:, bins] = block.signal(np.array([model.design.controls, model.design.cases]))
@@ -135,7 +135,7 @@ class RegionSearch:
         )
 
 
-def search_study[B: Block](
+def search_study[B: BinBlock](
     study: DmrStudy,
     models: Sequence[RegionModel[B]],
     training: B,

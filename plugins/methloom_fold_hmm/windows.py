@@ -87,7 +87,7 @@ class WindowCounts[Family = Any](ABC):
     def variance(self, family: Family, means: Floats, parameters: Parameters) -> Floats: ...
 
 
-class Block[W: WindowCounts = WindowCounts](ABC):
+class BinBlock[W: WindowCounts = WindowCounts](ABC):
     """Some bins of a study, normalised, in chains between `bounds`."""
 
     @property

@@ -9,8 +9,13 @@ import pytest
 from dmr.studies import Study, read, simulate
 from methloom import InputError
 from methloom.bins.packed import BLOCK_BINS
-from methloom_fold_hmm.capture.normalisation import GRADES, Stretch, _scale_by_grade, _sums_by_grade
-from methloom_fold_hmm.capture.scaled import Scaled
+from methloom_fold_hmm.capture.normalisation import (
+    GRADES,
+    CaptureReads,
+    _scale_by_grade,
+    _sums_by_grade,
+)
+from methloom_fold_hmm.capture.scaled import CaptureBlock
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.error_rates import q_values
 
@@ -172,7 +177,7 @@ def test_kernels_by_grade_equal_numpy():
 def test_window_sums_equal_direct_sums():
     rng = np.random.default_rng(1)
     counts, exposure = rng.integers(9, size=(3, 40)).astype("f4"), rng.random((3, 40), "f4")
-    scaled = Scaled(Stretch(counts, None, None, np.array([0, 10, 40])), None, exposure)
+    scaled = CaptureBlock(CaptureReads(counts, None, None, np.array([0, 10, 40])), None, exposure)
     windows = scaled.windows(np.array([11]), np.array([20]))
     expected = exposure / exposure.sum(axis=0) * counts.sum(axis=0)
     assert windows.counts.ravel().tolist() == counts[:, 11:20].sum(axis=1).tolist()

@@ -19,7 +19,7 @@ from methloom_dmr.capture.screening import screened
 from methloom_dmr.capture.table import read_count_table
 from methloom_dmr.placing import cpgs_per_bin
 from methloom_dmr.settings import DmrInputs
-from methloom_dmr.study.assembly import Lanes, check_distinct, role_of, without_blacklisted
+from methloom_dmr.study.assembly import Lanes, check_distinct, sample_fields, without_blacklisted
 
 COUNTING_BYTES = 200_000_000
 
@@ -50,7 +50,7 @@ def load_capture_study(
     samples = tuple(
         CaptureSample(
             name=name,
-            **role_of(same[0], groups),
+            **sample_fields(same[0], groups),
             counts=PackedCounts.summed([libraries[source, row[source]] for row in same]),
             input=same[0]["input"] or None,
             size_factor=same[0].number("size_factor"),

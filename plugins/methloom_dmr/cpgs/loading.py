@@ -16,7 +16,7 @@ from methloom.text.sheet import Row
 from methloom_dmr.cpgs.joining import joined_counts, levels_as_counts
 from methloom_dmr.cpgs.screening import screened
 from methloom_dmr.settings import DmrInputs
-from methloom_dmr.study.assembly import Lanes, check_distinct, role_of, without_blacklisted
+from methloom_dmr.study.assembly import Lanes, check_distinct, sample_fields, without_blacklisted
 
 WIDEST_GAP = 1000
 """A sharp region never bridges more bases than this that have no CpG with reads."""
@@ -52,7 +52,7 @@ def load_cpg_study(inputs: DmrInputs, groups: tuple[str, ...], lanes: Lanes, job
             PackedCounts.summed, zip(*(next(remaining) for _ in same), strict=True)
         )
         samples.append(
-            CpgSample(name, **role_of(same[0], groups), counts=methylated, totals=totals)
+            CpgSample(name, **sample_fields(same[0], groups), counts=methylated, totals=totals)
         )
     gaps = np.flatnonzero(np.diff(grid.places) > WIDEST_GAP) + 1
     bounds, usable = np.union1d(grid.contig_bounds, gaps), np.ones(len(grid), bool)

@@ -26,7 +26,7 @@ Lanes = dict[str, list[Row]]
 """The rows of each sample."""
 
 
-def role_of(row: Row, groups: Sequence[str]) -> dict[str, Any]:
+def sample_fields(row: Row, groups: Sequence[str]) -> dict[str, Any]:
     """The fields of a sample that its row settles."""
     group = groups.index(name_key(row["group"]))
     block = name_key(row["block"]) or None

@@ -16,9 +16,9 @@ from methloom_fold_hmm.capture.normalisation import (
     GRADE_VALUES,
     GRADES,
     TILE,
+    CaptureReads,
     Grades,
     SizeFactors,
-    Stretch,
 )
 from methloom_fold_hmm.steps import density, fit_steps
 
@@ -39,7 +39,7 @@ class Anchor(NamedTuple):
 
 
 def anchored(
-    sizes: SizeFactors, stretch: Stretch, grades: Grades, membership: Integers
+    sizes: SizeFactors, stretch: CaptureReads, grades: Grades, membership: Integers
 ) -> tuple[SizeFactors, list[Anchor]]:
     """`sizes` suit each group on its own. These put each group of cases on the controls' scale."""
     sizes, anchors = replace(sizes, curves=sizes.curves.copy()), []
@@ -50,7 +50,7 @@ def anchored(
 
 
 def _anchor(
-    sizes: SizeFactors, stretch: Stretch, grades: Grades, controls: Mask, cases: Mask
+    sizes: SizeFactors, stretch: CaptureReads, grades: Grades, controls: Mask, cases: Mask
 ) -> Anchor:
     """Rescales the cases' curves in place."""
     scaled = stretch.counts / sizes.exposure(stretch, grades)
@@ -141,7 +141,7 @@ def _modes(ratios: Floats, precisions: Floats) -> tuple[Floats, Floats]:
     return np.array([densest(heights[basins == each], 0.5) for each in kept]), shares[kept]
 
 
-def _efficiency_variance(stretch: Stretch, controls: Mask, cases: Mask) -> float:
+def _efficiency_variance(stretch: CaptureReads, controls: Mask, cases: Mask) -> float:
     """That of the difference between the groups' mean log efficiencies, if it is only chance."""
     reads, background = stretch.library_totals()
     groups = [np.log(reads / background)[side] for side in (controls, cases)]

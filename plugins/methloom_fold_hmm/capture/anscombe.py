@@ -6,7 +6,7 @@ import numpy as np
 
 from methloom.core.dmr import Mask, Track
 from methloom.core.emissions import Floats
-from methloom_fold_hmm.capture.scaled import CapturedCounts, Scaled
+from methloom_fold_hmm.capture.scaled import CaptureBlock, CapturedCounts
 from methloom_fold_hmm.regression import Regression
 from methloom_fold_hmm.stabilising import Stabilised, StabilisingScale
 from methloom_fold_hmm.steps import binomial_log_odds
@@ -16,7 +16,7 @@ USUAL_READS = 50.0
 
 
 @dataclass(frozen=True)
-class AnscombeScale(StabilisingScale[Scaled]):
+class AnscombeScale(StabilisingScale[CaptureBlock]):
     """Anscombe's transform for a negative binomial."""
 
     dispersion: float
@@ -28,7 +28,7 @@ class AnscombeScale(StabilisingScale[Scaled]):
         variance = regression.variance(usual, usual.counts)[0]
         return cls(max(float(variance / USUAL_READS - 1) / USUAL_READS, 1e-3))
 
-    def cells(self, block: Scaled) -> Track:
+    def cells(self, block: CaptureBlock) -> Track:
         return block.counts[None]
 
     def has_enough_reads(self, sums: Track) -> Mask:

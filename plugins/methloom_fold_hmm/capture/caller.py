@@ -10,11 +10,11 @@ from methloom.core.errors import InputError
 from methloom.report.wording import percent
 from methloom_fold_hmm.capture.background import Background
 from methloom_fold_hmm.capture.copy_number.captured import captured_profile
-from methloom_fold_hmm.capture.copy_number.inputs import Inputs
-from methloom_fold_hmm.capture.copy_number.profile import Profile
+from methloom_fold_hmm.capture.copy_number.inputs import InputLibraries
+from methloom_fold_hmm.capture.copy_number.profile import CopyProfile
 from methloom_fold_hmm.capture.given_factors import trusted_factors
 from methloom_fold_hmm.capture.model import fit_models
-from methloom_fold_hmm.capture.normalisation import Stretch, density_grades
+from methloom_fold_hmm.capture.normalisation import CaptureReads, density_grades
 from methloom_fold_hmm.capture.training import training_sample
 from methloom_fold_hmm.search import search_study
 
@@ -33,15 +33,17 @@ def call_captured(
             "Choose another --emission, or add --preset paper."
         )
     background = Background.of(study)
-    inputs = Inputs.of(study, job) if study.inputs and not study.segments else None
+    inputs = InputLibraries.of(study, job) if study.inputs and not study.segments else None
     profile = _copy_number(study, inputs, background if estimate_copies else None, job)
 
-    def stretch(bins: slice) -> Stretch:
+    def stretch(bins: slice) -> CaptureReads:
         counts, copies = study.counts(bins).astype(np.float32), None
         if profile:
             counts *= profile.certain(bins)
             copies = profile.segments.within(bins, len(counts))
-        return Stretch(counts, copies, density_grades(study.cpgs, bins), study.bounds_within(bins))
+        return CaptureReads(
+            counts, copies, density_grades(study.cpgs, bins), study.bounds_within(bins)
+        )
 
     training, depth = training_sample(study, stretch, background, job)
     given = trusted_factors(study, training, job)
@@ -64,11 +66,14 @@ def call_captured(
 
 
 def _copy_number(
-    study: CaptureStudy, inputs: Inputs | None, background: Background | None, job: Job
-) -> Profile | None:
+    study: CaptureStudy, inputs: InputLibraries | None, background: Background | None, job: Job
+) -> CopyProfile | None:
     source, profile = None, None
     if study.segments:
-        source, profile = "segments", Profile(study.segments, Spans(*np.zeros((2, 0), np.int64)))
+        source, profile = (
+            "segments",
+            CopyProfile(study.segments, Spans(*np.zeros((2, 0), np.int64))),
+        )
     elif inputs:
         source, profile = "inputs", inputs.profile(job)
     elif background and (profile := captured_profile(study, background, job)):

@@ -20,7 +20,7 @@ def typical_counts(noise: WindowNoise, sizes: SizeFactors) -> CapturedCounts:
     return CapturedCounts.as_expected(shares * np.exp(np.median(noise.abundances)))
 
 
-class Scanner(NamedTuple):
+class BinScorer(NamedTuple):
     """Turns scaled working counts into the evidence for each fold change, for one comparison.
 
     Their contrast is the family's score for a difference between the groups. Over the bin's own
@@ -40,7 +40,7 @@ class Scanner(NamedTuple):
     @classmethod
     def of(
         cls, design: Design, truth: Design, noise: WindowNoise, sizes: SizeFactors, folds: Floats
-    ) -> Scanner:
+    ) -> BinScorer:
         """A permutation's contrast is scaled to the variance of the `truth`'s."""
         reads = GRADE_VALUES * TYPICAL_LENGTH
         by_grade = CapturedCounts.as_expected(sizes.by_abundance.astype(float) * reads)
@@ -65,8 +65,8 @@ class Scanner(NamedTuple):
 
 
 @jit
-def _log_evidence(scaled: Track, grades: Grades, scanner: Scanner, logs: Track) -> None:
-    pooling, contrast, shifts, information = scanner
+def _log_evidence(scaled: Track, grades: Grades, scorer: BinScorer, logs: Track) -> None:
+    pooling, contrast, shifts, information = scorer
     samples, bins = scaled.shape
     means, differences = np.zeros(bins, np.float32), np.zeros(bins, np.float32)
     for sample in range(samples):

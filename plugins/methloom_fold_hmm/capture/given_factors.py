@@ -11,14 +11,14 @@ from methloom.core.analysis import Job
 from methloom.core.dmr import Mask
 from methloom.core.emissions import Floats
 from methloom.report.wording import listed
-from methloom_fold_hmm.capture.normalisation import Stretch
+from methloom_fold_hmm.capture.normalisation import CaptureReads
 
 SAMPLE_TOLERANCE, GROUP_TOLERANCE = np.log(1.6), np.log(1.1)
 SHARED = 0.65
 """A background that is out by this share of the signal's error has moved with it."""
 
 
-def trusted_factors(study: CaptureStudy, training: Stretch, job: Job) -> Floats | None:
+def trusted_factors(study: CaptureStudy, training: CaptureReads, job: Job) -> Floats | None:
     """None if there are none, or if the data contradict them."""
     given = np.array([sample.size_factor for sample in study.samples], float)
     if np.isnan(given).any():

@@ -10,10 +10,10 @@ from methloom.core.emissions import EmissionFamily, Floats
 from methloom.genome.intervals import Integers
 from methloom_fold_hmm.capture.anchoring import Anchor, anchored
 from methloom_fold_hmm.capture.anscombe import AnscombeScale
-from methloom_fold_hmm.capture.copy_number.inputs import Inputs
-from methloom_fold_hmm.capture.evidence import Scanner, typical_counts
-from methloom_fold_hmm.capture.normalisation import SizeFactors, Stretch
-from methloom_fold_hmm.capture.scaled import CapturedCounts, Scaled
+from methloom_fold_hmm.capture.copy_number.inputs import InputLibraries
+from methloom_fold_hmm.capture.evidence import BinScorer, typical_counts
+from methloom_fold_hmm.capture.normalisation import CaptureReads, SizeFactors
+from methloom_fold_hmm.capture.scaled import CaptureBlock, CapturedCounts
 from methloom_fold_hmm.capture.working_counts import WorkingCounts
 from methloom_fold_hmm.chain import (
     HYPER,
@@ -36,21 +36,21 @@ WIDE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class CaptureModel(RegionModel[Scaled]):
+class CaptureModel(RegionModel[CaptureBlock]):
     sizes: SizeFactors
     working: WorkingCounts
     anchor: Anchor
-    inputs: Inputs | None
+    inputs: InputLibraries | None
 
-    def scaled(self, stretch: Stretch) -> Scaled:
+    def scaled(self, stretch: CaptureReads) -> CaptureBlock:
         return self.working.applied(_scaled(stretch, self.sizes))
 
-    def evidence(self, block: Scaled, design: Design) -> Floats:
+    def evidence(self, block: CaptureBlock, design: Design) -> Floats:
         noise, folds = self.noise.near(TYPICAL_LENGTH), state_folds(self.mild_fold)
-        scanner = Scanner.of(design, self.design, noise, self.sizes, folds)
-        return scanner.evidence(block.counts, block.grades[0])
+        scorer = BinScorer.of(design, self.design, noise, self.sizes, folds)
+        return scorer.evidence(block.counts, block.grades[0])
 
-    def find(self, block: Scaled, design: Design) -> Found:
+    def find(self, block: CaptureBlock, design: Design) -> Found:
         posterior, _ = self.chain.posterior(self.evidence(block, design), block.bounds)
         proposed = candidates(posterior, block.bounds)
         cores = block.windows(proposed.core_first, proposed.core_stop)
@@ -62,11 +62,11 @@ class CaptureModel(RegionModel[Scaled]):
         found = self.scored(proposed, tests, self.effects(cores, design), design, np.log(shares))
         return Found(found, 1 - posterior[:, SAME])
 
-    def for_given_regions(self, training: Scaled) -> CaptureModel:
+    def for_given_regions(self, training: CaptureBlock) -> CaptureModel:
         family = self.noise.near(TYPICAL_LENGTH).regression.family
         return replace(self, noise=fit_noise(training, self.design, family, flanks=False))
 
-    def credible(self, regions: Scored, block: Scaled, bins: slice) -> Scored:
+    def credible(self, regions: Scored, block: CaptureBlock, bins: slice) -> Scored:
         if not self.inputs:
             return regions
         group = int(self.design.membership[self.design.cases][0])
@@ -101,11 +101,11 @@ class CaptureModel(RegionModel[Scaled]):
 
 def fit_models(
     study: CaptureStudy,
-    training: Stretch,
+    training: CaptureReads,
     depth: Floats,
     given: Floats | None,
     family: EmissionFamily,
-    inputs: Inputs | None,
+    inputs: InputLibraries | None,
 ) -> list[CaptureModel]:
     """One for each group of cases. They share their size factors and their noise.
 
@@ -136,12 +136,12 @@ def fit_models(
     return models
 
 
-def _scaled(stretch: Stretch, sizes: SizeFactors) -> Scaled:
+def _scaled(stretch: CaptureReads, sizes: SizeFactors) -> CaptureBlock:
     grades = sizes.grades(stretch)
-    return Scaled(stretch, grades, sizes.exposure(stretch, grades))
+    return CaptureBlock(stretch, grades, sizes.exposure(stretch, grades))
 
 
-def _improved(model: CaptureModel, scaled: Scaled) -> tuple[CaptureModel, Floats]:
+def _improved(model: CaptureModel, scaled: CaptureBlock) -> tuple[CaptureModel, Floats]:
     """The model after some steps of EM on its chain, and each bin's weight in the size factors."""
     evidence = model.evidence(scaled, model.design)
     chain, posterior = improved_chain(model.chain, evidence, scaled.bounds)

@@ -25,7 +25,7 @@ GRADE_VALUES = np.exp(np.arange(GRADES) / GRADES_PER_LOG - 6)
 STRATA, STRATUM_READS = 16, 3000  # reads of an average sample
 
 
-class Stretch(NamedTuple):
+class CaptureReads(NamedTuple):
     """Some bins of a study, in chains between `bounds`."""
 
     counts: Track
@@ -35,7 +35,7 @@ class Stretch(NamedTuple):
     densities: Grades
     bounds: Integers
     is_background: Mask | None = None
-    """(bins,), if the study has such bins and the stretch is for fitting."""
+    """(bins,), if the study has such bins and these reads are for fitting."""
 
     def library_totals(self) -> tuple[Floats, Floats]:
         """Each sample's reads at the usual copy number: in all bins, and in the background."""
@@ -68,7 +68,7 @@ class SizeFactors:
     """(covariates, samples, GRADES)"""
 
     @classmethod
-    def constant(cls, depth: Floats, stretch: Stretch) -> SizeFactors:
+    def constant(cls, depth: Floats, stretch: CaptureReads) -> SizeFactors:
         curves = np.ones((1 + len(stretch.densities), len(depth), GRADES), np.float32)
         return cls(depth / np.exp(np.log(depth).mean()), curves)
 
@@ -77,21 +77,21 @@ class SizeFactors:
         """(samples, GRADES)"""
         return np.asarray(self.depth[:, None] * self.curves[0], np.float32)
 
-    def grades(self, stretch: Stretch) -> Grades:
+    def grades(self, stretch: CaptureReads) -> Grades:
         depth = self.depth.astype(np.float32)
         copies = stretch.copies
         exposure = depth.sum() if copies is None else np.einsum("s,st", depth, copies)
         abundance = stretch.counts.sum(axis=0) / exposure
         return np.vstack([_grades(abundance, REACH), stretch.densities])
 
-    def exposure(self, stretch: Stretch, grades: Grades) -> Track:
+    def exposure(self, stretch: CaptureReads, grades: Grades) -> Track:
         """(samples, bins): the expected counts, up to a factor for each bin."""
         factors = np.ones_like(stretch.counts) if stretch.copies is None else stretch.copies.copy()
         for curve, grade in zip([self.by_abundance, *self.curves[1:]], grades, strict=True):
             _scale_by_grade(factors, grade, curve)
         return factors
 
-    def refitted(self, stretch: Stretch, grades: Grades, same: Floats) -> SizeFactors:
+    def refitted(self, stretch: CaptureReads, grades: Grades, same: Floats) -> SizeFactors:
         """One round of backfitting, on the bins where the groups are probably the `same`."""
         sizes = replace(self, curves=self.curves.copy())
         reads = stretch.counts.sum(axis=0)
@@ -106,7 +106,9 @@ class SizeFactors:
             curve[:] = _smooth_ratio(observed, expected / curve, strata)
         return sizes
 
-    def within_groups(self, stretch: Stretch, grades: Grades, membership: Integers) -> SizeFactors:
+    def within_groups(
+        self, stretch: CaptureReads, grades: Grades, membership: Integers
+    ) -> SizeFactors:
         """Each group refitted on its own, where no difference between groups can mislead."""
         curves = self.curves.copy()
         for group in np.unique(membership):

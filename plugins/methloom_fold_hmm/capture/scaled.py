@@ -1,4 +1,4 @@
-"""A stretch with its size factors applied, and the reads seen and expected in its windows."""
+"""A block of captured reads with its size factors, and the counts in its windows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +8,8 @@ import numpy as np
 from methloom.core.dmr import Mask, Track
 from methloom.core.emissions import EmissionFamily, Floats, Parameters
 from methloom.genome.intervals import Integers, sums_over
-from methloom_fold_hmm.capture.normalisation import Grades, Stretch
-from methloom_fold_hmm.windows import Block, WindowCounts, sums_between
+from methloom_fold_hmm.capture.normalisation import CaptureReads, Grades
+from methloom_fold_hmm.windows import BinBlock, WindowCounts, sums_between
 
 FLANK_BINS, FLANK_PRIOR_READS = 3, 8.0
 TINY_MEAN = 1e-9
@@ -65,8 +65,8 @@ class CapturedCounts(WindowCounts[EmissionFamily]):
 
 
 @dataclass(frozen=True)
-class Scaled(Block[CapturedCounts]):
-    stretch: Stretch
+class CaptureBlock(BinBlock[CapturedCounts]):
+    stretch: CaptureReads
     grades: Grades
     exposure: Track
 

@@ -9,25 +9,25 @@ from methloom.core.analysis import Job
 from methloom.core.emissions import Floats
 from methloom.core.errors import InputError
 from methloom_fold_hmm.capture.background import Background
-from methloom_fold_hmm.capture.normalisation import Stretch
+from methloom_fold_hmm.capture.normalisation import CaptureReads
 from methloom_fold_hmm.training import FEWEST_BINS_WITH_READS, joined_bounds, training_bins
 
 
 def training_sample(
     study: CaptureStudy,
-    stretch: Callable[[slice], Stretch],
+    stretch: Callable[[slice], CaptureReads],
     background: Background | None,
     job: Job,
-) -> tuple[Stretch, Floats]:
+) -> tuple[CaptureReads, Floats]:
     """Short runs of bins from all over the genome, and each sample's number of reads."""
 
-    def sample(bins: slice) -> tuple[Stretch, Floats]:
+    def sample(bins: slice) -> tuple[CaptureReads, Floats]:
         whole = stretch(bins)
         kept, bounds = training_bins(study, bins)
         counts, densities = whole.counts.take(kept, axis=1), whole.densities.take(kept, axis=1)
         copies = None if whole.copies is None else whole.copies.take(kept, axis=1)
         purest = background.purest(bins, whole.counts)[kept] if background else None
-        part = Stretch(counts, copies, densities, bounds, purest)
+        part = CaptureReads(counts, copies, densities, bounds, purest)
         return part, whole.counts.sum(axis=1, dtype=float)
 
     parts, totals = zip(*study.map_blocks(sample, job, "Sampling the genome"), strict=True)
@@ -37,7 +37,7 @@ def training_sample(
         copies = np.hstack(
             [np.ones_like(a.counts) if a.copies is None else a.copies for a in parts]
         )
-    training = Stretch(
+    training = CaptureReads(
         np.hstack(counts),
         copies,
         np.hstack(densities),

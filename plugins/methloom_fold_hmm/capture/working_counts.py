@@ -15,7 +15,7 @@ from methloom.core.dmr import Track
 from methloom.core.emissions import EmissionFamily, Floats, Parameters
 from methloom.genome.intervals import moving_sum
 from methloom_fold_hmm.capture.normalisation import REACH
-from methloom_fold_hmm.capture.scaled import CapturedCounts, Scaled
+from methloom_fold_hmm.capture.scaled import CaptureBlock, CapturedCounts
 from methloom_fold_hmm.regression import FAMILY_CELLS, apart_from_counts
 
 STEPS_PER_LOG, LEAST_MEAN, MOST_MEAN, MOST_COUNT = 12, 0.02, 150.0, 1500
@@ -34,7 +34,7 @@ class WorkingCounts:
     """(MEANS, counts): working count less count, over the mean. None if that is 0 throughout."""
 
     @classmethod
-    def fitted(cls, training: Scaled, family: EmissionFamily) -> WorkingCounts:
+    def fitted(cls, training: CaptureBlock, family: EmissionFamily) -> WorkingCounts:
         """The parameters and the bins' means are estimated in turn."""
         counts, exposure = _rich_bins(training)
         leverage, seen = np.asarray(exposure / exposure.sum(axis=0), float), counts
@@ -49,7 +49,7 @@ class WorkingCounts:
             seen = _working_counts(counts, pooled.astype(np.float32), changes)
         return cls(parameters, changes)
 
-    def applied(self, scaled: Scaled) -> Scaled:
+    def applied(self, scaled: CaptureBlock) -> CaptureBlock:
         """The means allow for each sample's own change nearby, and take no notice of its label.
 
         At the pooled mean, the true zeros of a group without methylation would pass for dropout.
@@ -67,7 +67,7 @@ class WorkingCounts:
         return replace(scaled, stretch=scaled.stretch._replace(counts=working))
 
 
-def _rich_bins(scaled: Scaled) -> tuple[Track, Track]:
+def _rich_bins(scaled: CaptureBlock) -> tuple[Track, Track]:
     """Counts and exposure of bins that have rich neighbours. Their own reads would bias them."""
     reads = scaled.support
     with_reads = np.flatnonzero(reads)

@@ -13,7 +13,7 @@ from methloom_fold_hmm.cpgs.counts import MethylatedCounts, log_odds_of
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.noise import OUTLYING, TYPICAL_LENGTH, WindowNoise
 from methloom_fold_hmm.regression import Regression
-from methloom_fold_hmm.windows import Block, sums_between
+from methloom_fold_hmm.windows import BinBlock, sums_between
 
 FLANK_CPGS, FLANK_PRIOR_READS = 4, 4.0
 LOCAL_REACH = 3
@@ -63,7 +63,7 @@ class SampleOffsets(NamedTuple):
 
 
 @dataclass(frozen=True)
-class CpgBlock(Block[MethylatedCounts]):
+class CpgBlock(BinBlock[MethylatedCounts]):
     reads: CpgReads
     counts: Track
     """(samples, CpGs): the working counts."""

@@ -15,7 +15,7 @@ from methloom_fold_hmm.cpgs.counts import MethylatedCounts, log_odds_of
 from methloom_fold_hmm.cpgs.evidence import Scores
 from methloom_fold_hmm.cpgs.level_prior import LevelPrior, RegionLevels
 from methloom_fold_hmm.cpgs.shift import Shift
-from methloom_fold_hmm.cpgs.tiles import Tiling
+from methloom_fold_hmm.cpgs.tiles import MethylatedTiles
 from methloom_fold_hmm.cpgs.wide import FEWEST_TILES, wide_candidates
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.model import Found, RegionModel, Scored
@@ -74,7 +74,7 @@ class CpgModel(RegionModel[CpgBlock]):
 
     def wide(self, block: CpgBlock, design: Design, scores: Scores) -> tuple[Scored, Floats]:
         """The wide candidates and, at each CpG, what a sharp region there must go beyond."""
-        tiles, places = Tiling.of(block, self.design), block.reads.places
+        tiles, places = MethylatedTiles.of(block, self.design), block.reads.places
         if len(tiles.first) < FEWEST_TILES:
             return Scored.none(), np.zeros(len(places))
         shift = self.shift.effect if design is self.design else 0.0

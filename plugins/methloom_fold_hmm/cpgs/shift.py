@@ -8,7 +8,7 @@ from scipy.special import expit, logit, stdtr
 from methloom.core.emissions import Floats
 from methloom_fold_hmm.cpgs.block import CpgBlock
 from methloom_fold_hmm.cpgs.counts import MethylatedCounts
-from methloom_fold_hmm.cpgs.tiles import UNMETHYLATED, Tiling, is_compared, steps_through
+from methloom_fold_hmm.cpgs.tiles import UNMETHYLATED, MethylatedTiles, is_compared, steps_through
 from methloom_fold_hmm.design import Design
 from methloom_fold_hmm.noise import Noise
 
@@ -63,7 +63,7 @@ class Shift:
 
 def _methylated(training: CpgBlock, noise: Noise, design: Design) -> tuple[float, Floats]:
     """Most of a genome may lie in wide regions. So the shift is the least that nearly all has."""
-    tiles = Tiling.of(training, design)
+    tiles = MethylatedTiles.of(training, design)
     if len(tiles.first) < FEWEST_WINDOWS:
         return 0.0, np.full(len(design.membership), np.nan)
     effects, variances = tiles.effects(noise, design)

@@ -21,7 +21,7 @@ ROUGHNESS = 0.25
 """However many the reads, tiles of one segment are taken to differ by this much in effect."""
 
 
-class Tiling(NamedTuple):
+class MethylatedTiles(NamedTuple):
     """The tiles that are methylated in either group. Others could show no wide loss."""
 
     first: Integers
@@ -29,7 +29,7 @@ class Tiling(NamedTuple):
     windows: MethylatedCounts
 
     @classmethod
-    def of(cls, block: CpgBlock, truth: Design) -> Tiling:
+    def of(cls, block: CpgBlock, truth: Design) -> MethylatedTiles:
         first = np.flatnonzero(np.diff(block.reads.places // TILE_BASES, prepend=-1))
         stop = np.append(first[1:], len(block.reads.places))
         windows = block.windows(first, stop)

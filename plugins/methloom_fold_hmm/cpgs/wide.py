@@ -8,7 +8,7 @@ from methloom.core.emissions import Floats
 from methloom.genome.intervals import Integers, runs_of
 from methloom_fold_hmm.chain import Candidates
 from methloom_fold_hmm.cpgs.evidence import Scores
-from methloom_fold_hmm.cpgs.tiles import Tiling, steps_through
+from methloom_fold_hmm.cpgs.tiles import MethylatedTiles, steps_through
 from methloom_fold_hmm.steps import Steps
 
 LEAST_EFFECT, FEWEST_TILES, WIDEST_GAP = 0.4, 8, 200_000
@@ -24,7 +24,7 @@ class WideCandidates(NamedTuple):
 
 
 def wide_candidates(
-    tiles: Tiling,
+    tiles: MethylatedTiles,
     effects: Floats,
     variances: Floats,
     shift: float,

@@ -20,7 +20,7 @@ from methloom_fold_hmm.capture.copy_number.background_variation import (
     BackgroundVariation,
     neighbour_dispersion,
 )
-from methloom_fold_hmm.capture.copy_number.profile import Profile, is_notable
+from methloom_fold_hmm.capture.copy_number.profile import CopyProfile, is_notable
 from methloom_fold_hmm.steps import (
     HEIGHTS,
     SPACING,
@@ -58,7 +58,7 @@ class Tiles(NamedTuple):
     poor: Track
 
 
-class Shifts(NamedTuple):
+class CoverageShifts(NamedTuple):
     """One sample's steps, with heights measured from its commonest."""
 
     steps: Steps
@@ -70,20 +70,20 @@ class Shifts(NamedTuple):
     """(steps,): the inverse variance of the poor bins' log ratio, by counting noise alone."""
 
     @property
-    def own(self) -> Integers:
-        """The index of each step's height."""
+    def height_index(self) -> Integers:
+        """The nearest of the HEIGHTS to each step's."""
         index = np.rint(self.steps.height / SPACING) + ZERO
         return np.asarray(index.clip(0, len(HEIGHTS) - 1), np.int64)
 
 
-def captured_profile(study: CaptureStudy, background: Background, job: Job) -> Profile | None:
+def captured_profile(study: CaptureStudy, background: Background, job: Job) -> CopyProfile | None:
     """None if the study is too small to show any."""
     tiles = _tiles(study, background, job)
     rich, poor = (each[~study.is_case].sum(axis=0, dtype=float) for each in tiles[2:])
     if np.count_nonzero(rich) < FEWEST_TILES:
         return None
 
-    def shifts_of(sample: int) -> Shifts:
+    def shifts_of(sample: int) -> CoverageShifts:
         return _shifts(tiles.rich[sample], tiles.poor[sample], rich, poor, tiles.bounds)
 
     shifts = in_threads(shifts_of, range(len(study.samples)), job, "Copy number", SAMPLE_BYTES)
@@ -98,7 +98,7 @@ def captured_profile(study: CaptureStudy, background: Background, job: Job) -> P
         )
         near_edges.append(_near_edges(each, logs, tiles.bounds))
     uncertain = runs_of(is_notable(np.array(near_edges), study.membership), tiles.bounds)
-    return Profile(Segments.joined(parts), Spans(*tiles.edges[np.array(uncertain)]))
+    return CopyProfile(Segments.joined(parts), Spans(*tiles.edges[np.array(uncertain)]))
 
 
 def _tiles(study: CaptureStudy, background: Background, job: Job) -> Tiles:
@@ -125,7 +125,7 @@ def _tiles(study: CaptureStudy, background: Background, job: Job) -> Tiles:
 
 def _shifts(
     rich: Track, poor: Track, usual_rich: Floats, usual_poor: Floats, bounds: Integers
-) -> Shifts:
+) -> CoverageShifts:
     expected = usual_rich * np.median((rich[usual_rich > 0] + 0.5) / usual_rich[usual_rich > 0])
     values = np.log((rich + 0.5) / (expected + 0.5))
     # Counting noise, and as much again in a typical tile for the variation between samples.
@@ -152,7 +152,7 @@ def _shifts(
         (odds * baseline + 0.5) / (1 + odds),
     )
     tile_variance = 1 / np.median(precisions[precisions > 0])
-    return Shifts(
+    return CoverageShifts(
         steps._replace(height=heights), fits / variation.far, tile_variance, variation, information
     )
 
@@ -164,12 +164,12 @@ def _dispersion(values: Floats, precisions: Floats) -> float:
     return neighbour_dispersion(means, 1 / weights[weights > 0])
 
 
-def _supports(shifts: list[Shifts], tiles: int, controls: int) -> list[Floats]:
+def _supports(shifts: list[CoverageShifts], tiles: int, controls: int) -> list[Floats]:
     """For each step, the log odds of copy number by the other samples that shift the same way."""
     totals, owns = np.zeros((2, 3, tiles)), []
     for each in shifts:
         first, stop, heights, _ = each.steps
-        own = each.fits[np.arange(len(first)), each.own] - each.fits[:, ZERO]
+        own = each.fits[np.arange(len(first)), each.height_index] - each.fits[:, ZERO]
         signs = np.repeat(np.sign(heights).astype(int), stop - first)
         totals[0, signs, np.arange(tiles)] += np.repeat(own / (stop - first), stop - first)
         totals[1, signs, np.arange(tiles)] += 1
@@ -184,24 +184,24 @@ def _supports(shifts: list[Shifts], tiles: int, controls: int) -> list[Floats]:
     return supports
 
 
-def _log_copies(shifts: Shifts, support: Floats, tiles: Tiles, bin_width: int) -> Floats:
+def _log_copies(shifts: CoverageShifts, support: Floats, tiles: Tiles, bin_width: int) -> Floats:
     """Of each step. What the copies leave unexplained is a change of methylation."""
     first, stop, heights, _ = shifts.steps
     bases = (tiles.edges[stop] - tiles.edges[first]) * bin_width
     log_odds = support.clip(-MOST_SUPPORT, MOST_SUPPORT) + np.log(bases / EVEN_ODDS_BASES)
     mostly_copies = np.abs(HEIGHTS - heights[:, None]) < np.abs(heights[:, None]) / 2
-    only_copies = np.arange(len(HEIGHTS)) == shifts.own[:, None]
+    only_copies = np.arange(len(HEIGHTS)) == shifts.height_index[:, None]
     costs = 2 * CAUSE_PENALTY * ~only_copies - log_odds[:, None] * mostly_copies - shifts.fits
     bounds = np.searchsorted(first, tiles.bounds)
     path = cheapest_path(costs.astype(np.float32), bounds, CAUSE_PENALTY)
-    logs = np.where(np.abs(path - shifts.own) <= (path != ZERO), heights, HEIGHTS[path])
+    logs = np.where(np.abs(path - shifts.height_index) <= (path != ZERO), heights, HEIGHTS[path])
     # The rich bins share a loss of copies, unless methylation rose there, or fell everywhere else.
     shared = np.where(logs < 0, np.clip(heights, logs, 0), logs)
     logs = shared if shifts.variation.far > PLAIN_VARIATION * shifts.variation.near else logs
     return np.asarray(logs * _beyond_variation(logs, shifts, tiles.bounds))
 
 
-def _beyond_variation(logs: Floats, shifts: Shifts, bounds: Integers) -> Mask:
+def _beyond_variation(logs: Floats, shifts: CoverageShifts, bounds: Integers) -> Mask:
     """Whether each step's run of gains, or of losses, is more than the background does anyway."""
     first, stop, *_ = shifts.steps
     runs = np.cumsum((np.diff(np.sign(logs), prepend=0) != 0) | np.isin(first, bounds)) - 1
@@ -214,7 +214,7 @@ def _beyond_variation(logs: Floats, shifts: Shifts, bounds: Integers) -> Mask:
     return np.asarray(np.where(logs < 0, means < low, means > high) | (high == 0))
 
 
-def _near_edges(shifts: Shifts, logs: Floats, bounds: Integers) -> Integers:
+def _near_edges(shifts: CoverageShifts, logs: Floats, bounds: Integers) -> Integers:
     """(tiles,): 1 where it is unsure on which side of an edge a tile lies."""
     edges, jumps = shifts.steps.first[1:], np.diff(logs)
     inner = (np.abs(jumps) > 2 * SMALLEST_SHIFT) & ~np.isin(edges, bounds)

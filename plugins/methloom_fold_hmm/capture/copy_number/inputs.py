@@ -17,8 +17,8 @@ from methloom.core.errors import InputError
 from methloom.genome.intervals import Integers, tile_sums
 from methloom.hmm.chain import Chain, evidence_from, normalised
 from methloom_fold_hmm.capture.copy_number.background_variation import MEDIAN_CHI_SQUARE
-from methloom_fold_hmm.capture.copy_number.profile import Profile, is_notable
-from methloom_fold_hmm.capture.normalisation import Stretch
+from methloom_fold_hmm.capture.copy_number.profile import CopyProfile, is_notable
+from methloom_fold_hmm.capture.normalisation import CaptureReads
 from methloom_fold_hmm.model import Scored
 from methloom_fold_hmm.steps import binomial_log_odds
 
@@ -34,7 +34,7 @@ FLANKS, CONVINCING_LOG_ODDS = (0, 25, 100), 3.0
 
 
 @dataclass(frozen=True)
-class Inputs:
+class InputLibraries:
     study: CaptureStudy
     users: Mask
     """(inputs, samples): which samples each input serves."""
@@ -44,7 +44,7 @@ class Inputs:
     """How many times Poisson's variance the inputs have."""
 
     @classmethod
-    def of(cls, study: CaptureStudy, job: Job) -> Inputs:
+    def of(cls, study: CaptureStudy, job: Job) -> InputLibraries:
         users = np.array([[each.input == name for each in study.samples] for name in study.inputs])
         if not (is_control := users[:, ~study.is_case].any(axis=1)).any():
             raise InputError("copy number needs an input library for a control sample too")
@@ -65,13 +65,13 @@ class Inputs:
         dispersion = np.median(noise, axis=1).max() / MEDIAN_CHI_SQUARE
         return cls(study, users, shares * depth[is_control].sum(), max(1.0, dispersion))
 
-    def profile(self, job: Job) -> Profile:
+    def profile(self, job: Job) -> CopyProfile:
         segments, uncertain = zip(
             *self.study.map_blocks(self._within, job, "Copy number"), strict=True
         )
-        return Profile(Segments.joined(segments), Spans(*np.hstack(uncertain)))
+        return CopyProfile(Segments.joined(segments), Spans(*np.hstack(uncertain)))
 
-    def _within(self, bins: slice) -> Profile:
+    def _within(self, bins: slice) -> CopyProfile:
         is_case, size, tile = self.study.is_case, bins.stop - bins.start, _tile(self.depth)
         tiles = tile_sums(_inputs(self.study, bins), tile)
         is_control = self.users[:, ~is_case].any(axis=1)
@@ -95,9 +95,9 @@ class Inputs:
                 uncertain.append(
                     bins.start + np.array(_widened(edges * tile, edges * tile, margin, size))
                 )
-        return Profile(Segments.joined(parts), Spans(*np.hstack(uncertain)))
+        return CopyProfile(Segments.joined(parts), Spans(*np.hstack(uncertain)))
 
-    def explains(self, bins: slice, stretch: Stretch, regions: Scored, group: int) -> Mask:
+    def explains(self, bins: slice, stretch: CaptureReads, regions: Scored, group: int) -> Mask:
         """Whether the inputs share each region's change, as in a deletion too short to segment."""
         reads, membership = _inputs(self.study, bins), self.study.membership
         expected = np.broadcast_to(self.depth[:, None], reads.shape)

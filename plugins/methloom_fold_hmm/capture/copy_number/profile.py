@@ -13,7 +13,7 @@ NOTABLE_SHARE, NOTABLE_SAMPLES = 0.2, 3
 """An edge matters if this share of a group's samples have it, or this many."""
 
 
-class Profile(NamedTuple):
+class CopyProfile(NamedTuple):
     segments: Segments
     uncertain: Spans
     """Bins so near an edge that they might lie on either side."""
