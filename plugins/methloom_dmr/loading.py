@@ -44,6 +44,7 @@ def plan_study(settings: DmrInputs, job: Job) -> StudyPlan:
     lanes = _lanes(sheet, groups, job)
     rows = [first for first, *_ in lanes.values()]
     membership = np.array([groups.index(name_key(row["group"])) for row in rows])
+    # Refuse a faulty design early. Its notes are discarded, since `_with_design` gives them.
     covariates.checked(covariates.read_covariates(rows, named), membership, rows, Job(job.registry))
     return StudyPlan(assay_of([*chain(*lanes.values())], settings, job.registry), groups, lanes)
 

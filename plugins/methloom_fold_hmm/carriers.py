@@ -20,6 +20,8 @@ FEWEST_CASES, FEWEST_CONTROLS, SMALLEST_BATCH = 5, 3, 4
 STRATA, STRATUM_WINDOWS, MOST_WINDOWS = 8, 300, 20_000
 SCREEN_Z, LOWEST_SCORE = 2.5, -1.0
 SQUARE_CAP = 9.0
+FIRST, STOP, SIDE, SCORE = range(4)
+"""The rows of an array of hits, which has a column for each window. A side is -1 or 1."""
 
 
 SlidingWindows = dict[int, tuple[Integers, Stabilised]]
@@ -89,17 +91,19 @@ class CarrierScan:
                     [np.roll(a, int(b * len(a))) for a, b in zip(z, turn, strict=True)]
                 )
                 own.append(self._hits(first, width, moved, np.ones_like(moved)))
-        real, *false = (_clusters(np.hstack(each), block.bounds) for each in hits)
-        cells = self.scale.cells(block)
-        first, stop, effect = np.reshape([self._region(cells, *each) for each in real.T], (-1, 3)).T
+        real, *rotated = (_clusters(np.hstack(each), block.bounds) for each in hits)
+        per_bin = self.scale.per_bin(block)
+        first, stop, effect = np.reshape(
+            [self._region(per_bin, *each) for each in real.T], (-1, 3)
+        ).T
         _, _, side, score, *_ = real
         found = Scored(
             first.astype(int), stop.astype(int), side > 0, np.ones(len(side)), effect, score
         )
-        return found.subset(effect * side > 0), np.concatenate([each[3] for each in false])
+        return found.subset(effect * side > 0), np.concatenate([each[SCORE] for each in rotated])
 
     def _windows(self, block: BinBlock) -> SlidingWindows:
-        halves, bounds, by_width = self.scale.cells(block)[:, self.samples], block.bounds, {}
+        halves, bounds, by_width = self.scale.per_bin(block)[:, self.samples], block.bounds, {}
         for width in WIDTHS:
             halves = halves[..., :-1:2] + halves[..., 1::2]
             sums = halves[..., :-1] + halves[..., 1:]
@@ -115,7 +119,7 @@ class CarrierScan:
         return by_width
 
     def _residuals(self, values: Track) -> Track:
-        """About each sample's own group, and as wide as about its true mean."""
+        """About each sample's own group, and inflated to their spread about its true mean."""
         residuals = np.empty_like(values)
         for group in self.is_case, ~self.is_case:
             own = values[group]
@@ -123,14 +127,14 @@ class CarrierScan:
         return residuals
 
     def _spread(self, windows: Stabilised) -> Spread:
-        abundance, values, widths = windows
+        abundance, values, relative_sds = windows
         count = min(len(abundance) // STRATUM_WINDOWS, STRATA)
         strata = np.array_split(np.argsort(abundance, kind="stable"), count)
         residuals, columns = self._residuals(values), []
         for stratum in strata:
             offsets = residuals[:, stratum].mean(axis=1, keepdims=True)
             squares = (residuals[:, stratum] - offsets) ** 2
-            squares /= 1 if widths is None else widths[:, stratum] ** 2
+            squares /= 1 if relative_sds is None else relative_sds[:, stratum] ** 2
             for _ in range(3):
                 squares = np.minimum(squares, SQUARE_CAP * squares.mean(axis=1, keepdims=True))
             columns.append([offsets[:, 0], np.sqrt(squares.mean(axis=1) + 1e-9)])
@@ -142,26 +146,31 @@ class CarrierScan:
         edges, offsets, by_stratum = self.spreads[width]
         strata = np.searchsorted(edges, windows.abundance)
         deviations = by_stratum.take(strata, axis=1)
-        if windows.widths is not None:
-            deviations *= windows.widths
+        if windows.relative_sds is not None:
+            deviations *= windows.relative_sds
         return windows.values - offsets.take(strata, axis=1), deviations
 
     def _hits(self, first: Integers, width: int, values: Track, deviations: Track) -> Floats:
-        """Rows of first, stop, side and score, for the windows that may have carriers."""
+        """The windows that may have carriers. Only those whose cases scatter widely are scored."""
         z = (values[self.is_case] - values.mean(axis=0)) / deviations[self.is_case]
         squares = np.minimum(z * z, SQUARE_CAP).mean(axis=0)
-        wide = np.flatnonzero(squares > 1 + SCREEN_Z * np.sqrt(2 / len(z)))
-        z = _about_median(values[:, wide], deviations[:, wide])
+        dispersed = np.flatnonzero(squares > 1 + SCREEN_Z * np.sqrt(2 / len(z)))
+        z = _about_median(values[:, dispersed], deviations[:, dispersed])
         odds = self.mixture.log_odds(kind_likelihoods(z, self.is_case))
         rows = np.array(
-            [first[wide], first[wide] + width, 2 * odds.argmax(axis=0) - 1, odds.max(axis=0)]
+            [
+                first[dispersed],
+                first[dispersed] + width,
+                2 * odds.argmax(axis=0) - 1,
+                odds.max(axis=0),
+            ]
         )
-        return np.asarray(rows[:, rows[3] > LOWEST_SCORE])
+        return np.asarray(rows[:, rows[SCORE] > LOWEST_SCORE])
 
-    def _region(self, cells: Track, *cluster: float) -> tuple[int, int, float]:
+    def _region(self, per_bin: Track, *cluster: float) -> tuple[int, int, float]:
         """The bins in which the best window's carriers differ, and the cases' effect there."""
         best_first, best_stop, side, _, first, stop = map(int, cluster)
-        near = cells[:, self.samples, first:stop].astype(float)
+        near = per_bin[:, self.samples, first:stop].astype(float)
         best = near[..., best_first - first : best_stop - first].sum(axis=-1)
         values = side * self.scale.stabilised(best[..., None]).values[:, 0]
         values -= np.median(values[~self.is_case])
@@ -169,6 +178,7 @@ class CarrierScan:
         if not carriers.any():
             return best_first, best_stop, 0.0
         log_odds = self.scale.log_odds(near, carriers, self.scale.effect(best, carriers))
+        # The run of bins with the highest sum of log odds.
         running = np.append(0, log_odds.cumsum())
         high = int(np.argmax((running - np.minimum.accumulate(running))[1:])) + 1
         low = int(running[:high].argmin())
@@ -198,9 +208,9 @@ def _clusters(hits: Floats, bounds: Integers) -> Floats:
     """The best of each run of overlapping hits of one side, and then that run's first and stop."""
     found = []
     for side in -1, 1:
-        these = hits[:, hits[2] == side]
-        these = these[:, np.argsort(-these[3], kind="stable")]
-        spans = these[:2].astype(int)
+        these = hits[:, hits[SIDE] == side]
+        these = these[:, np.argsort(-these[SCORE], kind="stable")]
+        spans = these[[FIRST, STOP]].astype(int)
         first, stop = runs_of(covered(spans[0], spans[1], bounds[-1]), bounds)
         best = np.unique(np.searchsorted(first, spans[0], "right"), return_index=True)[1]
         found.append(np.vstack([these[:, best], first, stop]))

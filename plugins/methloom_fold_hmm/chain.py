@@ -17,7 +17,7 @@ ENTRY = 2e-4, 1e-2
 """Limits of the chance per bin of entering each changed state: there are always candidates, and a
 wide change is not cut up by single bins."""
 PRIOR_MOVES = np.array([16, 2, 182])
-"""Imagined steps from a changed state: to no change, to its sibling, and to itself."""
+"""Pseudo-counts of steps from a changed state: to no change, to its sibling, and to itself."""
 EM_STEPS = 2
 LEAST_PROBABILITY = 0.05
 """Of a change, for a candidate region."""
@@ -38,12 +38,12 @@ def fold_chain(seen: Expectations | None = None) -> Chain:
     changed = np.arange(1, STATES)
     entries = np.clip(steps[SAME, changed] / max(steps[SAME].sum(), 1), *ENTRY)
     moves = [steps[changed, following].sum() for following in (SAME, SIBLING, changed)]
-    exit, switch, stay = normalised(np.array(moves) + PRIOR_MOVES)
+    leave, switch, stay = normalised(np.array(moves) + PRIOR_MOVES)
     transition = np.zeros_like(steps)
     transition[SAME] = [1 - entries.sum(), *entries]
-    transition[changed, SAME], transition[changed, SIBLING] = exit, switch
+    transition[changed, SAME], transition[changed, SIBLING] = leave, switch
     transition[changed, changed] = stay
-    return Chain(normalised(np.array([exit, *entries])), transition)
+    return Chain(normalised(np.array([leave, *entries])), transition)
 
 
 def improved_chain(

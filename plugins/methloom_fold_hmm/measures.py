@@ -95,7 +95,7 @@ def _carriers(logs: Floats, variances: Floats, design: Design, called: bool) -> 
         return centre, np.average(cases - centre, axis=0, weights=carrying + 1e-9).clip(min=0)
 
     base, plain, _ = fits(*estimates(np.zeros_like(cases)))
-    none = base + plain.sum(axis=0) - np.inf if called else base + plain.sum(axis=0)
+    none = base + plain.sum(axis=0) - (np.inf if called else 0)
     base, _, carried = fits(*estimates(np.ones_like(cases)))
     every = base + carried.sum(axis=0) - PARAMETER_COST
     carrying = (cases >= cases.mean(axis=0)).astype(float)

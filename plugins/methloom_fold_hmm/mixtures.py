@@ -125,7 +125,7 @@ class WindowKinds:
 
     @classmethod
     def fitted(cls, likelihoods: Floats) -> WindowKinds:
-        """By EM, with half an imagined window of each kind."""
+        """By EM, with a pseudo-count of half a window for each kind."""
         weights = np.where(FINDINGS == 0, 1, 0.01)
         likelihoods = likelihoods / likelihoods.max(axis=1, keepdims=True)
         for _ in range(EM_STEPS):

@@ -118,8 +118,10 @@ class RegionModel[B: BinBlock = Any](ABC):
         first, stop, core_first, core_stop, is_hyper, peak = proposed
         # Log posterior odds, but for a constant: Wakefield's approximate Bayes factor, and a prior.
         variance = (EFFECT_SD * np.log(self.mild_fold)) ** 2
-        gain = variance * tests.information * self.design.information / design.information
-        score = (tests.z**2 * gain / (1 + gain) - np.log1p(gain)) / 2 + prior
+        variance_ratio = variance * tests.information * self.design.information / design.information
+        score = (
+            tests.z**2 * variance_ratio / (1 + variance_ratio) - np.log1p(variance_ratio)
+        ) / 2 + prior
         score += self.length_power * np.log(np.minimum(core_stop - core_first, LENGTHS[-1]))
         agreeing = np.where(is_hyper, (tests.z > 0) & (effect > 0), (tests.z < 0) & (effect < 0))
         margin = np.rint(MARGIN * tests.information).astype(int)

@@ -19,13 +19,13 @@ from methloom_fold_hmm.windows import BinBlock, WindowCounts
 
 LENGTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 64, 128, 256)
 TYPICAL_LENGTH = 8
-WINDOW_CELLS = 60_000  # samples times windows
+WINDOW_VALUES = 60_000  # samples times windows
 FEWEST_WINDOWS = 30
 STRATA, STRATUM_DF = 8, 1500
 PRIOR_DFS = np.geomspace(2, 200, 40)
 QUALITY_PRIOR_DF, MISFIT_TAIL = 100, 0.01
 GROUP_DF_RANGE = 3, 10_000
-MOST_SPREAD_CARRY_OVER = 0.95
+STEEPEST_SPREAD_SLOPE = 0.95
 DIFFERING = 6  # chi-square
 OUTLYING = 10  # times the mean
 
@@ -46,9 +46,9 @@ class WindowNoise:
     """A quasi-likelihood model for regions of one length."""
 
     regression: Regression
-    carry_over: float
+    flank_slope: float
     """How much of a sample's excess in the flanks is expected inside."""
-    spread_carry_over: float
+    spread_slope: float
     """Likewise for how much more than usual the replicates differ nearby."""
     abundances: Floats
     scales: Floats
@@ -79,10 +79,10 @@ class WindowNoise:
 
         It moves from Student's towards Welch's as far as the groups' spreads differ by place.
         """
-        adjusted = windows.shifted(self.carry_over * windows.flank_excess)
+        adjusted = windows.shifted(self.flank_slope * windows.flank_excess)
         difference, *parts = self.regression.contrast(adjusted, design)
         variances, squares, dfs = (_by_group(each, design) for each in parts)
-        local = _local_scale(windows.nearby_spread, self.spread_carry_over)
+        local = _local_scale(windows.nearby_spread, self.spread_slope)
         scale, relative = local * self.scale(windows.abundance), self.relative(windows.abundance)
         variances, squares, dfs = variances * relative, squares / relative, dfs.clip(min=0)
         residual_df = dfs.sum(axis=0)
@@ -140,11 +140,10 @@ def fit_noise(
         if by_length and np.count_nonzero(np.diff(block.support_before[::length])) < FEWEST_WINDOWS:
             break
         sample = windows_to_learn_from(block, length)
-        carry_over = _carry_over(typical, sample, design) if flanks else 0.0
-        sample = sample.shifted(carry_over * sample.flank_excess)
+        flank_slope = _flank_slope(typical, sample, design) if flanks else 0.0
+        sample = sample.shifted(flank_slope * sample.flank_excess)
         regression = replace(Regression.fitted(sample, design, family), quality=typical.quality)
-        spread = _fit_spread(regression, sample, design)
-        by_length[length] = WindowNoise(regression, carry_over, *spread)
+        by_length[length] = _fit_spread(regression, flank_slope, sample, design)
     # Counts in shorter windows are too coarse to show how the groups' spreads vary.
     group_df = Noise(by_length).near(TYPICAL_LENGTH).group_df
     for length in by_length.keys() & range(TYPICAL_LENGTH):
@@ -159,11 +158,11 @@ def _by_group(values: Floats, design: Design) -> Floats:
     )
 
 
-def _local_scale(nearby_spread: Floats | float, carry_over: float) -> Floats | float:
-    return 1 + carry_over * (nearby_spread - 1)
+def _local_scale(nearby_spread: Floats | float, slope: float) -> Floats | float:
+    return 1 + slope * (nearby_spread - 1)
 
 
-def _carry_over(regression: Regression, windows: WindowCounts, design: Design) -> float:
+def _flank_slope(regression: Regression, windows: WindowCounts, design: Design) -> float:
     """The slope of windows' residuals on their flanks', both free of any group difference."""
     means = regression.fit(windows, design).means
     weights = regression.weights(windows, means)
@@ -176,7 +175,7 @@ def windows_to_learn_from[W: WindowCounts](block: BinBlock[W], length: int) -> W
     """They are picked evenly by their data, as regions are: most of a capture study's are empty."""
     support = np.diff(block.support_before[::length])
     mass = np.cumsum(np.minimum(support, OUTLYING * support[support > 0].mean()))
-    picks = np.linspace(0, mass[-1], max(WINDOW_CELLS // block.samples, 2000) + 1)[1:]
+    picks = np.linspace(0, mass[-1], max(WINDOW_VALUES // block.samples, 2000) + 1)[1:]
     first = np.unique(np.searchsorted(mass, picks)) * length
     return block.windows(first, first + length)
 
@@ -197,8 +196,8 @@ def _with_quality(regression: Regression, windows: WindowCounts, design: Design)
 
 
 def _fit_spread(
-    regression: Regression, windows: WindowCounts, design: Design
-) -> tuple[float, Floats, Floats, float, Floats, float]:
+    regression: Regression, flank_slope: float, windows: WindowCounts, design: Design
+) -> WindowNoise:
     """Take the spreads as a trend with abundance, times an F distribution."""
     contrast = regression.contrast(windows, design)
     is_replicated = contrast.dfs.sum(axis=0) > 0.5
@@ -215,8 +214,8 @@ def _fit_spread(
     slope = np.sum(excess * spreads / np.interp(abundance, centres, trend)) / (
         np.sum(excess**2) + 1e-9
     )
-    carry_over = float(np.clip(slope, 0, MOST_SPREAD_CARRY_OVER))
-    spreads /= _local_scale(nearby, carry_over)
+    spread_slope = float(np.clip(slope, 0, STEEPEST_SPREAD_SLOPE))
+    spreads /= _local_scale(nearby, spread_slope)
     trend = np.array([spreads[stratum].mean() for stratum in strata])
 
     middle, high = np.quantile(spreads / np.interp(abundance, centres, trend), [0.6, 0.97])
@@ -227,8 +226,17 @@ def _fit_spread(
         variances.sum(axis=0) * np.interp(abundance, centres, trend) + 1e-12
     )
     alike = [each[contrasts[each] <= max(DIFFERING, np.median(contrasts[each]))] for each in strata]
-    groups = _fit_groups(_by_group(squares, design), _by_group(dfs, design), alike)
-    return carry_over, centres, trend * middle / middles[best], PRIOR_DFS[best], *groups
+    group_scales, group_df = _fit_groups(_by_group(squares, design), _by_group(dfs, design), alike)
+    return WindowNoise(
+        regression=regression,
+        flank_slope=flank_slope,
+        spread_slope=spread_slope,
+        abundances=centres,
+        scales=trend * middle / middles[best],
+        prior_df=PRIOR_DFS[best],
+        group_scales=group_scales,
+        group_df=group_df,
+    )
 
 
 def _fit_groups(squares: Floats, dfs: Floats, strata: list[Integers]) -> tuple[Floats, float]:

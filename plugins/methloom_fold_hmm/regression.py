@@ -11,7 +11,7 @@ from methloom_fold_hmm.windows import WindowCounts
 
 ITERATIONS = 4
 PRIOR_COUNT = 0.125  # keeps an effect finite when one group has no reads
-FAMILY_CELLS = 6_000  # samples times windows
+FAMILY_VALUES = 6_000  # samples times windows
 
 
 class Fit(NamedTuple):
@@ -42,12 +42,12 @@ class Regression:
     @classmethod
     def fitted(cls, windows: WindowCounts, design: Design, family: Emission) -> Regression:
         """With the family's parameters learned from some of the windows."""
-        windows = windows.subset(slice(None, None, max(1, windows.counts.size // FAMILY_CELLS)))
+        windows = windows.subset(slice(None, None, max(1, windows.counts.size // FAMILY_VALUES)))
         counts, ones = windows.counts, np.ones((len(windows.counts), 1))
         pooled = windows.pooled(counts)
         first = cls(family, windows.fit(family, pooled, np.ones_like(pooled)), ones)
         fit = first.fit(windows, design)
-        means, is_free = apart_from_counts(windows, fit.means, fit.leverage)
+        means, is_free = leverage_corrected(windows, fit.means, fit.leverage)
         return cls(family, windows.fit(family, means, is_free), ones)
 
     def variance(self, windows: WindowCounts, means: Floats) -> Floats:
@@ -87,7 +87,7 @@ class Regression:
         return Contrast(difference, contrast**2 / weights, weights * residuals**2, dfs)
 
 
-def apart_from_counts(
+def leverage_corrected(
     windows: WindowCounts, fitted: Floats, leverage: Floats
 ) -> tuple[Floats, Floats]:
     """Fitted means lie too near their own counts. Moving them away restores the residuals' size.

@@ -146,7 +146,7 @@ def search_study[B: BinBlock](
 ) -> list[DmrCalls]:
     """The calls of each model."""
     searches = [RegionSearch.of(study, model, training, seed) for model in models]
-    _tell(searches, job)
+    _record_tests(searches, job)
 
     def scan(bins: slice) -> list[dict[str, Findings]]:
         block = block_of(bins)
@@ -180,7 +180,7 @@ def search_study[B: BinBlock](
     return calls
 
 
-def _tell(searches: list[RegionSearch], job: Job) -> None:
+def _record_tests(searches: list[RegionSearch], job: Job) -> None:
     job.facts["carrier_test"] = any(each.carriers for each in searches)
     job.facts["replicated"] = bool(searches[0].permutations)
     if not searches[0].permutations:

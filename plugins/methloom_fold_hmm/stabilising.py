@@ -12,15 +12,15 @@ class Stabilised(NamedTuple):
     """(windows,): the variance that remains is learned by strata of this."""
     values: Track
     """(samples, windows)"""
-    widths: Track | None = None
-    """(samples, windows): the values' relative deviations, if depth makes them differ."""
+    relative_sds: Track | None = None
+    """(samples, windows): the values' relative standard deviations, if depth makes them differ."""
 
 
 class StabilisingScale[B = Any](ABC):
-    """`sums` are `cells`, added up over the bins of each window."""
+    """`sums` are the `per_bin` values, added up over each window."""
 
     @abstractmethod
-    def cells(self, block: B) -> Track:
+    def per_bin(self, block: B) -> Track:
         """(quantities, samples, bins)"""
 
     @abstractmethod
@@ -35,5 +35,5 @@ class StabilisingScale[B = Any](ABC):
         """That of some samples against the others, from one window's (quantities, samples)."""
 
     @abstractmethod
-    def log_odds(self, cells: Floats, some: Mask, effect: float) -> Floats:
+    def log_odds(self, per_bin: Floats, some: Mask, effect: float) -> Floats:
         """(bins,): the log-likelihood ratio of that effect in some samples, against none."""

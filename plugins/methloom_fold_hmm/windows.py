@@ -62,7 +62,7 @@ class WindowCounts[Family = Any](ABC):
 
     @abstractmethod
     def padded(self, counts: Floats, reads: float) -> Floats:
-        """Counts with some imagined reads, shared out by depth, so that effects are finite."""
+        """With a pseudo-count of `reads`, shared out by depth, so that effects are finite."""
 
     @abstractmethod
     def pooled(self, counts: Floats) -> Floats:

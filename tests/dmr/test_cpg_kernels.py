@@ -25,7 +25,7 @@ def reads(rng, shape=(4, 60)):
 def test_working_counts_follow_the_score_of_the_likelihood():
     counts, totals = reads(np.random.default_rng(1))
     table = at_cpgs.WorkingTable.of(BetaBinomial(), {"correlation": 0.1})
-    working, worth = at_cpgs.working_counts(counts, totals, table)
+    working, working_totals = at_cpgs.working_counts(counts, totals, table)
 
     def score(count, total, level):
         above, below = (expit(logit(level) + step) for step in (1e-5, -1e-5))
@@ -41,7 +41,7 @@ def test_working_counts_follow_the_score_of_the_likelihood():
         chances = stats.betabinom.pmf(possible, total, 9 * level, 9 * (1 - level))
         most = chances @ score(possible, total, level) ** 2 / (level * (1 - level))
         expected = np.clip(most * level + score(count, total, level), 0, most)
-        assert (working[0, t], worth[0, t]) == pytest.approx((expected, most), abs=1e-3)
+        assert (working[0, t], working_totals[0, t]) == pytest.approx((expected, most), abs=1e-3)
 
 
 def test_without_overdispersion_working_counts_are_the_counts():

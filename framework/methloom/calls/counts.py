@@ -34,7 +34,7 @@ def counts_in_windows(
     observed = dict(enumerate(_read_all(streams, windows, job)))
     pairing = Pairing(list(observed.values()), streams[0][0].reading, job)
     pairing.check(streams[0][0].reference, job)
-    sites = pairing.cpgs[windows.hold(pairing.cpgs)]
+    sites = pairing.cpgs[windows.contain(pairing.cpgs)]
     if not len(sites):
         cause = "no sample covers a CpG in these regions. Are they of the same assembly?"
         hint = " Or give --reference, to tell the strands in CGCG." * bool(pairing.assumed_runs)

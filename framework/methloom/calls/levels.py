@@ -118,7 +118,7 @@ def levels_in_windows(
     assert places
     windows.contigs.require_overlap(places.chroms, source.path, windows.path.name)
     keys = keys_of(windows.contigs.indices(places.chroms)[places.contigs], places.starts)
-    inside, is_covered = windows.hold(keys), np.zeros(joined.count, bool)
+    inside, is_covered = windows.contain(keys), np.zeros(joined.count, bool)
     for sample in opened:
         is_covered[joined.covered(sample)[0]] = True
     source.dropped[OUTSIDE] += int(np.count_nonzero(~inside))

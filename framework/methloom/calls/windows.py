@@ -71,7 +71,7 @@ class Windows:
                 rows = source.keep(rows, ~self._is_excluded(rows.chroms)[rows.contigs], EXCLUDED)
             contigs = self.contigs.indices(rows.chroms)[rows.contigs]
             rows = replace(rows, chroms=self.contigs.names, contigs=contigs)
-            yield source.keep(rows, self.hold(keys_of(contigs, rows.positions), MARGIN), OUTSIDE)
+            yield source.keep(rows, self.contain(keys_of(contigs, rows.positions), MARGIN), OUTSIDE)
         self.contigs.require_overlap(rows_on, source.path, self.path.name)
         self._weigh_unmatched(rows_on, source)
 
@@ -85,7 +85,7 @@ class Windows:
         title = "Regions without data, on chromosomes where the sample has no row"
         source.losses[title] = float(bare[self._wanted].mean())
 
-    def hold(self, keys: Keys, margin: int = 0) -> NDArray[np.bool_]:
+    def contain(self, keys: Keys, margin: int = 0) -> NDArray[np.bool_]:
         window = np.searchsorted(self._starts, keys + margin, "right") - 1
         return np.asarray((window >= 0) & (keys < self._ends[window] + margin))
 

@@ -62,10 +62,10 @@ def _failed(study: CaptureStudy, counts: Floats, job: Job) -> Mask:
         if cause:
             failed[index] = True
             job.warn(f"Left out '{sample.name}' as a failed library: {cause}.")
-    if (faint := reads[~failed].min() / reads[~failed].max()) < FAILED_DEPTH**2:
+    if (share := reads[~failed].min() / reads[~failed].max()) < FAILED_DEPTH**2:
         name = study.samples[np.where(failed, np.inf, reads).argmin()].name
         raise InputError(
-            f"there is no usable data: sample '{name}' has {faint:.2%} of the reads of the "
+            f"there is no usable data: sample '{name}' has {share:.2%} of the reads of the "
             "deepest, and its group has no better."
         )
     return failed

@@ -9,7 +9,7 @@ from methloom.core.emissions import Floats
 from methloom_dmr.cpgs.windows import sampled_reads, window_levels
 from methloom_dmr.study.assembly import FAILED_DEPTH, near_copies, with_samples
 
-FEWEST_CPGS, MOST_PAIRED_CELLS = 500, 20_000_000
+FEWEST_CPGS, MOST_PAIRED_VALUES = 500, 20_000_000
 UNMETHYLATED, UNCONVERTED_EXCESS, PRIOR_WINDOWS = 0.2, 0.4, 3
 LEAST_SHARED = 0.2
 
@@ -68,7 +68,7 @@ def _dispersions(reads: Floats) -> tuple[Floats, Floats]:
     their reads from one pool, and the number of CpGs that show it.
     """
     samples = reads.shape[1]
-    counts, totals = reads[:, :, :: 1 + reads[0].size * samples // MOST_PAIRED_CELLS]
+    counts, totals = reads[:, :, :: 1 + reads[0].size * samples // MOST_PAIRED_VALUES]
     squares, cpgs = np.zeros((2, samples, samples))
     for one, (own, of) in enumerate(zip(counts, totals, strict=True)):
         methylated, both = counts + own, totals + of

@@ -8,7 +8,7 @@ from methloom.bins.packed import Counts
 from methloom.bins.study import DmrStudy
 from methloom.core.emissions import Floats
 
-MOST_CELLS, WINDOW_BINS = 4_000_000, 8
+MOST_VALUES, WINDOW_BINS = 4_000_000, 8
 VARIABLE_SHARE, FEWEST_VARIABLE = 0.03, 12
 
 
@@ -20,7 +20,7 @@ def sampled_counts(study: DmrStudy, counts_in: Callable[[slice], Counts]) -> Flo
         whole = counts[:, : counts.shape[1] // WINDOW_BINS * WINDOW_BINS]
         windows = whole.reshape(len(counts), whole.shape[1] // WINDOW_BINS, WINDOW_BINS)
         with_reads = np.flatnonzero(windows.any(axis=(0, 2)))
-        step = 1 + len(with_reads) * WINDOW_BINS * len(counts) * len(blocks) // MOST_CELLS
+        step = 1 + len(with_reads) * WINDOW_BINS * len(counts) * len(blocks) // MOST_VALUES
         parts.append(windows[:, with_reads[::step]].reshape(len(counts), -1))
     return np.hstack(parts).astype(float)
 

@@ -11,7 +11,10 @@ from methloom.core.emissions import Floats
 from methloom.report.wording import listed
 from methloom_dmr.study.components import principal_components
 
-FEWEST_SAMPLES, DOMINANCE, SEPARATION, MOST_MISPLACED = 5, 2.5, 0.9, 1 / 3
+FEWEST_SAMPLES = 5
+DOMINANCE = 2.5  # the first component's variance, over the second's
+SEPARATION = 0.9  # the share of the first component's variance that two clusters explain
+MOST_MISPLACED = 1 / 3  # of either group
 
 
 def check_labels(study: DmrStudy, profiles: Floats, job: Job) -> None:

@@ -28,7 +28,7 @@ class AnscombeScale(StabilisingScale[CaptureBlock]):
         variance = regression.variance(usual, usual.counts)[0]
         return cls(max(float(variance / USUAL_READS - 1) / USUAL_READS, 1e-3))
 
-    def cells(self, block: CaptureBlock) -> Track:
+    def per_bin(self, block: CaptureBlock) -> Track:
         return block.counts[None]
 
     def has_enough_reads(self, sums: Track) -> Mask:
@@ -41,8 +41,8 @@ class AnscombeScale(StabilisingScale[CaptureBlock]):
     def effect(self, sums: Floats, some: Mask) -> float:
         return float(np.log((sums[0, some].mean() + 0.1) / (sums[0, ~some].mean() + 0.1)))
 
-    def log_odds(self, cells: Floats, some: Mask, effect: float) -> Floats:
-        own, others = cells[0, some].sum(axis=0), cells[0, ~some].sum(axis=0)
+    def log_odds(self, per_bin: Floats, some: Mask, effect: float) -> Floats:
+        own, others = per_bin[0, some].sum(axis=0), per_bin[0, ~some].sum(axis=0)
         return binomial_log_odds(
             own, others, np.asarray(some.sum() / (~some).sum()), np.exp(effect)
         )

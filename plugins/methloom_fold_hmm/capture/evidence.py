@@ -39,21 +39,26 @@ class BinScorer(NamedTuple):
 
     @classmethod
     def of(
-        cls, design: Design, truth: Design, noise: WindowNoise, sizes: SizeFactors, folds: Floats
+        cls,
+        design: Design,
+        unpermuted: Design,
+        noise: WindowNoise,
+        sizes: SizeFactors,
+        folds: Floats,
     ) -> BinScorer:
-        """A permutation's contrast is scaled to the variance of the `truth`'s."""
+        """A permutation's contrast is scaled to the variance of the `unpermuted` design's."""
         reads = GRADE_VALUES * TYPICAL_LENGTH
         by_grade = CapturedCounts.as_expected(sizes.by_abundance.astype(float) * reads)
         information, typical = (
-            noise.information(by_grade, truth) / reads,
+            noise.information(by_grade, unpermuted) / reads,
             typical_counts(noise, sizes),
         )
         weights = noise.regression.weights(typical, typical.counts)
-        contrast, true = (each.project(weights, weights).contrast for each in (design, truth))
+        contrast, true = (each.project(weights, weights).contrast for each in (design, unpermuted))
         contrast *= np.sqrt(np.sum(true**2 / weights) / np.sum(contrast**2 / weights))
-        pooling = weights * (truth.cases | truth.controls)[:, None]
+        pooling = weights * (unpermuted.cases | unpermuted.controls)[:, None]
         pooling /= pooling.sum()
-        shifts = (folds - 1) / (1 + np.sum(pooling * truth.labels[-1]) * (folds - 1))
+        shifts = (folds - 1) / (1 + np.sum(pooling * unpermuted.labels[-1]) * (folds - 1))
         arrays = pooling, contrast, shifts, information
         return cls(*(each.ravel().astype(np.float32) for each in arrays))
 

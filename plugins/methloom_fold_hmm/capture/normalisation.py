@@ -16,7 +16,7 @@ from methloom.core.emissions import Floats
 from methloom.genome.intervals import Integers, moving_sum
 
 Grades = NDArray[np.uint8]
-"""(covariates, bins): values on a logarithmic scale of GRADES steps. Abundance comes first."""
+"""(covariates, bins): logs, rounded to GRADES steps to index a table. Abundance comes first."""
 
 REACH, REGIONAL_REACH = 3, 30  # bins on either side, over which covariates are averaged
 TILE = 2 * REACH + 1

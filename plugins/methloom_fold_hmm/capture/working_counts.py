@@ -16,14 +16,14 @@ from methloom.core.emissions import EmissionFamily, Floats, Parameters
 from methloom.genome.intervals import moving_sum
 from methloom_fold_hmm.capture.normalisation import REACH
 from methloom_fold_hmm.capture.scaled import CaptureBlock, CapturedCounts
-from methloom_fold_hmm.regression import FAMILY_CELLS, apart_from_counts
+from methloom_fold_hmm.regression import FAMILY_VALUES, leverage_corrected
 
 STEPS_PER_LOG, LEAST_MEAN, MOST_MEAN, MOST_COUNT = 12, 0.02, 150.0, 1500
 MEANS = LEAST_MEAN * np.exp(np.arange(0, np.log(MOST_MEAN / LEAST_MEAN) + 0.1, 1 / STEPS_PER_LOG))
 """The table's. A higher mean is scaled down to MOST_MEAN, and its count with it."""
 SLOPE_STEP, NEGLIGIBLE = 1e-4, 1e-3
 ROUNDS, SCORING_STEPS, RICH_SHARE = 4, 3, 0.1
-NEAR, PRIOR_READS = 3, 10.0  # bins on either side; imagined reads without a change
+NEAR, PRIOR_READS = 3, 10.0  # bins on either side; pseudo-counts without a change
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,9 @@ class WorkingCounts:
         for _ in range(ROUNDS):
             bins = CapturedCounts(seen.astype(float), exposure.astype(float), np.zeros(seen.shape))
             pooled = bins.pooled(bins.counts) + 1e-3
-            means, weights = apart_from_counts(bins, pooled, leverage)
+            means, weights = leverage_corrected(bins, pooled, leverage)
             parameters = family.fit(counts.astype(float), means, weights)
+            # A corner of the table shows whether the family needs one at all.
             if np.abs(_changes(family, parameters, MEANS[:-40:20])[:, :50]).max() < NEGLIGIBLE:
                 return cls(parameters, None)
             changes = _changes(family, parameters, MEANS).astype(np.float32)
@@ -73,7 +74,7 @@ def _rich_bins(scaled: CaptureBlock) -> tuple[Track, Track]:
     with_reads = np.flatnonzero(reads)
     around = (moving_sum(reads, REACH) - reads)[with_reads]
     rich = with_reads[around >= np.quantile(around, 1 - RICH_SHARE)]
-    some = rich[:: max(1, len(rich) * len(scaled.exposure) // FAMILY_CELLS)]
+    some = rich[:: max(1, len(rich) * len(scaled.exposure) // FAMILY_VALUES)]
     return scaled.stretch.counts.take(some, axis=1), scaled.exposure.take(some, axis=1)
 
 

@@ -33,7 +33,7 @@ class ArcsineScale(StabilisingScale[CpgBlock]):
         excess = regression.variance(usual, usual.counts) / usual.slopes(usual.counts) - 1
         return cls(max(excess.item() / USUAL_READS, 1e-3), shift, is_case)
 
-    def cells(self, block: CpgBlock) -> Track:
+    def per_bin(self, block: CpgBlock) -> Track:
         """Methylated reads seen and expected, and the totals."""
         return np.stack([block.counts, block.totals * block.level, block.totals])
 
@@ -50,15 +50,15 @@ class ArcsineScale(StabilisingScale[CpgBlock]):
         levels = pooled + (counts - expected) / (totals + 0.75)
         low, high = self.shift.limits(logit(pooled)) * pooled * (1 - pooled)
         levels[self.is_case] -= _difference(sums, self.is_case)[0].clip(low, high)
-        widths = np.sqrt(1 / (totals + 0.1) + self.correlation)
-        return Stabilised(pooled, np.arcsin(np.sqrt(levels.clip(0, 1))), widths)
+        relative_sds = np.sqrt(1 / (totals + 0.1) + self.correlation)
+        return Stabilised(pooled, np.arcsin(np.sqrt(levels.clip(0, 1))), relative_sds)
 
     def effect(self, sums: Floats, some: Mask) -> float:
         """A difference in level."""
         return float(_difference(sums, some)[0])
 
-    def log_odds(self, cells: Floats, some: Mask, effect: float) -> Floats:
-        difference, precision = _difference(cells, some)
+    def log_odds(self, per_bin: Floats, some: Mask, effect: float) -> Floats:
+        difference, precision = _difference(per_bin, some)
         return np.asarray(precision * effect * (difference - effect / 2))
 
 

@@ -17,7 +17,8 @@ from methloom_fold_hmm.windows import BinBlock, sums_between
 
 FLANK_CPGS, FLANK_PRIOR_READS = 4, 4.0
 LOCAL_REACH = 3
-SPREAD_TILES, SPREAD_PRIOR_DF = 3, 2.0  # on either side of a window; imagined at the usual spread
+SPREAD_TILES = 3  # on either side of a window
+SPREAD_PRIOR_DF = 2.0  # the weight of the usual spread
 STRATA = np.array([-5, -4, -3, -2, -1, 0, 0.75, 1.25, 1.75, 2.25, 3, 4])
 """The centres of strata of log odds."""
 OFFSET_PRIOR_READS = 50.0

@@ -30,6 +30,7 @@ OFFSET_ROUNDS = 3
 PRIOR_PERMUTATIONS, CLEAR_Q_VALUE = 2, 0.15
 LARGEST_MILD_FOLD, USUAL_LEVEL = 2.5, 0.7
 MEMORIES = (4000.0, 1000.0, 16_000.0, 250.0)
+"""The values of `CpgModel.memory` to choose from, in bases. The fit starts at the first."""
 
 
 def call_at_cpgs(
@@ -118,8 +119,8 @@ def _require_data(reads: CpgReads, design: Design) -> None:
 def _with_chain(model: CpgModel, training: CpgBlock) -> CpgModel:
     """EM learns the transitions, before and after the likeliest memory is chosen."""
     scores = model.scores(training, model.design)
-    _, reach = model.wide(training, model.design, scores)
-    evidence, bounds = model.evidence(training, model.design, scores, reach), training.bounds
+    _, wide_effects = model.wide(training, model.design, scores)
+    evidence, bounds = model.evidence(training, model.design, scores, wide_effects), training.bounds
 
     def improved(model: CpgModel) -> CpgModel:
         chain, _ = improved_chain(model.chain, evidence, bounds, model.persistence(training))

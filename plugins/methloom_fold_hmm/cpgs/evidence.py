@@ -23,20 +23,20 @@ class Scores(NamedTuple):
 
     @classmethod
     def of(
-        cls, block: CpgBlock, design: Design, truth: Design, noise: WindowNoise, totals: Floats
+        cls, block: CpgBlock, design: Design, unpermuted: Design, noise: WindowNoise, totals: Floats
     ) -> Scores:
         """`totals` are those of a typical window, (samples, 1).
 
         Neighbours share their variation, so the CpGs of such a window are scaled down to hold only
-        the window's information. A permutation's labels are scaled to the `truth`'s variance.
+        the window's information. A permutation's labels get the `unpermuted` ones' variance.
         """
         quality = noise.regression.quality
         weights = quality * totals
-        labels, true = (each.adjusted_label(weights) for each in (design, truth))
+        labels, true = (each.adjusted_label(weights) for each in (design, unpermuted))
         spread = np.sum(weights * true**2)
         labels *= np.sqrt(spread / np.sum(weights * labels**2))
         levels = expit(STRATA)
-        shares = noise.information(typical_windows(totals, levels), truth)
+        shares = noise.information(typical_windows(totals, levels), unpermuted)
         shares /= spread * levels * (1 - levels)
         scale = np.interp(block.local_log_odds, STRATA, shares).astype(np.float32)
         given = (each.ravel().astype(np.float32) for each in (labels, quality))

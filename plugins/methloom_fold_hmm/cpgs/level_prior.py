@@ -14,7 +14,7 @@ from methloom.core.emissions import Floats
 
 LOG_ODDS = np.linspace(-5, 5, 41)
 BANDWIDTH = 0.35
-IMAGINED_REGIONS, IMAGINED_SHARE = 10.0, 0.05
+PRIOR_REGIONS, PRIOR_SHARE = 10.0, 0.05
 """Clear regions that are added as if they lay like chance ones: a number, and a share of all."""
 RAREST = 0.002
 
@@ -39,9 +39,9 @@ class LevelPrior(NamedTuple):
     @classmethod
     def fitted(cls, clear: RegionLevels, by_chance: RegionLevels) -> LevelPrior:
         count = len(clear.is_hyper)
-        imagined = IMAGINED_REGIONS + IMAGINED_SHARE * count
+        pseudo_count = PRIOR_REGIONS + PRIOR_SHARE * count
         shares = by_chance.density() / max(len(by_chance.is_hyper), 1) + RAREST
-        return cls(np.log((clear.density() / shares + imagined) / (count + imagined)))
+        return cls(np.log((clear.density() / shares + pseudo_count) / (count + pseudo_count)))
 
     def log_odds(self, regions: RegionLevels) -> Floats:
         losses, gains = (np.interp(regions.log_odds, LOG_ODDS, each) for each in self.table)

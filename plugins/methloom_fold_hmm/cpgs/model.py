@@ -54,18 +54,20 @@ class CpgModel(RegionModel[CpgBlock]):
 
     def find(self, block: CpgBlock, design: Design) -> Found:
         scores = self.scores(block, design)
-        wide, reach = self.wide(block, design, scores)
-        evidence = self.evidence(block, design, scores, reach)
+        wide, wide_effects = self.wide(block, design, scores)
+        evidence = self.evidence(block, design, scores, wide_effects)
         posterior, _ = self.chain.posterior(evidence, block.bounds, self.persistence(block))
-        sharp = self._sharp(candidates(posterior, block.bounds), block, design, reach)
-        return Found(sharp, np.where(reach, 1, 1 - posterior[:, SAME]), wide)
+        sharp = self._sharp(candidates(posterior, block.bounds), block, design, wide_effects)
+        return Found(sharp, np.where(wide_effects, 1, 1 - posterior[:, SAME]), wide)
 
     def scores(self, block: CpgBlock, design: Design) -> Scores:
         noise = self.flanked_noise.near(TYPICAL_LENGTH)
         return Scores.of(block, design, self.design, noise, self.typical_totals)
 
-    def evidence(self, block: CpgBlock, design: Design, scores: Scores, reach: Floats) -> Floats:
-        baseline = self._baseline(block.local_log_odds.astype(float), design, reach)
+    def evidence(
+        self, block: CpgBlock, design: Design, scores: Scores, wide_effects: Floats
+    ) -> Floats:
+        baseline = self._baseline(block.local_log_odds.astype(float), design, wide_effects)
         return scores.evidence(np.log(state_folds(self.mild_fold)), baseline)
 
     def persistence(self, block: CpgBlock) -> Floats:
@@ -79,7 +81,7 @@ class CpgModel(RegionModel[CpgBlock]):
             return Scored.none(), np.zeros(len(places))
         shift = self.shift.effect if design is self.design else 0.0
         effects, variances = tiles.effects(self.noise, design)
-        proposed, reach = wide_candidates(tiles, effects, variances, shift, places, scores)
+        proposed, wide_effects = wide_candidates(tiles, effects, variances, shift, places, scores)
         windows = block.windows(proposed.first, proposed.stop)
         lengths = proposed.stop - proposed.first
         low, high = self._baseline(windows.abundance, design, np.zeros(len(lengths)))
@@ -87,15 +89,15 @@ class CpgModel(RegionModel[CpgBlock]):
         effects = self._large_effects(windows, design)
         wide = self.scored(proposed, tests, effects, design, WIDE_LOG_ODDS)
         sure = wide.subset(wide.score > CONVINCING_SCORE)
-        return wide, reach * covered(sure.first, sure.stop, len(places))
+        return wide, wide_effects * covered(sure.first, sure.stop, len(places))
 
-    def _baseline(self, log_odds: Floats, design: Design, reach: Floats) -> Floats:
+    def _baseline(self, log_odds: Floats, design: Design, wide_effects: Floats) -> Floats:
         """(2, places). A permutation allows for the true groups, and so has no shift."""
         limits = self.shift.limits(log_odds) if design is self.design else np.zeros((2, 1))
-        return np.array([np.minimum(limits[0], reach), np.maximum(limits[1], reach)])
+        return np.array([np.minimum(limits[0], wide_effects), np.maximum(limits[1], wide_effects)])
 
     def _sharp(
-        self, proposed: Candidates, block: CpgBlock, design: Design, reach: Floats
+        self, proposed: Candidates, block: CpgBlock, design: Design, wide_effects: Floats
     ) -> Scored:
         """Two tests are averaged: of the core as it stands, and of the whole region given its
         flanks. The first suits sloping edges, and the second variation that neighbours share.
@@ -106,7 +108,9 @@ class CpgModel(RegionModel[CpgBlock]):
         first, stop, core_first, core_stop, is_hyper, _ = proposed
         block = block.with_spreads(self.tile_noise, design)
         cores, wholes = block.windows(core_first, core_stop), block.windows(first, stop)
-        low, high = self._baseline(cores.abundance, design, reach[(core_first + core_stop) // 2])
+        low, high = self._baseline(
+            cores.abundance, design, wide_effects[(core_first + core_stop) // 2]
+        )
         # What the flanks show of the baseline is no variation of the samples' own.
         flanks, null = wholes.flank_excess, np.where(is_hyper, high, low)
         in_flanks = np.sum(design.project(flanks, wholes.totals).contrast * flanks, axis=0)

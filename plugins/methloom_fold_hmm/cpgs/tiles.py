@@ -29,12 +29,14 @@ class MethylatedTiles(NamedTuple):
     windows: MethylatedCounts
 
     @classmethod
-    def of(cls, block: CpgBlock, truth: Design) -> MethylatedTiles:
+    def of(cls, block: CpgBlock, unpermuted: Design) -> MethylatedTiles:
         first = np.flatnonzero(np.diff(block.reads.places // TILE_BASES, prepend=-1))
         stop = np.append(first[1:], len(block.reads.places))
         windows = block.windows(first, stop)
-        higher = np.maximum(windows.level_of(truth.controls), windows.level_of(truth.cases))
-        kept = is_compared(windows, truth) & (higher >= UNMETHYLATED)
+        higher = np.maximum(
+            windows.level_of(unpermuted.controls), windows.level_of(unpermuted.cases)
+        )
+        kept = is_compared(windows, unpermuted) & (higher >= UNMETHYLATED)
         return cls(first[kept], stop[kept], windows.subset(kept))
 
     def effects(self, noise: Noise, design: Design) -> tuple[Floats, Floats]:
@@ -48,6 +50,8 @@ def steps_through(effects: Floats, variances: Floats, bounds: Integers) -> Steps
     return fit_steps(effects, 1 / (variances + ROUGHNESS**2), bounds, STEP_PENALTY, TILE_CAP)
 
 
-def is_compared(windows: MethylatedCounts, truth: Design) -> Mask:
+def is_compared(windows: MethylatedCounts, unpermuted: Design) -> Mask:
     present = windows.present
-    return np.asarray(present[truth.controls].any(axis=0) & present[truth.cases].any(axis=0))
+    return np.asarray(
+        present[unpermuted.controls].any(axis=0) & present[unpermuted.cases].any(axis=0)
+    )

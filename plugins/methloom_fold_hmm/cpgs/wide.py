@@ -19,7 +19,7 @@ DEVIATIONS_PER_MAD = 1.48
 
 class WideCandidates(NamedTuple):
     regions: Candidates
-    reach: Floats
+    wide_effects: Floats
     """(CpGs,): in a candidate, the effect that a sharp region must go beyond."""
 
 
@@ -39,7 +39,7 @@ def wide_candidates(
     by_tile = shift + heights + np.sign(heights) * _roughness(steps, effects, variances)
     sides = np.sign(heights) * (np.abs(heights) >= LEAST_EFFECT)
     runs = np.array(runs_of(sides != 0, np.union1d(bounds, np.flatnonzero(np.diff(sides)) + 1)))
-    reach, rows, taken = np.zeros(len(places)), [], 0
+    wide_effects, rows, taken = np.zeros(len(places)), [], 0
     for low, high in runs[:, runs[1] - runs[0] >= FEWEST_TILES].T:
         # An edge may lie in the outermost tile, or in the one beyond it.
         chain = np.searchsorted(bounds, low, "right")
@@ -50,11 +50,11 @@ def wide_candidates(
         first = start.stop - _best_length(_log_odds(scores, into, shift, start)[::-1])
         taken = end.start + _best_length(_log_odds(scores, out, shift, end))
         own = np.searchsorted(tiles.first, np.arange(first, taken), "right") - 1
-        reach[first:taken] = by_tile[own.clip(low, high - 1)]
+        wide_effects[first:taken] = by_tile[own.clip(low, high - 1)]
         rows.append((first, taken, sides[low] > 0))
     first, stop, is_hyper = np.array(rows, np.int64).reshape(-1, 3).T
     regions = Candidates(first, stop, first, stop, is_hyper > 0, np.ones(len(first)))
-    return WideCandidates(regions, reach)
+    return WideCandidates(regions, wide_effects)
 
 
 def _roughness(steps: Steps, effects: Floats, variances: Floats) -> Floats:

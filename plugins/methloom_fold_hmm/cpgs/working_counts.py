@@ -1,4 +1,4 @@
-"""How a family's likelihood decides what the reads at a CpG are worth.
+"""How a family's likelihood decides what the reads at a CpG are working_totals.
 
 With y of n reads methylated at the level p, the score u is the slope of the family's log-likelihood
 in logit p, and the Fisher information I is the variance of u. The *working total* is I / p(1 - p),
@@ -20,7 +20,7 @@ MOST_TOTAL = 80
 """A deeper CpG is looked up with this total, and its own share of methylated reads."""
 LEVEL_STEPS, SLOPE_STEP = 24, 1e-4
 TABLE_LEVELS = np.sin((np.arange(LEVEL_STEPS) + 0.5) / LEVEL_STEPS * np.pi / 2) ** 2
-NEAR, PRIOR_READS = 3, 10.0  # CpGs on either side; imagined reads at the pooled level
+NEAR, PRIOR_READS = 3, 10.0  # CpGs on either side; pseudo-counts at the pooled level
 
 
 class WorkingTable(NamedTuple):
@@ -59,7 +59,7 @@ def working_counts(counts: Track, totals: Track, table: WorkingTable) -> tuple[T
     """
     samples, size = counts.shape
     pooled = (counts.sum(axis=0) + np.float32(0.25)) / (totals.sum(axis=0) + np.float32(0.5))
-    worth, working = np.zeros_like(counts), np.zeros_like(counts)
+    working_totals, working = np.zeros_like(counts), np.zeros_like(counts)
     for sample in range(samples):
         excess = reads = 0.0
         for t in range(-NEAR, size):
@@ -72,7 +72,7 @@ def working_counts(counts: Track, totals: Track, table: WorkingTable) -> tuple[T
                 row = table.rows[int(level * (len(table.rows) - 1) + 0.5)]
                 share = counts[sample, t] / totals[sample, t]
                 total = int(min(totals[sample, t], MOST_TOTAL))
-                most = worth[sample, t] = table.totals[row, total]
+                most = working_totals[sample, t] = table.totals[row, total]
                 count = most * share + table.changes[row, total, int(share * total + 0.5)]
                 working[sample, t] = min(max(count, 0.0), most)
-    return working, worth
+    return working, working_totals
