@@ -163,7 +163,7 @@ def _answer(settings: DmrSettings, study: DmrStudy, calls: DmrCalls, job: Job) -
     rate = "with no error rate" if np.isnan(regions.q_value[0]) else f"at q <= {settings.fdr:g}"
     wide = 0 if regions.is_wide is None else int(regions.is_wide.sum())
     return (
-        f"{len(regions.first):,} regions {rate}, {hyper:,} hypermethylated and "
+        f"{counted(len(regions.first), 'region')} {rate}, {hyper:,} hypermethylated and "
         f"{len(regions.first) - hyper:,} hypomethylated, in {percent(share)} of the usable "
         f"{study.unit}." + f" {counted(wide, 'is', 'are')} wide." * bool(wide)
     )
