@@ -1,4 +1,4 @@
-"""How a family's likelihood decides what the reads at a CpG are working_totals.
+"""How a family's likelihood decides what the reads at a CpG are worth.
 
 With y of n reads methylated at the level p, the score u is the slope of the family's log-likelihood
 in logit p, and the Fisher information I is the variance of u. The *working total* is I / p(1 - p),
