@@ -152,10 +152,8 @@ def fit_noise(
 
 
 def _by_group(values: Floats, design: Design) -> Floats:
-    groups = range(design.membership.max() + 1)
-    return np.array(
-        [values.compress(design.membership == group, axis=0).sum(axis=0) for group in groups]
-    )
+    groups = (design.membership == group for group in range(design.membership.max() + 1))
+    return np.array([values.compress(members, axis=0).sum(axis=0) for members in groups])
 
 
 def _local_scale(nearby_spread: Floats | float, slope: float) -> Floats | float:

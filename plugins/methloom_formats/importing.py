@@ -19,7 +19,7 @@ from methloom_formats.count_file import MAGIC, write_count_file
 
 
 class Import(Analysis, ReadingInputs):
-    """Turn one sample's methylation calls or reads into compact CpG counts for `lineage`."""
+    """Turn one sample's methylation calls or reads into compact counts at CpGs."""
 
     name = "import"
 
