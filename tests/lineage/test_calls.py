@@ -82,6 +82,12 @@ def test_a_change_across_an_unsampled_root_is_listed_once(tmp_path):
     assert fit.events["probability"].item() > 0.95
 
 
+def test_the_outgroup_gives_the_direction_however_its_accents_are_encoded(tmp_path):
+    levels = replicated({"N\u00e9": BASE, "T": moved(BASE, 0, 0.8)})
+    fit = quick_fit(write_study(tmp_path, levels, "(N\u00e9,T)top;"), outgroup="Ne\u0301")
+    assert calls_of(fit) == {("r0", "T", "hyper")}
+
+
 def test_noise_that_a_whole_region_shares_is_not_called(tmp_path):
     rng, logits = np.random.default_rng(2), np.log(BASE / (1 - BASE))
     levels = {

@@ -9,6 +9,7 @@ import polars as pl
 from methloom.core.analysis import Job
 from methloom.core.data import Study
 from methloom.phylo.layout import Singles
+from methloom.text.sheet import name_key
 from methloom_lineage.levels.events import event_table
 from methloom_lineage.levels.global_change import global_changes
 from methloom_lineage.levels.observations import observed
@@ -38,6 +39,8 @@ def level_changes(
     job: Job,
 ) -> Changes:
     tree, observations = study.tree, observed(study, job)
+    keys = set(map(name_key, outgroup))
+    outgroup = [name for name in tree.names if name_key(name) in keys]  # as the tree spells them
     spans = spans_of(tree, set(observations.nodes.tolist()), outgroup)
     seen_in = stand_ins(observations, tree, outgroup) if has_global_change else None
     levels, moves = inferred_levels(observations, tree, spans, min_change, seen_in, seed, job)
