@@ -12,10 +12,7 @@ from methloom.core.lineage import Model
 from methloom.core.registry import Registry
 from methloom.core.sampling import Run
 from methloom.core.settings import setting
-from methloom.storage.checkpoints import (
-    started_with,
-    tree_of_checkpoint,
-)
+from methloom.storage.checkpoints import started_with
 from methloom.storage.outputs import result_folder
 from methloom_lineage.resuming import Resumable
 from methloom_lineage.settings import TreeAnalysis
@@ -97,8 +94,7 @@ class Lineage(Resumable, TreeAnalysis):
             return self.run_tree_only(job, self.model.needs_islands)
         with result_folder(self, job, self.is_continuing()) as folder:
             genes = read_genes(self.genes, job) if self.genes else None
-            begun_on = tree_of_checkpoint([*[self.out] * self.resume, *self.combine])
-            inputs = self.prepare(job, self.model.needs_islands, begun_on)
+            inputs = self.prepare(job, self.model.needs_islands, self.earlier_tree(self.combine))
             if self.genes and genes and (loci := inputs.study.islands.loci):
                 genes = matched_genes(genes, Counter(each.chrom for each in loci), self.genes, job)
             identity = {**self.identity(inputs.study), "model": self.model.resolved()}

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from methloom.core.analysis import Analysis
+from methloom.core.data import Tree
 from methloom.core.settings import setting
-from methloom.storage.checkpoints import CheckpointFile, checkpoints_in
+from methloom.storage.checkpoints import CheckpointFile, checkpoints_in, tree_of_checkpoint
 from methloom.storage.provenance import repeats
 
 
@@ -21,6 +22,10 @@ class Resumable(Analysis):
     def is_continuing(self) -> bool:
         """A sampler without chains leaves no checkpoint, so `out` may hold just this very run."""
         return self.resume and (bool(checkpoints_in(self.out)) or repeats(self, self.out))
+
+    def earlier_tree(self, others: Sequence[Path] = ()) -> Tree | None:
+        """The tree of the chains that are to be carried on, if there are any."""
+        return tree_of_checkpoint([self.out, *others] if self.resume else others)
 
     def checkpoint(
         self, identity: Mapping[str, Any], others: Sequence[Path] = ()

@@ -128,3 +128,14 @@ def test_a_stopped_comparison_resumes_to_the_same_tables(timed, result, tmp_path
     methloom.run(**timed, **QUICK, **TEST, resume=True, out=tmp_path)
     for name in ("models.tsv", "lengths.tsv", "iwe_test.tsv"):
         assert (tmp_path / name).read_bytes() == (result.out / name).read_bytes()
+
+
+def test_a_resumed_comparison_keeps_the_inferred_tree_on_which_it_began(tmp_path):
+    data = methloom.simulate_lineage(tips=3, islands=8, max_sites=20, out=tmp_path / "data").out
+    files = {"samples": data / "samples.csv", "regions": data / "islands.bed"}
+    settings = {**QUICK, **files, "out": tmp_path / "out"}
+    tips = pl.read_csv(files["samples"])["sample"]
+    first = methloom.run(**settings, outgroup=tips[0]).table("lengths")
+    again = methloom.run(**settings, outgroup=tips[-1], resume=True)
+    assert again.table("lengths").equals(first)
+    assert any("the tree on which it began" in each for each in again.record["warnings"])

@@ -67,7 +67,7 @@ class Compare(Resumable, TreeAnalysis):
         if self.tree_only:
             return self.run_tree_only(job)
         with result_folder(self, job, self.is_continuing()) as folder:
-            inputs = self.prepare(job)
+            inputs = self.prepare(job, begun_on=self.earlier_tree())
             times = node_times(inputs.study)
             identity = {
                 **self.identity(inputs.study),
