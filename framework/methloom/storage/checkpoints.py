@@ -50,25 +50,27 @@ def tree_of_checkpoint(folders: Sequence[Path]) -> Tree | None:
 def _first_header(folders: Sequence[Path]) -> dict[str, Any] | None:
     for path in (path for folder in folders for path in checkpoints_in(folder)):
         with suppress(InputError):
-            return _header_of(path)
+            return _header_of(path, with_arrays=False)
     return None
 
 
-def _like(pattern: Layer, values: Layer) -> Layer:
+def _with_keys_of(pattern: Layer, values: Layer) -> Layer:
     return {
-        key: _like(part, values[key]) if isinstance(part, Mapping) else values[key]
+        key: _with_keys_of(part, values[key]) if isinstance(part, Mapping) else values[key]
         for key, part in pattern.items()
         if key in values
     }
 
 
-def _header_of(path: Path) -> dict[str, Any]:
+def _header_of(path: Path, *, with_arrays: bool) -> dict[str, Any]:
+    """The chains' arrays are most of the file, and only carrying on needs them."""
     try:
         with naming(path), path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            header: dict[str, Any] = json.loads(
-                arrays["header"].tobytes(),
-                object_hook=lambda item: arrays[item[ARRAY_KEY]] if ARRAY_KEY in item else item,
-            )
+
+            def filled_in(item: dict[str, Any]) -> Any:
+                return arrays[item[ARRAY_KEY]] if with_arrays and ARRAY_KEY in item else item
+
+            header: dict[str, Any] = json.loads(arrays["header"].tobytes(), object_hook=filled_in)
     except (EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
         raise InputError(f"is damaged, or no checkpoint. {START_AGAIN}", path) from error
     return header
@@ -101,7 +103,7 @@ class CheckpointFile:
             return {ARRAY_KEY: name}
 
         header = {"format_version": FORMAT_VERSION, "identity": self.identity, "chains": chains}
-        header["settings"] = _like(EARLIER_DEFAULTS, self.settings)
+        header["settings"] = _with_keys_of(EARLIER_DEFAULTS, self.settings)
         arrays["header"] = np.frombuffer(json.dumps(header, default=set_aside).encode(), np.uint8)
         # A result keeps its own checkpoint until another result replaces it.
         name = NEXT_CHECKPOINT_FILE if (self.out / RUN_FILE).exists() else CHECKPOINT_FILE
@@ -122,7 +124,7 @@ class CheckpointFile:
         return self._chains_in(oldest)
 
     def _chains_in(self, path: Path) -> list[Any]:
-        header = _header_of(path)
+        header = _header_of(path, with_arrays=True)
         if header["format_version"] != FORMAT_VERSION:
             raise InputError(f"was written by another version of methloom. {START_AGAIN}", path)
         if changed := differences(self.identity, header["identity"]):
