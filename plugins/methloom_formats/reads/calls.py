@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from methloom.compiled.jit import jit
 from methloom.core.readers import Reading
-from methloom.genome.bam import CONTIG, REVERSE, SECOND_MATE, Bytes, Records, parts_of, unsigned
+from methloom.genome.bam import CONTIG, REVERSE, SECOND_MATE, Bytes, Records, parts_of
 from methloom.genome.intervals import Integers
 from methloom.text.cells import MAX_POSITION
 from methloom_formats.reads.fragments import Batch
@@ -17,6 +17,7 @@ from methloom_formats.reads.letters import (
     OPPOSITE_UNMETHYLATED,
     Caller,
     Letters,
+    base_code,
     has_flag,
 )
 from methloom_formats.reads.walking import LOWER_CASE, CpgIndex, walk
@@ -95,7 +96,7 @@ def _base_codes(data: Bytes, records: Integers, offsets: Integers) -> Integers:
     for index, at in enumerate(offsets):
         parts = parts_of(data, records[index])
         if 0 <= at < parts.length:
-            codes[index] = unsigned(data, parts.bases + (at >> 1), 1) >> 4 * (~at & 1) & 15
+            codes[index] = base_code(data, parts.bases, at)
     return codes
 
 

@@ -18,7 +18,7 @@ OTHER_ASSAY = (
 )
 
 
-class Context:
+class ReferenceContext:
     """The reference, by the file's own numbers for its chromosomes."""
 
     def __init__(self, file: pysam.AlignmentFile, source: Source) -> None:

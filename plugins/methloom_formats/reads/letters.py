@@ -12,9 +12,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from methloom.compiled.jit import jit
+from methloom.compiled.jit import inline, jit
 from methloom.genome.alignments import STRAND_TAGS
-from methloom.genome.bam import FLAG, REVERSE, SECOND_MATE, Bytes, Records, parts_of
+from methloom.genome.bam import FLAG, REVERSE, SECOND_MATE, Bytes, Records, parts_of, unsigned
 from methloom.genome.intervals import Integers
 from methloom_formats.reads.tags import tags_of
 
@@ -42,7 +42,15 @@ def has_flag(reads: Records, flag: int) -> Mask:
     return np.asarray(reads.fields[:, FLAG] & flag > 0)
 
 
+@inline
+def base_code(data: Bytes, bases: int, at: int) -> int:
+    """Of a read whose bases start at `bases`. A byte holds two, the first in its high half."""
+    return unsigned(data, bases + (at >> 1), 1) >> 4 * (~at & 1) & 15
+
+
 class Caller(ABC):
+    """One way to get letters out of reads."""
+
     min_mapping_quality: ClassVar[int] = 10
     is_converted: ClassVar[bool] = True
 

@@ -11,7 +11,7 @@ from methloom.genome.alignments import STRAND_TAGS, strand_tag, text_tag
 from methloom.genome.bam import UNMAPPED, Records
 from methloom.genome.intervals import Integers
 from methloom_formats.reads.calls import placed
-from methloom_formats.reads.context import Context
+from methloom_formats.reads.context import ReferenceContext
 from methloom_formats.reads.letters import (
     FORWARD_STRAND,
     REVERSE_STRAND,
@@ -30,7 +30,7 @@ STRAY_SHARE = 0.01
 
 def caller_for(
     first: list[AlignedSegment], records: Records, file: AlignmentFile, source: Source
-) -> tuple[Caller, Context | None]:
+) -> tuple[Caller, ReferenceContext | None]:
     """The context is there whenever the caller does not know it."""
     if any(text_tag(read, "XM") and text_tag(read, "XG") in STRAND_TAGS["XG"] for read in first):
         return XmTags(), None
@@ -40,8 +40,8 @@ def caller_for(
         source.notes.add(meaning_note(source))
         if caller.knows_context:
             source.notes.add("Without --reference, each long read's own bases gave its CpGs.")
-        return caller, None if caller.knows_context else Context(file, source)
-    context = Context(file, source)
+        return caller, None if caller.knows_context else ReferenceContext(file, source)
+    context = ReferenceContext(file, source)
     mapped = [read for read in first if not read.is_unmapped]
     stated = ConvertedBases(source.reading.min_base_quality, strand_tag(mapped))
     return _checked(
@@ -49,11 +49,13 @@ def caller_for(
     ), context
 
 
-def _checked(bases: ConvertedBases, reads: Records, context: Context, source: Source) -> Caller:
+def _checked(
+    bases: ConvertedBases, reads: Records, context: ReferenceContext, source: Source
+) -> Caller:
     """Tags and flags are believed so far as the reads' conversions bear them out."""
     if bases.tag == "CV":
         ways = bases, replace(bases, as_sequenced=True)
-        bases = max(ways, key=lambda way: _tallies(way, reads, context)[:, 1].sum())
+        bases = max(ways, key=lambda way: _counts_by_strand(way, reads, context)[:, 1].sum())
     votes = _votes(bases, reads, context)
     agreement = (votes * bases.strands(reads))[np.abs(votes) >= CLEAR_MARGIN]
     against = np.count_nonzero(agreement < 0) / max(1, int(np.count_nonzero(agreement)))
@@ -72,7 +74,7 @@ class EitherStrand(Caller):
     """Each read is of the strand on which it has more conversions."""
 
     stated: ConvertedBases
-    context: Context
+    context: ReferenceContext
 
     def letters(self, reads: Records) -> Letters:
         votes = _votes(self.stated, reads, self.context)
@@ -84,17 +86,17 @@ class EitherStrand(Caller):
         return self.stated.are_turned(reads)
 
 
-def _votes(bases: ConvertedBases, reads: Records, context: Context) -> Integers:
+def _votes(bases: ConvertedBases, reads: Records, context: ReferenceContext) -> Integers:
     """Each read's conversions on the reverse strand, less those on the forward strand."""
-    forward, reverse = _tallies(bases, reads, context)[:, 0]
+    forward, reverse = _counts_by_strand(bases, reads, context)[:, 0]
     return np.asarray(reverse - forward)
 
 
-def _tallies(bases: ConvertedBases, reads: Records, context: Context) -> Integers:
+def _counts_by_strand(bases: ConvertedBases, reads: Records, context: ReferenceContext) -> Integers:
     """(strand, converted or kept, read): the calls at cytosines, were the read of that strand."""
-    tallies, count = [], len(reads.offsets)
+    by_strand, count = [], len(reads.offsets)
     for strand in FORWARD_STRAND, REVERSE_STRAND:
         calls, _ = placed(reads, bases.on_strands(reads, np.full(count, strand)), False)
         cells = (calls.methylated * count + calls.reads)[context.at_cytosine(calls)]
-        tallies.append(np.bincount(cells, minlength=2 * count).reshape(2, count))
-    return np.array(tallies)
+        by_strand.append(np.bincount(cells, minlength=2 * count).reshape(2, count))
+    return np.array(by_strand)

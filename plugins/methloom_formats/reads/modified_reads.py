@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from methloom.compiled.jit import jit
-from methloom.genome.bam import REVERSE, Bytes, Records, parts_of, unsigned
-from methloom_formats.reads.letters import BASE_CODES, has_flag
+from methloom.genome.bam import REVERSE, Bytes, Records, parts_of
+from methloom_formats.reads.letters import BASE_CODES, base_code, has_flag
 from methloom_formats.reads.tags import ARRAY, TEXT, Tag, tags_of
 
 BASES = np.frombuffer(BASE_CODES, np.uint8)
@@ -48,10 +48,11 @@ def _as_sequenced(data: Bytes, offset: int, is_reverse: bool) -> tuple[Bytes, bo
     parts = parts_of(data, offset)
     bases, is_clipped = np.empty(parts.length, np.uint8), False
     for at in range(parts.length):
-        code = unsigned(data, parts.bases + (at >> 1), 1) >> 4 * (~at & 1) & 15
-        bases[parts.length - 1 - at if is_reverse else at] = (COMPLEMENTS if is_reverse else BASES)[
-            code
-        ]
+        code = base_code(data, parts.bases, at)
+        if is_reverse:
+            bases[parts.length - 1 - at] = COMPLEMENTS[code]
+        else:
+            bases[at] = BASES[code]
     for place in range(parts.cigar, parts.bases, 4):
         is_clipped |= data[place] & 15 == HARD_CLIP
     return bases, is_clipped

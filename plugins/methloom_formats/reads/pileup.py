@@ -25,7 +25,7 @@ from methloom_formats.reads.calls import (
     placed,
 )
 from methloom_formats.reads.chemistry import is_inverted
-from methloom_formats.reads.context import Context
+from methloom_formats.reads.context import ReferenceContext
 from methloom_formats.reads.fragments import (
     DUPLICATE,
     FAILED,
@@ -34,7 +34,7 @@ from methloom_formats.reads.fragments import (
     Batch,
     batches,
 )
-from methloom_formats.reads.letters import UNCERTAIN as UNCERTAIN_LETTER
+from methloom_formats.reads.letters import UNCERTAIN
 from methloom_formats.reads.library import caller_for
 from methloom_formats.reads.records import first_and_all
 from methloom_formats.reads.tally import Tally
@@ -42,7 +42,7 @@ from methloom_formats.reads.tally import Tally
 FIRST_SAMPLED, SAMPLED_EVERY = 2, 200
 """The batches whose cytosines outside CpGs are counted too."""
 PLENTY_OF_CYTOSINES = 2_000_000  # after which unconverted reads need not be read to their end
-UNFIT, UNCERTAIN = "read with no calls that fit its alignment", "call that is too uncertain"
+UNFIT, TOO_UNCERTAIN = "read with no calls that fit its alignment", "call that is too uncertain"
 UNKNOWN_CHROMOSOME = "read on a chromosome not in the reference"
 READ_LOSSES = {
     UNMAPPED: "unmapped",
@@ -84,7 +84,7 @@ class Pileup:
             self.is_nome = trial.is_nome()
         if self.is_nome:
             source.notes.add(NOME_NOTE)
-        self._gpcs = Context(file, source) if self.is_nome and source.reference else None
+        self._gpcs = ReferenceContext(file, source) if self.is_nome and source.reference else None
 
     def batches(self, reads: Iterable[Records], source: Source) -> Iterator[Batch]:
         least = source.reading.min_mapping_quality
@@ -117,12 +117,12 @@ class Pileup:
         if reads.fields[:, CONTIG].max(initial=0) >= self._contigs:
             raise InputError(TRUNCATED, source.path)
         letters, context = self.caller.letters(reads), self.context
-        # Converted bases say nothing of their context, and few are in CpGs, so those lead.
+        # Converted bases say nothing of their context, so only the reference's CpGs are visited.
         cpgs = context.cpgs if context and self.caller.is_converted and not contexts else None
         calls, lengths = placed(reads, letters, contexts is not None, cpgs)
         source.dropped[UNFIT] += int(np.count_nonzero(lengths == 0))
         if not self.caller.is_converted:
-            source.dropped[UNCERTAIN] += int(np.count_nonzero(letters.text == UNCERTAIN_LETTER))
+            source.dropped[TOO_UNCERTAIN] += int(np.count_nonzero(letters.text == UNCERTAIN))
         if context:
             unknown = context.is_unknown(reads)
             source.dropped[UNKNOWN_CHROMOSOME] += int(np.count_nonzero(lengths[unknown]))
@@ -148,8 +148,8 @@ class Pileup:
         source, contexts, dropped = self.source, self.contexts, self.source.dropped
         lost = {words: dropped[reason] for reason, words in READ_LOSSES.items()}
         source.losses.update(loss_of("Reads", lost, self.reads + sum(lost.values())))
-        lost = {"too uncertain (see reading.min_call_probability)": dropped[UNCERTAIN]}
-        source.losses.update(loss_of("Calls", lost, self.calls + dropped[UNCERTAIN]))
+        lost = {"too uncertain (see reading.min_call_probability)": dropped[TOO_UNCERTAIN]}
+        source.losses.update(loss_of("Calls", lost, self.calls + dropped[TOO_UNCERTAIN]))
         if source.reading.chemistry == "auto" and contexts.is_nome() and not self.is_nome:
             raise InputError(
                 "has GpCs methylated, as NOMe-seq leaves them, though not in its first reads. Set "

@@ -10,14 +10,8 @@ from methloom.genome.bam import Bytes, Records, parts_of, unsigned
 from methloom.genome.intervals import Integers
 
 LETTER, TEXT, HEX, ARRAY = b"AZHB"
-SIZES = np.array(
-    [
-        {**dict.fromkeys(b"AcC", 1), **dict.fromkeys(b"sS", 2), **dict.fromkeys(b"iIf", 4)}.get(
-            kind, 0
-        )
-        for kind in range(256)
-    ]
-)
+SIZE_OF = dict(zip(b"AcCsSiIf", (1, 1, 1, 2, 2, 4, 4, 4), strict=True))
+SIZES = np.array([SIZE_OF.get(kind, 0) for kind in range(256)])
 """The bytes of a number, by its type's letter."""
 EACH_BYTE = 0x0101010101010101
 TOP_BITS = -0x7F7F7F7F7F7F7F80  # 0x80 in each byte
