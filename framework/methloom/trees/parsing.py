@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from methloom.core.errors import InputError
+from methloom.text.cells import is_number
 from methloom.text.opening import lines
 
 MAX_CHARACTERS = 20_000_000
@@ -19,7 +20,6 @@ TOKEN = re.compile(
 )
 ROOTING = re.compile(r"\[&([RU])\]", re.IGNORECASE)
 BRACKET = re.compile(r"[\[\]]")
-LENGTH = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 
 
 class Token(NamedTuple):
@@ -128,7 +128,7 @@ def _nodes(tokens: list[Token], path: Path) -> tuple[list[str], list[int], list[
     for token in tokens:
         fault = ""
         if previous.mark == ":":
-            lengths[node] = float(token.text) if LENGTH.fullmatch(token.text) else None
+            lengths[node] = float(token.text) if is_number(token.text) else None
             if lengths[node] is None and token.text not in ("NA", "NaN"):  # as R writes none
                 fault = f"'{token.text:.40}' is no branch length; a name with ':' needs 'quotes'"
         elif token.mark == "(" and previous.mark not in ("(", ","):

@@ -52,7 +52,7 @@ def noise_tests(study: Study, spans: Sequence[Span]) -> pl.DataFrame:
         if all(ends) and (product := views.product(*ends)):
             lone = [end[0] for end in ends if len(end) == 1]
             scales = np.array([views.noise_scale(view) for view in lone])
-            square, capped = np.array(product[:2]) - usual * scales.sum()
+            square, capped = np.array([product.mean, product.capped_mean]) - usual * scales.sum()
             error = np.sqrt(product.variance + spread**2 * scales @ scales)
             reach = -stdtrit(product.regions - 1, ERROR_RATE / len(spans))
             exceeds = bool(capped - reach * error > LEAST_CHANGE**2)
@@ -70,7 +70,6 @@ class _Views:
         stride = 1 + int(study.islands.offsets[-1]) // sites
         some = study.subset(np.arange(len(study.islands.names)) % stride == 0)
         self._tree, self._starts = study.tree, some.islands.offsets[:-1]
-        self._neighbours = study.tree.neighbours
         self._by_node: dict[int, list[Sample]] = defaultdict(list)
         for sample in some.samples:
             self._by_node[sample.node].append(sample)
@@ -86,7 +85,7 @@ class _Views:
         views: list[View] = [half for half in (own[::2], own[1::2]) if half]
         if node in self._by_node and self._has_replicates and len(self._by_node[node]) == 1:
             return views  # neighbours are a last resort, since their changes can undo the node's
-        for neighbour in self._neighbours[node]:
+        for neighbour in self._tree.neighbours[node]:
             if len(views) < 2 and neighbour != avoided:
                 nodes = self._tree.nearest(neighbour, self._by_node, node)
                 views += filter(None, [[each for near in nodes for each in self._by_node[near]]])

@@ -32,17 +32,24 @@ def _of_calls(calls: pl.DataFrame, least: float, is_shifted: bool) -> str:
     moved = f"by {least:g} or more{beyond} (q <= {CALL_Q})"
     if not len(calls):
         return f"No region is called as switched {moved}."
-    gains, by_branch = len(calls.filter(direction="hyper")), Counter(calls["node"])
+    gains = len(calls.filter(direction="hyper"))
     text = (
         f"{counted(len(calls), 'switch is', 'switches are')} called, where a region's level moved "
         f"{moved}: {counted(gains, 'gain')} and {counted(len(calls) - gains, 'loss', 'losses')}."
     )
-    if len(by_branch) > 1:
-        ((node, count),) = by_branch.most_common(1)
-        text += f" No branch has more than the one to {node}, with {count:,}."
+    text += of_busiest_branch(calls)
     if unplaced := calls["other_branch"].count():
         text += f" For {unplaced:,}, the data cannot tell the branch from the `other_branch` named."
     return text
+
+
+def of_busiest_branch(events: pl.DataFrame) -> str:
+    """A sentence to append, or nothing if all are on one branch."""
+    by_branch = Counter(events["node"])
+    if len(by_branch) < 2:
+        return ""
+    ((node, count),) = by_branch.most_common(1)
+    return f" No branch has more than the one to {node}, with {count:,}."
 
 
 def _of_global_changes(branches: pl.DataFrame) -> Iterator[str]:

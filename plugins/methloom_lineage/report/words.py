@@ -1,6 +1,5 @@
 """The answer of a `lineage` run and the verdict on it, in words."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import polars as pl
@@ -77,11 +76,7 @@ def _of_events(events: pl.DataFrame) -> str:
     )
     large = len(events.filter(SIZE >= SHIFT))
     text += f" Of these, {large:,} moved the island's methylation level by {SHIFT} or more."
-    by_branch = Counter(events["node"])
-    if len(by_branch) > 1:
-        ((node, count),) = by_branch.most_common(1)
-        text += f" No branch has more than the one to {node}, with {count:,}."
-    return text
+    return text + call_words.of_busiest_branch(events)
 
 
 def _of_rates(branches: pl.DataFrame) -> str:
