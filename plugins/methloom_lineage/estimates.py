@@ -132,11 +132,11 @@ def _intensity(counts: Floats, exposure: Floats) -> tuple[Floats, Floats, Floats
     """
     thinned = slice(None, None, 1 + len(counts) // INTENSITY_DRAWS)
     tail = INTERVAL[0] / counts.shape[1]
-    levels = np.array([[tail], [1 - tail]])
+    quantiles = np.array([[tail], [1 - tail]])
     log_bounds, step = np.full((2, counts.shape[1]), -10.0), 10.0
     for _ in range(16):  # bisection
         below = gammainc(counts[thinned] + 0.5, np.exp(log_bounds)[:, None] * exposure[thinned])
-        log_bounds += np.where(below.mean(axis=1) < levels, step, -step)
+        log_bounds += np.where(below.mean(axis=1) < quantiles, step, -step)
         step /= 2
     estimate, (low, high) = (counts / exposure).mean(axis=0), np.exp(log_bounds)
     return estimate, np.minimum(low, estimate), high

@@ -19,7 +19,7 @@ from methloom.trees.writing import newick, nexus
 from methloom_trees.clones import called_clones
 
 Singles = NDArray[np.float32]
-CELLS_AT_ONCE, DECIMALS = 5_000_000, 4
+VALUES_AT_ONCE, DECIMALS = 5_000_000, 4
 MOST_PIXELS = 500
 
 
@@ -80,7 +80,7 @@ def _write_trees(folder: Path, found: InferredTree, tips: set[str]) -> None:
 
 def _write_similarities(path: Path, names: Sequence[str], similarities: Singles) -> None:
     labels, *lines = table_text(pl.DataFrame({"sample": names})).splitlines()
-    rows = 1 + CELLS_AT_ONCE // len(names)
+    rows = 1 + VALUES_AT_ONCE // len(names)
     with path.open("wb") as raw, igzip.IGzipFile("", "wb", 1, raw, mtime=0) as file:
         file.write("\t".join([labels, *lines]).encode() + b"\n")
         for start in range(0, len(names), rows):

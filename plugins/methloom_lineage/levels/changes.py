@@ -15,11 +15,12 @@ from methloom_lineage.levels.global_change import global_changes
 from methloom_lineage.levels.observations import observed
 from methloom_lineage.levels.posterior import DRAWS, inferred_levels
 from methloom_lineage.levels.replication import noise_tests
-from methloom_lineage.levels.shifts import stand_ins
+from methloom_lineage.levels.shifts import proxy_nodes
 from methloom_lineage.levels.spans import spans_of
 from methloom_lineage.outputs import IS_CALL
 
-SURE, FAR_FROM_ZERO = 1e-4, 0.2
+MOST_DOUBT = 1e-4  # the chance that all of a branch's calls are false
+FAR_FROM_ZERO = 0.2  # a call whose interval stays this far from 0 is beyond doubt
 
 
 class Changes(NamedTuple):
@@ -42,14 +43,14 @@ def level_changes(
     keys = set(map(name_key, outgroup))
     outgroup = [name for name in tree.names if name_key(name) in keys]  # as the tree spells them
     spans = spans_of(tree, set(observations.nodes.tolist()), outgroup)
-    seen_in = stand_ins(observations, tree, outgroup) if has_global_change else None
-    levels, moves = inferred_levels(observations, tree, spans, min_change, seen_in, seed, job)
+    proxies = proxy_nodes(observations, tree, outgroup) if has_global_change else None
+    levels, moves = inferred_levels(observations, tree, spans, min_change, proxies, seed, job)
     events = event_table(study, observations, moves)
     branches = _call_counts(events.filter(IS_CALL), study).hstack(noise_tests(study, spans))
-    if seen_in is not None:
-        branches = branches.hstack(global_changes(observations, tree, seen_in, moves))
+    if proxies is not None:
+        branches = branches.hstack(global_changes(observations, tree, proxies, moves))
     is_clear = pl.Series(_have_sure_calls(events, tree.names[1:]))
-    if seen_in is not None:
+    if proxies is not None:
         is_clear |= branches["global_call"].is_in(["gain", "loss"]).fill_null(False)
     branches = branches.with_columns(pl.col("exceeds_noise") | is_clear)
     return Changes(levels, events, branches)
@@ -60,7 +61,7 @@ def _have_sure_calls(events: pl.DataFrame, branches: Sequence[str]) -> list[bool
     is_near_zero = pl.max_horizontal("change_low", -pl.col("change_high")) < FAR_FROM_ZERO
     all_false = ((1 - pl.col("probability")).clip(1 / DRAWS) * is_near_zero).product()
     doubts = dict(events.filter(IS_CALL).group_by("node").agg(all_false).rows())
-    return [doubts.get(name, 1) < SURE for name in branches]
+    return [doubts.get(name, 1) < MOST_DOUBT for name in branches]
 
 
 def _call_counts(calls: pl.DataFrame, study: Study) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from methloom_lineage.levels.noise import Emissions
 from methloom_lineage.levels.observations import REGION, Observations
 from methloom_lineage.levels.shifts import branch_shifts
 
-MOST_CELLS, FEWEST_REGIONS = 40_000, 200  # the fit looks at so many samples times regions
+MOST_VALUES, FEWEST_REGIONS = 40_000, 200  # the fit looks at so many samples times regions
 SIZE_CLASSES = 4
 FEWEST_REPLICATED = 100
 FIRST_ITERATIONS, ITERATIONS, TOLERANCE = 8, 50, 0.1
@@ -30,11 +30,11 @@ def size_classes(sizes: Indices) -> list[tuple[Indices, Singles]]:
 
 
 def fitted(
-    observations: Observations, tree: Tree, seen_in: Indices | None, seed: int, helpers: Helpers
+    observations: Observations, tree: Tree, proxies: Indices | None, seed: int, helpers: Helpers
 ) -> tuple[Parameters, Floats]:
     """The parameters, and each branch's genome-wide shift, (nodes, points)."""
     nodes = len(tree.names)
-    count = max(MOST_CELLS // max(len(observations.nodes), nodes), FEWEST_REGIONS)
+    count = max(MOST_VALUES // max(len(observations.nodes), nodes), FEWEST_REGIONS)
     some = observations.of(np.random.default_rng(seed).permutation(len(observations.sizes))[:count])
     start, shifts = Parameters.usual(len(some.nodes), nodes), np.zeros((nodes, grid.POINTS))
     # Fitted with the steps, noise would take in any change that a later branch undoes.
@@ -43,9 +43,9 @@ def fitted(
         apart = _Fit(replicated, tree, start, helpers, is_related=False).best(shifts, ITERATIONS)
         start = start._replace(noise=apart.noise, sample_noise=apart.sample_noise)
     fit = _Fit(some, tree, start, helpers, knows_noise=knows_noise)
-    if seen_in is not None:
+    if proxies is not None:
         smoothed = fit.means(fit.best(shifts, FIRST_ITERATIONS), shifts)
-        shifts = branch_shifts(some, tree, seen_in, smoothed)
+        shifts = branch_shifts(some, tree, proxies, smoothed)
     return fit.best(shifts, ITERATIONS), shifts
 
 
@@ -73,13 +73,13 @@ class _Fit:
             )
             for members, kinds in size_classes(observations.sizes)
         ]
-        sizes, cells = (
+        sizes, covered = (
             [each.size for each in self._start],
             float(observations.table[:, :, REGION].sum()),
         )
         self._precision = np.repeat(PRIOR_SDS, sizes) ** -2.0
-        # Roughly each parameter's curvature, so that the search sees a round hill.
-        curvatures = cells / 40, regions / 10, regions / 15, regions * nodes / 300, regions / 300
+        # Roughly each parameter's curvature, to precondition the search.
+        curvatures = covered / 40, regions / 10, regions / 15, regions * nodes / 300, regions / 300
         self._scale = (np.repeat(curvatures, sizes) + self._precision) ** -0.5
 
     def _free_part(self, flat: Floats) -> Floats:

@@ -27,7 +27,7 @@ SCHEMA = {
 
 
 def global_changes(
-    observations: Observations, tree: Tree, stand_ins: Indices, moves: Sequence[Move]
+    observations: Observations, tree: Tree, proxies: Indices, moves: Sequence[Move]
 ) -> pl.DataFrame:
     """A row for each branch. It is empty where the same samples stand in for both of its ends."""
     levels = observations.node_levels(len(tree.names))
@@ -41,13 +41,15 @@ def global_changes(
     reach, call_reach = -stdtrit(degrees, INTERVAL[0] / np.array([1, len(tree.names) - 1]))
 
     def row(node: int) -> dict[str, Any]:
-        ends = stand_ins[[tree.parents[node], node]]
+        ends = proxies[[tree.parents[node], node]]
         used = np.isfinite(levels[ends]).all(axis=0)
         if ends[0] == ends[1] or used.sum() < FEWEST_REGIONS:
             return {}
         before, after = at_ends = levels[ends][:, used]
         change, start = (after - before).mean(), before.mean()
-        of_libraries = sample_variance * np.sum(_room(at_ends.mean(axis=1)) / replicates[ends])
+        of_libraries = sample_variance * np.sum(
+            _variance_factor(at_ends.mean(axis=1)) / replicates[ends]
+        )
         error = np.sqrt(_variance_of_mean(after - before) + of_libraries)
         bounds = change + np.array([0, -reach, reach]) * error
         shares = (bounds / start).clip(-1) if start > reach * error else [None] * 3
@@ -72,13 +74,13 @@ def _between_replicates(observations: Observations, levels: Floats) -> tuple[flo
     gaps = observations.own_levels() - means
     counts = np.isfinite(gaps).sum(axis=1).clip(1)
     squares = (np.nansum(gaps, axis=1) / counts) ** 2
-    squares /= _room(np.sum(means, axis=1, where=np.isfinite(gaps)) / counts)
+    squares /= _variance_factor(np.sum(means, axis=1, where=np.isfinite(gaps)) / counts)
     degrees = PRIOR_DEGREES + len(means) - len(set(observations.nodes))
     return (PRIOR_DEGREES * USUAL_SAMPLE_SD**2 + squares.sum()) / degrees, degrees
 
 
-def _room(levels: Floats) -> Floats:
-    """Libraries vary less near 0 and 1. This is the factor on their variance."""
+def _variance_factor(levels: Floats) -> Floats:
+    """Libraries vary less near 0 and 1."""
     return (4 * levels * (1 - levels)).clip(0.01)
 
 

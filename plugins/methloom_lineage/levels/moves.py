@@ -12,7 +12,7 @@ from methloom_lineage.estimates import INTERVAL, PROBABLE
 from methloom_lineage.levels.grid import LEVELS
 from methloom_lineage.levels.spans import Span
 
-LEAST_RIVAL = 0.25  # what a neighbouring branch must add to a move's probability, to be named
+LEAST_ADDED = 0.25  # what a neighbouring branch must add to a move's probability, to be named
 
 
 class Move(NamedTuple):
@@ -63,14 +63,14 @@ def probable_moves(
     for span in spans:
         for nodes in (span.nodes, span.nodes[::-1]):
             happened = draws.moved(nodes[0], nodes[-1], least)
-            for row in np.flatnonzero(happened.mean(axis=1) >= LEAST_RIVAL).tolist():
+            for row in np.flatnonzero(happened.mean(axis=1) >= LEAST_ADDED).tolist():
                 rises[row].append((span, _Rise(nodes, happened[row])))
     for row, candidates in rises.items():
         own = Draws(draws.levels[:, row], draws.own_levels[:, row])
         candidates.sort(key=lambda candidate: np.count_nonzero(candidate[1].happened))
         while candidates:
             span, alone = candidates.pop()
-            rise = _with_rivals(alone, candidates, own, least)
+            rise = _extended(alone, candidates, own, least)
             if (probability := float(rise.happened.mean())) >= PROBABLE:
                 whole = Span(rise.nodes if alone.nodes == span.nodes else rise.nodes[::-1])
                 before, after = own.levels[whole.start], own.levels[whole.end]
@@ -79,9 +79,7 @@ def probable_moves(
                 yield Move(int(regions[row]), span.end, whole, probability, *means, low, high)
 
 
-def _with_rivals(
-    rise: _Rise, others: list[tuple[Span, _Rise]], draws: Draws, least: float
-) -> _Rise:
+def _extended(rise: _Rise, others: list[tuple[Span, _Rise]], draws: Draws, least: float) -> _Rise:
     """Extend a rise over the next branches on which it may have been instead, and use those up.
 
     That happens where the node between two branches has few reads in the region, or none.
@@ -91,8 +89,8 @@ def _with_rivals(
             if first.nodes[-1] == second.nodes[0] and first.nodes[-2] != second.nodes[1]:
                 overall = draws.moved(first.nodes[0], second.nodes[-1], least)
                 either = overall & (first.happened | second.happened)
-                if either.mean() >= rise.happened.mean() + LEAST_RIVAL:
+                if either.mean() >= rise.happened.mean() + LEAST_ADDED:
                     del others[index]
                     joined = _Rise(first.nodes + second.nodes[1:], either)
-                    return _with_rivals(joined, others, draws, least)
+                    return _extended(joined, others, draws, least)
     return rise

@@ -15,11 +15,13 @@ from methloom_lineage.reads import depth_weights, site_reads
 
 OFFSET_PRIOR = 2.0  # in reads: how strongly a CpG is expected to be like its region
 ROUNDS = 6
-ALIKE = 0.002
-CELLS_AT_ONCE = 2_000_000
+EXTREME_MARGIN = 0.002  # a level this near 0 or 1 stands for reads that are all alike
+VALUES_AT_ONCE = 2_000_000
 READ_SPAN = 6  # CpGs that can share a read
 
 LEVEL, READS, SHARED_READS, CPGS, UNCOVERED, REGION = range(6)
+"""The level, and the sources of noise: sampling reads, CpGs that share a read, each CpG's own, the
+CpGs that a sample misses, and the whole region's. The last is 1 wherever a sample has reads."""
 NOISE_TERMS = slice(READS, None)
 
 
@@ -62,7 +64,7 @@ class Observations(NamedTuple):
         sums = np.zeros((self.nodes.max() + 1, *self.table.shape[1:]), np.float32)
         np.add.at(sums, self.nodes, self.table)
         counts, levels = sums[:, :, REGION], sums[:, :, LEVEL] / sums[:, :, REGION].clip(1)
-        is_telling = (counts > 1) & (np.abs(levels - 0.5) < 0.5 - ALIKE)
+        is_telling = (counts > 1) & (np.abs(levels - 0.5) < 0.5 - EXTREME_MARGIN)
         return self._replace(table=self.table * is_telling[self.nodes, :, None])
 
     def own_levels(self) -> Floats:
@@ -81,7 +83,7 @@ class Observations(NamedTuple):
 
 def observed(study: Study, job: Job) -> Observations:
     offsets, samples = study.islands.offsets, study.samples
-    cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], CELLS_AT_ONCE // len(samples)))
+    cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], VALUES_AT_ONCE // len(samples)))
 
     def of_regions(bounds: tuple[int, int]) -> Singles:
         own = offsets[bounds[0] : bounds[1] + 1]

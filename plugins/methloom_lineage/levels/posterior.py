@@ -22,10 +22,10 @@ from methloom_lineage.levels.shifts import aligned
 from methloom_lineage.levels.spans import Span
 
 DRAWS = 500
-CELLS_AT_ONCE, FEWEST_AT_ONCE = 6_000, 16
+VALUES_AT_ONCE, FEWEST_AT_ONCE = 6_000, 16
 
 
-class Levels(NamedTuple):
+class InferredLevels(NamedTuple):
     means: Singles
     """(nodes, regions)"""
     moves: list[Move]
@@ -36,36 +36,36 @@ def inferred_levels(
     tree: Tree,
     spans: list[Span],
     min_change: float,
-    seen_in: Indices | None,
+    proxies: Indices | None,
     seed: int,
     job: Job,
-) -> Levels:
-    """`seen_in` are the nodes' `stand_ins`, or None if there are to be no genome-wide shifts."""
-    if seen_in is not None:
+) -> InferredLevels:
+    """`proxies` are from `proxy_nodes`, or None if there are to be no genome-wide shifts."""
+    if proxies is not None:
         observations = aligned(observations, len(tree.names))
     # A threaded BLAS would make sums depend on the machine's CPUs.
     with threadpool_limits(1):
         if len(observations.contaminant_nodes):
-            first = _Posterior(observations, tree, seen_in, seed, job).levels([], min_change)
+            first = _Posterior(observations, tree, proxies, seed, job).levels([], min_change)
             observations = observations.with_contaminant_nearer(first.means)
-        return _Posterior(observations, tree, seen_in, seed, job).levels(spans, min_change)
+        return _Posterior(observations, tree, proxies, seed, job).levels(spans, min_change)
 
 
 class _Posterior:
     def __init__(
-        self, observations: Observations, tree: Tree, seen_in: Indices | None, seed: int, job: Job
+        self, observations: Observations, tree: Tree, proxies: Indices | None, seed: int, job: Job
     ) -> None:
         self._observations, self._parents, self._job = observations, tree.parents, job
         helpers = Helpers(job.threads)
         with helpers.pool, job.display.progress("Fitting levels"):
-            self._parameters, self._shifts = fitted(observations, tree, seen_in, seed, helpers)
+            self._parameters, self._shifts = fitted(observations, tree, proxies, seed, helpers)
         strata = np.tile((np.arange(DRAWS) + 0.5) / DRAWS, (len(tree.names), 1))
         self._uniforms = np.random.default_rng(seed).permuted(strata, axis=1)
 
-    def levels(self, spans: list[Span], min_change: float) -> Levels:
+    def levels(self, spans: list[Span], min_change: float) -> InferredLevels:
         observations, parents = self._observations, self._parents
         means = np.empty((len(parents), len(observations.sizes)), np.float32)
-        size = max(CELLS_AT_ONCE // max(len(observations.nodes), len(parents)), FEWEST_AT_ONCE)
+        size = max(VALUES_AT_ONCE // max(len(observations.nodes), len(parents)), FEWEST_AT_ONCE)
         matrices, blocks = shift_matrices(self._shifts), []
         for members, kinds in size_classes(observations.sizes):
             model = LevelModel(self._parameters, parents, matrices, kinds)
@@ -85,4 +85,4 @@ class _Posterior:
             return list(probable_moves(draws, regions, spans, min_change))
 
         found = in_threads(moves_in, blocks, self._job, "Calling switches")
-        return Levels(means, sorted(move for moves in found for move in moves))
+        return InferredLevels(means, sorted(move for moves in found for move in moves))

@@ -21,7 +21,7 @@ from methloom_lineage.reads import depth_weights, levels_of, site_reads
 
 ERROR_RATE = 0.01  # for all branches together
 LEAST_CHANGE = 0.005
-MOST_CELLS, FEWEST_SITES, FEWEST_REGIONS = 30_000_000, 20_000, 10
+MOST_VALUES, FEWEST_SITES, FEWEST_REGIONS = 30_000_000, 20_000, 10
 MOST_POOLED = 8
 CAP_SDS, LEAST_CAP = 3.0, 0.005
 LEAST_NOISE_SPREAD = 0.3  # of samples' own noise, as a share of its mean
@@ -66,7 +66,7 @@ class _Views:
     """Of regions spread over the study."""
 
     def __init__(self, study: Study) -> None:
-        sites = max(MOST_CELLS // len(study.tree.names), FEWEST_SITES)
+        sites = max(MOST_VALUES // len(study.tree.names), FEWEST_SITES)
         stride = 1 + int(study.islands.offsets[-1]) // sites
         some = study.subset(np.arange(len(study.islands.names)) % stride == 0)
         self._tree, self._starts = study.tree, some.islands.offsets[:-1]

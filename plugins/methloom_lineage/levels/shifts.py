@@ -18,8 +18,8 @@ from methloom_lineage.levels.observations import LEVEL, REGION, Observations
 BANDS = 0.1, 0.4, 0.7
 FEWEST_REGIONS = 25  # in a band. Fewer could be switches, and are listed as such.
 MEDIAN_ERROR = 0.93  # times the interquartile range, over the root of the count
-MEMORY = 0.01  # bands stay this far apart, so that what is lost can be regained where it was
-CLEAR = 2.0  # standard errors, below which a median is taken for 0
+LEAST_BAND_GAP = 0.01  # so that a later branch can still tell the bands apart, and undo a loss
+LEAST_Z = 2.0  # standard errors, below which a median is taken for 0
 
 
 def median_shift(banded_by: Floats, before: Floats, after: Floats) -> Floats:
@@ -29,10 +29,10 @@ def median_shift(banded_by: Floats, before: Floats, after: Floats) -> Floats:
         members = (bands == band) & np.isfinite(changes)
         if (count := members.sum()) >= FEWEST_REGIONS:
             low, median, high = np.quantile(changes[members], [0.25, 0.5, 0.75])
-            errors = abs(median) * count**0.5 / max(MEDIAN_ERROR * (high - low), 1e-9)
-            start = max(np.median(before[members]), points[-1][0] + MEMORY * (band > 0))
-            end = start + median * np.clip(errors - CLEAR, 0, 1)
-            points.append((start, max(end, MEMORY * band) - start))
+            z_score = abs(median) * count**0.5 / max(MEDIAN_ERROR * (high - low), 1e-9)
+            start = max(np.median(before[members]), points[-1][0] + LEAST_BAND_GAP * (band > 0))
+            end = start + median * np.clip(z_score - LEAST_Z, 0, 1)
+            points.append((start, max(end, LEAST_BAND_GAP * band) - start))
     del points[0]
     if not points:
         return np.zeros(len(LEVELS))
@@ -55,7 +55,7 @@ def aligned(observations: Observations, nodes: int) -> Observations:
     return observations._replace(table=table)
 
 
-def stand_ins(observations: Observations, tree: Tree, outgroup: Collection[str]) -> Indices:
+def proxy_nodes(observations: Observations, tree: Tree, outgroup: Collection[str]) -> Indices:
     """(nodes,): the sampled node whose genome-wide level each node is taken to have.
 
     An unsampled node takes after the child that is most like its neighbours as a whole. A root with
@@ -84,13 +84,13 @@ def stand_ins(observations: Observations, tree: Tree, outgroup: Collection[str])
 
 
 def branch_shifts(
-    observations: Observations, tree: Tree, seen_in: Indices, smoothed: Singles
+    observations: Observations, tree: Tree, proxies: Indices, smoothed: Singles
 ) -> Floats:
     """(nodes, points). Regions are banded by their `smoothed` levels, (nodes, regions).
 
     Banding by the parent's reads would make their noise look like a shift towards the middle.
     """
-    levels, above = observations.node_levels(len(tree.names)), seen_in[[0, *tree.parents[1:]]]
+    levels, above = observations.node_levels(len(tree.names)), proxies[[0, *tree.parents[1:]]]
     return np.array(
-        list(map(median_shift, smoothed[above], levels[above], levels[seen_in], strict=True))
+        list(map(median_shift, smoothed[above], levels[above], levels[proxies], strict=True))
     )

@@ -12,7 +12,7 @@ from methloom_lineage.report import comparison_figures as draw
 from methloom_lineage.report import methods, study
 from methloom_lineage.report.comparison_words import findings, is_clearly_worse
 
-LEVEL = 0.05
+SIGNIFICANCE = 0.05
 WITH_EVENTS, WITHOUT_EVENTS = "iwe-sse", "sse-only"
 ROLES = {
     "model": "is the model under test",
@@ -91,9 +91,9 @@ def _by_prediction(run: RunFolder) -> Iterator[str]:
 def _by_test(run: RunFolder) -> Iterator[str]:
     if "iwe_test" not in run:
         return
-    if run.record["iwe_test"]["p_value"] <= LEVEL:
+    if run.record["iwe_test"]["p_value"] <= SIGNIFICANCE:
         yield "The test finds more events than a model without them would produce."
-    elif 1 / len(run["iwe_test"]) > LEVEL:
+    elif 1 / len(run["iwe_test"]) > SIGNIFICANCE:
         yield "The test has too few simulations to reach significance."
     else:
         yield "The test finds no more events than a model without them could produce."

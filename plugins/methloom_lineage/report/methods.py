@@ -7,7 +7,7 @@ from methloom.report.folder import RunFolder
 from methloom.report.wording import CAPRA_2014, GROSSER_2020, counted, listed
 from methloom_lineage.outputs import CALL_Q
 
-Model = Mapping[str, Any]
+ModelSettings = Mapping[str, Any]
 
 MODELS = {
     "iwe-sse": "the IWE-SSE model of single-site and island-wide events (Grosser and Metzler 2020)",
@@ -27,11 +27,11 @@ LEARNED = {"learned": "at the root and in events", "learned-root": "at the root"
 ROOTS = {"midpoint": "at its midpoint", "outgroup": "on the outgroup"}
 
 
-def model_name(model: Model) -> str:
+def model_name(model: ModelSettings) -> str:
     return MODELS.get(model["name"], f"the model '{model['name']}'")
 
 
-def citations(models: Iterable[Model]) -> list[str]:
+def citations(models: Iterable[ModelSettings]) -> list[str]:
     works = (CAPRA_2014 if model["name"] == "lyne" else GROSSER_2020 for model in models)
     return list(dict.fromkeys(works))
 

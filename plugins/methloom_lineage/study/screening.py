@@ -16,7 +16,7 @@ from methloom_lineage.reads import is_covered, site_levels
 
 Policy = Literal["stop", "drop", "keep"]
 
-MOST_CELLS, FEWEST_SITES, RUN = 5_000_000, 20, 64  # large studies are judged on runs of CpGs
+MOST_VALUES, FEWEST_SITES, RUN_SITES = 5_000_000, 20, 64  # large studies are judged on runs of CpGs
 LEAST_STRAYS, TIMES_USUAL_STRAYS = 0.2, 10
 LEAST_OVERLAP, SHARE_OF_USUAL_OVERLAP = 0.01, 0.25
 ALL_METHYLATED, NEARLY_ALL, CLEAR_GAP = 0.95, 0.85, 0.3
@@ -60,7 +60,7 @@ def _faults(study: Study) -> dict[str, str]:
     if len(samples) > 1:
         count = int(study.islands.offsets[-1])
         sites = np.flatnonzero(
-            np.arange(count) // RUN % (1 + count * len(samples) // MOST_CELLS) == 0
+            np.arange(count) // RUN_SITES % (1 + count * len(samples) // MOST_VALUES) == 0
         )
         levels = np.array([site_levels(each, sites) for each in samples])
         covered = np.isfinite(levels)
