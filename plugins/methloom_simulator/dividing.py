@@ -15,12 +15,12 @@ from methloom.trees.shaping import joined_tree, lengths_of
 from methloom.trees.writing import newick
 from methloom_simulator.study_files import coverage_rows, write_coverage
 
-STRETCH, READ = 25, 3  # in CpGs
-LEVELS, SHARES, PACES = [0.92, 0.02, 0.5], [0.65, 0.1, 0.25], [1, 0.3, 3]
+STRETCH, READ_SPAN = 25, 3  # in CpGs
+LEVELS, SHARES, RELATIVE_RATES = [0.92, 0.02, 0.5], [0.65, 0.1, 0.25], [1, 0.3, 3]
 """Of methylated stretches, of islands, and of those in between."""
 TYPED_SHARE, TYPED_LEVELS = 0.05, [0.05, 0.95]
 FOUNDER_DIVISIONS = 8
-ERRORS = 0.003, 0.03
+ERROR_RATES = 0.003, 0.03  # each cell has one from this range
 
 
 class Culture(NamedTuple):
@@ -36,7 +36,7 @@ class Genome:
         self.levels = np.take(LEVELS, kinds).astype(np.float32)
         self.positions = 1000 + rng.integers(2, np.where(kinds == 1, 20, 150)).cumsum()
         # A CpG is in this list as often as its rate is high, so that drawing from it is quick.
-        copies = rng.poisson(np.take(PACES, kinds) * rng.exponential(size=cpgs))
+        copies = rng.poisson(np.take(RELATIVE_RATES, kinds) * rng.exponential(size=cpgs))
         self.mutable = np.arange(cpgs, dtype=np.int32).repeat(copies)
         self.is_typed = rng.random(stretches) < TYPED_SHARE * (types > 1)
         self.typed_levels = rng.choice(np.array(TYPED_LEVELS, "f2"), (types, stretches))
@@ -116,12 +116,14 @@ def _sequenced(
 ) -> pl.DataFrame:
     """A read covers neighbouring CpGs of one allele. Cells differ in their reads and errors."""
     cpgs = len(genome.levels)
-    reads = 1 + int(coverage * rng.lognormal(0, 0.4) * cpgs / READ)
-    sites = (np.sort(rng.integers(cpgs - READ + 1, size=reads))[:, None] + np.arange(READ)).ravel()
-    calls = alleles[rng.integers(2, size=reads).repeat(READ), sites]
+    reads = 1 + int(coverage * rng.lognormal(0, 0.4) * cpgs / READ_SPAN)
+    sites = (
+        np.sort(rng.integers(cpgs - READ_SPAN + 1, size=reads))[:, None] + np.arange(READ_SPAN)
+    ).ravel()
+    calls = alleles[rng.integers(2, size=reads).repeat(READ_SPAN), sites]
     typed = np.flatnonzero(genome.is_typed[sites // STRETCH])
     calls[typed] = rng.random(len(typed)) < genome.typed_levels[cell_type, sites[typed] // STRETCH]
-    calls ^= rng.random(len(calls)) < rng.uniform(*ERRORS)
+    calls ^= rng.random(len(calls)) < rng.uniform(*ERROR_RATES)
     ordered = np.sort(2 * sites + calls)
     firsts = np.flatnonzero(np.diff(ordered >> 1, prepend=-1))
     methylated, depth = np.add.reduceat(ordered & 1, firsts), np.diff(firsts, append=len(ordered))

@@ -17,7 +17,7 @@ from methloom.trees.shaping import lengths_of, midpoint_rooted, sums_below
 
 Indices = NDArray[np.int64]
 LEAST_SUPPORT = 0.5
-FEW = 3  # noise lengthens the branch above a few samples, so for this many it counts half
+HALF_WEIGHT_SIZE = 3  # noise lengthens the branch above a small clade, so that counts less
 
 
 class Clones(NamedTuple):
@@ -65,7 +65,7 @@ def founders_of(tree: Tree, samples: Sequence[str]) -> Indices:
     """Each sample's clone, as a node of the rooted tree."""
     is_tip, lengths = [bool(name) for name in tree.names], lengths_of(tree)
     sizes = sums_below(tree, is_tip)
-    whole, parted = (lengths * sizes**2 / (sizes + FEW)).tolist(), [0.0] * len(lengths)
+    whole, parted = (lengths * sizes**2 / (sizes + HALF_WEIGHT_SIZE)).tolist(), [0.0] * len(lengths)
     for node in range(len(lengths) - 1, 0, -1):
         parted[tree.parents[node]] += max(whole[node], parted[node])
     founders = [-1] * len(lengths)

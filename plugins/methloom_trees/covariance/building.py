@@ -20,7 +20,7 @@ from methloom_trees.covariance.refining import refined, site_weights
 from methloom_trees.covariance.residuals import Scaling, Singles, scaling_of
 
 MOST_CELL_DEPTH, LEAST_CELL_EXTREMES = 4, 0.7
-CLONAL = 0.15
+CLONALITY_FOR_STATES = 0.15  # above it, the CpGs of bulk samples have states, as cells' do
 REPLICATES, FEWER_REPLICATES, MANY_SAMPLES = 100, 20, 2500
 ROUNDS, REPLICATE_ROUNDS, MOST_ROUNDS, PAIRS_IN_ROUNDS = 8, 3, 100, 20_000_000
 SHARE_POWER = 0.25
@@ -48,7 +48,7 @@ def built_tree(
     is_shallow = 2 * sum(map(_looks_like_a_cell, methylomes.samples)) > len(names)
     are_cells = is_shallow if single_cells == "auto" else single_cells == "yes"
 
-    covariances = _of_lineage(methylomes, scaling, survey, are_cells, seed, job)
+    covariances = _lineage_covariances(methylomes, scaling, survey, are_cells, seed, job)
     weights = survey.weights()
     fits = [_fit(covariances.whole, weights, is_shallow, each) for each in (False, True)]
 
@@ -68,10 +68,10 @@ def built_tree(
 
     sites = int(np.count_nonzero(covariances.used))
     has_states = are_cells or (
-        scaling.clonality > CLONAL and methylomes.samples[0].depth is not None
+        scaling.clonality > CLONALITY_FOR_STATES and methylomes.samples[0].depth is not None
     )
-    is_open = Splits(names).shares(tree, trees).min() < 1
-    can_refine = refine and has_states and is_open and covariances.of_type is None
+    is_in_doubt = Splits(names).shares(tree, trees).min() < 1
+    can_refine = refine and has_states and is_in_doubt and covariances.of_type is None
     if can_refine and (by_site := site_weights(survey, covariances.used)) is not None:
         found = refined(methylomes, by_site, Topology(parents, lengths), seed, job)
         tree = joined_tree(found.parents, found.lengths, names)
@@ -79,7 +79,7 @@ def built_tree(
         support = found.support[preorder(found.parents)] * shares**SHARE_POWER
 
     job.facts.update(single_cells=are_cells, sites_used=sites, refined=support is not None)
-    _tell(covariances, count, job)
+    _describe_method(covariances, count, job)
     return BuiltTree(tree, _correlations(covariances.whole), trees, support, unrefined)
 
 
@@ -97,7 +97,7 @@ def _fit(covariances: Singles, weights: Floats, is_shallow: bool, is_saturated: 
     return Fit(lift, lift.raised(own.astype(np.float32)).astype(float), linkage)
 
 
-def _of_lineage(
+def _lineage_covariances(
     methylomes: Methylomes, scaling: Scaling, survey: Survey, are_cells: bool, seed: int, job: Job
 ) -> Covariances:
     """Less what cell type explains. Among bulk samples without labels, that is the signal."""
@@ -134,7 +134,7 @@ def _correlations(covariances: Singles) -> Singles:
     return np.clip(covariances, -1, 1, out=covariances)
 
 
-def _tell(covariances: Covariances, replicates: int, job: Job) -> None:
+def _describe_method(covariances: Covariances, replicates: int, job: Job) -> None:
     """Cell type in notes, and the whole method in sentences for the report."""
     notes = []
     if covariances.set_aside:

@@ -26,12 +26,12 @@ relatives tell most about the part of a path that decides between them."""
 
 
 class Lift(NamedTuple):
-    """Those of distant samples scatter about 0, so all covariances are raised alike if need be."""
+    """What makes all covariances positive, since those of distant samples scatter about 0."""
 
     shift: float
     floor: float
     highest: float
-    """About that of the closest relatives."""
+    """About the covariance of the closest relatives."""
 
     @classmethod
     def of(cls, covariances: Singles, is_saturated: bool = False) -> Lift:

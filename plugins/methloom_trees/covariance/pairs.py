@@ -21,7 +21,7 @@ from methloom_trees.covariance.residuals import Scaling, Singles
 
 ENTRIES_AT_ONCE = 1_000_000
 DENSE = 0.25  # with more of a matrix filled, its product is faster than a loop over what is there
-BAND = 512
+BAND = 512  # rows of that product at a time
 PRIOR_SITES = 2  # a pair that shares no site is as alike as its two samples are to all others
 
 
