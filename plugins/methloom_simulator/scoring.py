@@ -64,7 +64,9 @@ class Score(Analysis):
 
         fit = self.results / study
         truth = json.loads(read(self.truths / study / "truth.json").read_bytes())
-        converged = json.loads(read(fit / "run.json").read_bytes())["converged"]
+        converged = json.loads(read(fit / "run.json").read_bytes()).get("converged")
+        if converged is None:
+            raise InputError("holds no whole fit of `methloom lineage`", fit)
         branches = read_table(read(fit / "branches.tsv"))
         if dict(branches.select("node", "parent").iter_rows()) != truth["parents"]:
             raise InputError(f"was not fitted on the tree of {self.truths / study}", fit)

@@ -14,7 +14,7 @@ from methloom.cli import main
 LIMIT = 0.2
 STEPS = (
     "methloom_lineage.report.input_data.write_input_data",
-    "methloom_lineage.report.fit_data.write_fit_data",
+    "methloom_lineage.report.predictive.write_predictive_check",
     "methloom_dmr.report.data.write_report_data",
     "methloom.report.reporting.Reporting.write_report",  # includes importing matplotlib
 )

@@ -216,7 +216,7 @@ def import_sample(
     seed: int = 1,
     threads: int | None = None,
 ) -> Result:
-    """Turn one sample's methylation calls or reads into compact CpG counts for `lineage`.
+    """Turn one sample's methylation calls or reads into compact counts at CpGs.
 
     Args:
         file: One sample's per-cytosine table, BAM or CRAM.
