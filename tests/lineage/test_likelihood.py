@@ -249,6 +249,11 @@ def test_state_probabilities_equal_ratios_of_likelihoods(substitution, iwe_kerne
         assert states[node, site, state] == pytest.approx(expected, abs=1e-5)
 
 
+def test_chunks_are_those_that_stored_checkpoints_have():
+    evidence = evidence_of([-1] + [0] * 999, [1, 17, 400, 33, 700, 16, 15, 900], {})
+    assert Likelihood(process_of(), evidence).chunks == [(0, 5), (5, 8)]
+
+
 @pytest.mark.parametrize(
     ("nodes", "sites", "message"),
     [(4001, 1, "at most 4,000 nodes"), (1000, 30_001, "'i0' has 30,001 CpGs")],

@@ -60,7 +60,7 @@ def _factors_at(context: Context, tile: Tile, node: int, changed: int) -> Factor
     third = nodes[second].subtree_end if children > 2 else node
     a, b, c = work.slot[first], work.slot[second], work.slot[third]
     cells = cell_of(tile, a), cell_of(tile, b), cell_of(tile, c)
-    return Factors(np.int64(nodes[node].sample), np.int64(children), cells)
+    return Factors(np.int64(nodes[node].sample), np.int64(children), cells)  # type: ignore[arg-type]
 
 
 @inline
@@ -90,10 +90,10 @@ def _send(context: Context, tile: Tile, node: int, factors: Factors, keeps_insid
     work = context.work
     branch, cell = branch_to(context, node), cell_of(tile, work.slot[node])
     if is_plain(branch) and factors.messages == 0:
-        tip = Factors(factors.sample, np.int64(0), factors.cells)
+        tip = Factors(factors.sample, 0, factors.cells)
         least = _messages(context, tile, cell, as_plain(branch), tip, keeps_inside)
     elif is_plain(branch) and factors.messages == 2:
-        fork = Factors(factors.sample, np.int64(2), factors.cells)
+        fork = Factors(factors.sample, 2, factors.cells)
         least = _messages(context, tile, cell, as_plain(branch), fork, keeps_inside)
     else:
         least = _messages(context, tile, cell, branch, factors, keeps_inside)

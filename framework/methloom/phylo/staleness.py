@@ -53,7 +53,7 @@ def mark_stale(context: Context, history: Floats, first: int, second: int) -> St
             node += 1
         else:
             node = end
-    stale = Stale(count, ancestors)
+    stale = Stale(count, ancestors)  # type: ignore[arg-type]
     switch_slots(work, stale)
     return stale
 
