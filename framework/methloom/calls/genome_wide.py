@@ -4,6 +4,7 @@ import mmap
 import pickle
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from methloom.calls.sites import (
     distinct,
     keys_of,
     stranded_keys,
+    union_of,
 )
 from methloom.calls.sources import Opened, account_for_samples, kind_of_calls, open_samples
 from methloom.core.analysis import Job
@@ -31,6 +33,7 @@ from methloom.genome.reference import references_shared
 from methloom.text.sheet import Row
 from methloom.threads import in_threads
 
+MOST_UNIONS = 3  # found side by side, since each can be as large as the whole
 KEYS_AT_ONCE = 4_000_000
 
 
@@ -104,10 +107,13 @@ def _counts(
     )
     chroms = {contig_key(chrom) for each in samples.values() for chrom in each.chroms}
     index = {chrom: at for at, chrom in enumerate(sorted(chroms, key=contig_order))}
-    pairing = Pairing([_union(list(samples.values()), index)], inputs.reading, job)
+    parts = min(job.threads, MOST_UNIONS)
+    shares = [list(samples.values())[part::parts] for part in range(parts)]
+    union = Observed.without_reads(union_of(partial(_union, index=index), shares, job))
+    pairing = Pairing([union], inputs.reading, job)
     pairing.check(inputs.reference, job)
     numbering, gaps = Numbering(pairing), gaps_of(pairing.cpgs)
-    del pairing
+    del pairing, union
 
     def numbered(name: str) -> Methylome:
         rows = samples[name].observed(index)
@@ -119,8 +125,8 @@ def _counts(
     return Methylomes(methylomes, len(gaps), gaps)
 
 
-def _union(samples: Sequence[_Read], index: dict[str, int]) -> Observed:
-    """Every position and strand that a sample has.
+def _union(samples: Sequence[_Read], index: dict[str, int]) -> Keys:
+    """Every position and strand that a sample has, as `stranded_keys`.
 
     Samples wait until they outweigh the union so far, which keeps the time linear in their number.
     """
@@ -134,4 +140,4 @@ def _union(samples: Sequence[_Read], index: dict[str, int]) -> Observed:
             waiting, size = [], 0
             batch.sort()
             union = distinct(union, batch)
-    return Observed.without_reads(union)
+    return union
