@@ -14,7 +14,7 @@ test: $(VENV)/.installed-test
 validate: $(VENV)/.installed-test
 	$(BIN)/pytest -s -rs tests/validation
 
-# Each part runs even if another misses a limit or lacks its peer. See docs/speed.md.
+# Each part holds its targets, and runs even if another misses one or lacks its peer.
 BENCH ?= $(VENV)/bench
 BENCHMARKS := commands lineage_speed tree_speed dmr_speed import_speed pruning_limits hmm_limits \
 	plugin_speed bisulfite_speed numba_internals
