@@ -42,8 +42,9 @@ def batches(
     for reads in _pieces(records):
         batch, lone = _paired_up(reads, ANY_ORDER, source)
         yield _filtered(batch, min_quality, source)
-        strays.append(Records.joined([lone]))
-        count += len(lone.offsets)
+        if len(lone.offsets):
+            strays.append(Records.joined([lone]))
+            count += len(lone.offsets)
         # Those that wait on are copied each time, so no fewer new ones are gathered.
         if count >= max(2 * waiting, BATCH_READS):
             batch, lone = _paired_up(Records.joined(strays), order, source)
